@@ -21,6 +21,7 @@ if TYPE_CHECKING:
     from .timing.room import load
     from .timing.rounds import compare, measure
     from .timing.sweeps import sweep
+    from .timing.timelines import timeline
     from .widgets import explore, predict
 
 __all__ = [
@@ -42,6 +43,7 @@ __all__ = [
     "show",
     "sweep",
     "terrain",
+    "timeline",
     "to_host",
     "tpu",
     "transfers",
@@ -64,6 +66,7 @@ _HOMES = {
     "timing.room": ("load",),
     "timing.rounds": ("compare", "measure"),
     "timing.sweeps": ("sweep",),
+    "timing.timelines": ("timeline",),
     "widgets": ("explore", "predict"),
 }
 

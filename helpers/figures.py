@@ -6,9 +6,12 @@ import base64
 import functools
 import html
 import io
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from .display import switch
+from .display import Displayed, emit, in_notebook, switch
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
 
 
 def describe(artist: Any, text: str) -> None:
@@ -64,3 +67,26 @@ def _display(figure: Any) -> None:
     if not switch("STATIC"):
         data["text/html"] = img(image, text)
     display(data, metadata={"image/png": {"alt": text}}, raw=True)
+
+
+class Illustrated(Displayed):
+    """A result that a notebook shows under its picture, unless `plot` has drawn that already."""
+
+    _plotted = False
+
+    def _draw(self, ax: Axes | None) -> Axes | None:
+        raise NotImplementedError
+
+    def plot(self, ax: Axes | None = None) -> Axes | None:
+        """Draw the result, and say on the picture where it came from. None if there is nothing."""
+        object.__setattr__(self, "_plotted", True)  # results are frozen
+        return self._draw(ax)
+
+    def _ipython_display_(self) -> None:
+        if in_notebook() and not self._plotted and (ax := self._draw(None)):
+            import matplotlib.pyplot as plt
+
+            figure: Any = ax.figure
+            _display(figure)
+            plt.close(figure)
+        emit(self._card())

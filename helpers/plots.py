@@ -46,7 +46,7 @@ def literal(text: object) -> str:
     return str(text).replace("$", r"\$")
 
 
-def _axes(ax: Axes | None, height: float, width: float = 7) -> Axes:
+def axes(ax: Axes | None, height: float, width: float = 7) -> Axes:
     import matplotlib.pyplot as plt
 
     return ax or plt.subplots(figsize=(width, height), layout="constrained")[1]
@@ -64,6 +64,14 @@ def _log_ticks(axis: Axis, label: Any) -> None:
     axis.grid(color="0.9")
 
 
+def _size_in_words(size: float) -> str:
+    """Narrow enough to stand beside its neighbours on an axis."""
+    for scale, word in [(1e9, "billion"), (1e6, "million")]:
+        if size >= scale:
+            return f"{size / scale:,.0f}\n{word}"
+    return f"{size:,.0f}" if size >= 10 else f"{size:g}"
+
+
 def caption(ax: Axes, text: str) -> None:
     """Add `text` under the x label, where it meets neither a title nor a legend."""
     ax.set_xlabel(f"{ax.get_xlabel()}\n{literal(textwrap.fill(text, 70))}".strip())
@@ -71,7 +79,7 @@ def caption(ax: Axes, text: str) -> None:
 
 def times(table: pd.DataFrame, ax: Axes | None = None) -> Axes:
     """One row for each function: its median time with the interval, and its first call."""
-    ax = _axes(ax, 1.2 + 0.45 * len(table))
+    ax = axes(ax, 1.2 + 0.45 * len(table))
     rows = np.arange(len(table))
     bounded = table["high"] < math.inf
     ax.hlines(rows[bounded], table["low"][bounded], table["high"][bounded], COLOURS[0], lw=2)
@@ -109,7 +117,7 @@ def times(table: pd.DataFrame, ax: Axes | None = None) -> Axes:
 
 def gains(table: pd.DataFrame, ax: Axes | None = None, baseline: str | None = None) -> Axes:
     """One row for each name: its speed-up with the interval."""
-    ax = _axes(ax, 1.4 + 0.3 * len(table))
+    ax = axes(ax, 1.4 + 0.3 * len(table))
     rows = np.arange(len(table))
     bounded = table[table["speedup_high"] < math.inf]
     places = rows[table["speedup_high"] < math.inf]
@@ -136,7 +144,7 @@ def speedups(table: pd.DataFrame, ax: Axes | None = None, baseline: str | None =
     """Speed-up against size, with intervals. With nothing to compare, time against size."""
     names = table["name"].nunique()
     crowded = names > len(COLOURS)
-    ax = _axes(ax, max(3.6, 0.8 + 0.22 * names), 10 if crowded else 7)
+    ax = axes(ax, max(3.6, 0.8 + 0.22 * names), 10 if crowded else 7)
     baseline = baseline or table["name"].iloc[0]
     others = table[table["name"] != baseline].dropna(subset="speedup")
     column = "speedup" if len(others) else "seconds"
@@ -169,7 +177,7 @@ def speedups(table: pd.DataFrame, ax: Axes | None = None, baseline: str | None =
         intervals = "; bars: 95% interval" * bool((others["speedup_high"] < math.inf).any())
         ax.set_ylabel(f"speed-up over {literal(baseline)}\n(higher is faster{intervals})")
         ax.set_ylim(min(low, 0.45), max(high, 2.2))
-    _log_ticks(ax.xaxis, lambda size: f"{size:,.0f}" if size >= 10 else f"{size:g}")
+    _log_ticks(ax.xaxis, _size_in_words)
     _log_ticks(ax.yaxis, unit)
     describe(ax, " ".join(said))
     beside: dict[str, Any] = {"loc": "upper left", "bbox_to_anchor": (1, 1)} if crowded else {}
@@ -198,11 +206,11 @@ def show(images: Any, *, cmap: str = "gray", unit: str | None = None) -> None:
     finite = np.concatenate([grid[np.isfinite(grid)] for grid in grids.values()])
     low, high = (finite.min(), finite.max()) if finite.size else (0, 1)
     size = (min(4.2 * len(grids), 9) + bool(unit), 3.6 if len(grids) < 3 else 2.9)
-    figure, axes = plt.subplots(1, len(grids), figsize=size, squeeze=False, layout="constrained")
-    for ax, (name, grid) in zip(axes[0], grids.items(), strict=True):
+    figure, row = plt.subplots(1, len(grids), figsize=size, squeeze=False, layout="constrained")
+    for ax, (name, grid) in zip(row[0], grids.items(), strict=True):
         drawn = ax.imshow(grid, cmap=cmap, vmin=low, vmax=high)
         ax.set_title(literal(name))
         ax.set_axis_off()
         describe(ax, _image_in_words(grid, unit))
     if unit:
-        figure.colorbar(drawn, ax=axes[0], label=literal(unit), shrink=0.85)
+        figure.colorbar(drawn, ax=row[0], label=literal(unit), shrink=0.85)

@@ -7,9 +7,10 @@
 #
 # - find out what this machine has, and what your code can use of it;
 # - make one computation much faster, and show that the result is still right;
+# - see a real GPU win and lose against NumPy;
 # - learn how the course's exercises, hints and answers work.
 #
-# *15 minutes. You need to know NumPy: slicing, broadcasting, dtypes. You do not need a GPU.*
+# *20 minutes. You need to know NumPy: slicing, broadcasting, dtypes. You do not need a GPU.*
 #
 # Run each cell in turn with **Shift+Enter**. Some cells are folded to one line, like the next one,
 # because they hold plumbing or an answer. Run those too; you never need to open them. The Python
@@ -22,11 +23,14 @@ from helpers import (
     check,
     compare,
     explore,
+    load_cupy,
     machine,
     placement,
     predict,
+    recorded,
     setup,
     show,
+    sweep,
     terrain,
 )
 
@@ -105,8 +109,8 @@ compare({"loops": lambda: shade_loops(z), "arrays": lambda: shade(z)}, budget=3)
 # through the Python interpreter for each of 137,142 cells, and the array version for about a
 # dozen operations.
 #
-# That rewrite is the ticket to the rest of the course. A GPU is fast only when it is given whole
-# arrays to work on. And the shading is now quick enough for a slider: move the sun.
+# The rest of the course depends on this step, because a GPU is only fast on whole arrays. The
+# shading is now quick enough for a slider: move the sun.
 
 
 # %%
@@ -117,6 +121,59 @@ def sunlit(bearing=315, height=45):
 
 
 explore(sunlit, bearing=(0, 345, 15), height=(5, 85, 10))
+
+# %% [markdown]
+# ## A GPU wins, and loses
+#
+# A *GPU* is a second processor, with thousands of simple cores and a memory of its own. The next
+# cell shades square pieces of the terrain, from small to large, in three ways:
+#
+# - **NumPy** computes on the CPU.
+# - **CuPy**, a library with NumPy's functions, computes on the GPU. The heights are already in the
+#   GPU's memory, and the result stays there.
+# - **CuPy with copies** also copies the heights to the GPU, and copies the result back.
+#
+# If you have no GPU, you see a *recording*: a real measurement that we made on an H100, a large GPU
+# for data centres. If you have a GPU and CuPy, the cell measures yours, in up to 30 seconds.
+#
+# In the picture, look for the size at which each line crosses the dashed line. Above the dashed
+# line the GPU is faster than NumPy, and below it the GPU is slower.
+
+
+# %% tags=["result"]
+def shading_by_size():
+    cp = load_cupy()
+
+    def shade(z, xp):
+        north, east = xp.gradient(z, 90)
+        return (0.7 + 0.5 * east + 0.5 * north) / xp.sqrt(1 + east**2 + north**2)
+
+    def versions(n):
+        z = terrain(n)
+        on_device = cp.asarray(z)
+        return {
+            "NumPy": lambda: shade(z, np),
+            "CuPy": lambda: shade(on_device, cp),
+            "CuPy with copies": lambda: shade(cp.asarray(z), cp).get(),
+        }
+
+    return sweep(versions, [16, 64, 256, 1024, 4096], budget=1.5)
+
+
+recorded("cupy_shade", shading_by_size, size_label="cells along each side")
+
+# %% [markdown]
+# The table gives the time for one call, with the speed-up over NumPy in brackets. (One ms is a
+# thousandth of a second, and one µs is a millionth.) The H100 recording shows three things:
+#
+# - **On a small grid, the GPU loses.** At 16 × 16 cells it is 14 times slower than NumPy. It needs
+#   about 0.5 ms for any size up to 1,024, because starting each operation takes a fixed time.
+# - **On a large grid, the GPU wins.** At 4,096 × 4,096 cells it is 304 times faster.
+# - **The copies take most of that gain.** With them, the GPU is at most 7 times faster.
+#
+# Another GPU gives other numbers, but expect the same three effects. So "how much faster is a GPU?"
+# has no single answer. This course teaches you to find the answer for your own code. The first step
+# is to write array code, so try that now.
 
 # %% [markdown]
 # ### Exercise 1: the steepest slope
@@ -175,9 +232,9 @@ check(
 # %% [markdown]
 # ## What this machine has
 #
-# An *accelerator* is a second processor built for array work. A **GPU** has thousands of simple
-# cores; a **TPU** is Google's chip for matrix products. Either is called the *device*, and the
-# ordinary computer that runs Python is the *host*.
+# An *accelerator* is a second processor built for array work. A **GPU** is one kind. A **TPU**,
+# Google's chip for matrix products, is another. Either is called the *device*, and the ordinary
+# computer that runs Python is the *host*.
 
 # %%
 machine()
@@ -185,10 +242,10 @@ machine()
 # %% [markdown]
 # The first line is the hardware. The table is a different matter: what each library can use of it.
 #
-# With no accelerator you can still do every exercise. Where a cell needs one for a timing, it shows
-# figures from elsewhere and says where from, or says that it has none. Colab lends you a machine,
-# which it calls a *runtime*. For one with an accelerator, choose **Runtime > Change runtime type**,
-# then **T4 GPU** or a **TPU**.
+# With no accelerator you can still do every exercise, and you see recordings in place of your own
+# GPU timings. Colab lends you a machine, which it calls a *runtime*. For one with an accelerator,
+# choose **Runtime > Change runtime type**, then **T4 GPU** or a **TPU**. The T4 is a much smaller
+# GPU than the H100 of our recordings.
 
 # %% tags=["predict"]
 predict(
@@ -411,6 +468,7 @@ check(
 # ## What to remember
 #
 # - Turn loops into array operations first. It is often the largest gain, and it needs no hardware.
+# - A GPU loses on small arrays and wins on large ones. Copies can take most of its gain.
 # - Having a GPU and using it are different things. NumPy never uses one.
 # - Host and device each have their own memory, and the link between them is slow.
 # - Ask where it ran, whether it is right, and whether it is faster, in that order.

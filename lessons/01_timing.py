@@ -42,12 +42,25 @@ import jax.numpy as jnp
 import matplotlib.pyplot as plt
 import numpy as np
 
-a = jnp.ones((1500, 1500))
+a = jnp.ones((1024, 1024))
 print(a.dtype, (a @ a)[0, 0])
+
+# %% [markdown]
+# For the first experiment, the product `a @ a` must take long enough to watch. A large GPU finishes
+# this one almost at once. So the next cell doubles the size of `a` until one product takes 20 ms on
+# your device, or until `a` fills 1 GB.
+
+# %% tags=["given"]
+while len(a) < 16_384 and measure(lambda a=a: a @ a, budget=0.1).median < 0.020:
+    a = jnp.ones((2 * len(a), 2 * len(a)))
+jax.block_until_ready(a @ a)  # so that the next cell's call is not the first at this size
+print(
+    f"a is {len(a):,} x {len(a):,}. One product is {2 * len(a) ** 3 / 1e9:,.0f} billion operations."
+)
 
 # %% tags=["predict"]
 predict(
-    "`a @ a` is about 7 billion operations. When the line `b = a @ a` returns, how many are done?",
+    "`a @ a` is billions of operations. When the line `b = a @ a` returns, how many are done?",
     ["All of them", "Possibly none"],
     answer="Possibly none",
     why="The call puts an order in the device's queue and returns at once. "

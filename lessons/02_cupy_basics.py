@@ -10,7 +10,7 @@
 # - write one function that serves both NumPy and CuPy;
 # - judge a GPU benchmark, and say when a GPU will lose.
 #
-# *45 minutes. After [lesson 01](01_timing.ipynb). A GPU adds live timings; all else works without.*
+# *45 minutes. After [lesson 01](01_timing.ipynb). Without a GPU, you see timings from our recordings.*
 
 # %% tags=["setup"] runtime="gpu"
 from helpers import (
@@ -27,6 +27,7 @@ from helpers import (
     show,
     sweep,
     terrain,
+    timeline,
     transfers,
 )
 
@@ -308,6 +309,42 @@ check(
 # over rows is slow even without copies: it launches kernels for every row.
 
 # %% [markdown]
+# How much is that repair worth? The practice device cannot tell you, because it is never timed. So
+# we use `recorded`, which measures on your GPU if you have one, and otherwise shows our recording
+# from an H100. The next cell times a working loop over the rows and the repaired function against
+# NumPy. It holds the answer to the exercise, so leave it folded.
+
+
+# %% tags=["result"]
+def rows_or_whole():
+    def rise(z, weights):
+        return (z - z.min(axis=-1, keepdims=True)) * weights
+
+    def versions(n):
+        z, weights = terrain(n), np.linspace(0, 1, n)
+        on_device = cp.asarray(weights)
+        return {
+            "NumPy": lambda: rise(z, weights),
+            "CuPy, row by row": lambda: np.array(
+                [rise(cp.asarray(row), on_device).get() for row in z]
+            ),
+            "CuPy, all at once": lambda: rise(cp.asarray(z), cp.asarray(weights)).get(),
+        }
+
+    return sweep(versions, [64, 256, 1024, 4096], budget=1.5)
+
+
+recorded("cupy_row_by_row", rows_or_whole, size_label="rows (and columns)")
+
+# %% [markdown]
+# Compare the two CuPy columns. On the H100, with 1,024 rows, the repair cuts the time from 103 ms
+# to 2.04 ms, so it is 50 times faster. The loop pays about 0.1 ms for every row, and loses to NumPy
+# at every size.
+#
+# Even the repaired function is at best 2.4 times faster than NumPy there. It does little arithmetic,
+# so most of its time goes into the copies. With a slower link, it may not win at all.
+
+# %% [markdown]
 # ## One function for both
 #
 # You rarely want two copies of your code. `cp.get_array_module(x)` returns `cp` for a device array
@@ -392,20 +429,25 @@ def products(n):
 compare(products(100), budget=0.3)
 
 # %% [markdown]
-# The practice device can confirm that the results agree, but its times would mean nothing. So from
-# here on we use `recorded`. With a GPU it runs the measurement. Without one it shows a recording or
-# published figures, if the course has any, and says which.
+# The practice device can confirm that the results agree, but it gives no times. Here is the same
+# comparison on a real GPU, at n = 3000. In the picture, a dot is a typical call and a cross is the
+# first call.
 
 # %%
 recorded("cupy_first_call", lambda: compare(products(3000), budget=8))
 
 # %% [markdown]
-# That tutorial made this measurement at n = 3000. It published a speed-up of **1.14x for the first
-# call and 50.38x for the second**: the first one loads the GPU's matrix library. (If you have a
-# GPU, the `cp.dot` at the top of this lesson has paid most of that.)
+# On the H100, the product is **105 times faster** than NumPy on 16 CPU cores. With the copies it is
+# only **1.64 times faster**: the GPU computes for 1 ms, and copying takes the other 62 ms.
+#
+# The tutorial made this measurement too, without copies. It published a speed-up of **1.14x for the
+# first call and 50.38x for the second**, because the first call loads the GPU's matrix library. In
+# our recording the first call is 12 times slower than later ones. (The `cp.dot` at the top of this
+# lesson had already loaded the library.)
 #
 # Now for a range of sizes. `sweep` runs `compare` at each, and skips those that would take too long
-# or not fit. At n = 10,000, two inputs and a result alone are 2.4 GB.
+# or not fit. At n = 10,000, two inputs and a result alone are 2.4 GB. The tutorial's published
+# speed-ups appear beside the measured ones. With a GPU, this cell takes up to 40 seconds.
 
 
 # %%
@@ -414,9 +456,7 @@ def all_sizes():
     return sweep(products, sizes, limit=40, nbytes=lambda n: 5 * 8 * n * n)  # five float64 matrices
 
 
-by_size = recorded("cupy_matmul_float64", all_sizes)
-by_size.plot()
-by_size
+recorded("cupy_matmul_float64", all_sizes, size_label="n")
 
 # %% tags=["predict"]
 predict(
@@ -432,7 +472,19 @@ predict(
 # %% [markdown]
 # ## Why a GPU can lose
 #
-# Three things decide it.
+# With its copies, even the H100 loses the product up to n = 500, and at n = 100 it is 4 times slower
+# than NumPy. A *timeline* shows where the time goes. It has one row for the host and one for the GPU.
+# This one is for `cp.sqrt(cp.asarray(z)).get()`, on 2048 × 2048 cells. Try to find the kernel.
+
+
+# %% tags=["result"]
+heights = terrain(2048)
+timeline("copies_dominate", lambda: cp.sqrt(cp.asarray(heights)).get())
+
+# %% [markdown]
+# In the recording, the kernel is the thin blue line between the upload and the download. It takes
+# 25 µs, and the two copies take 12 ms. The GPU is hardly ever idle, but it is copying and not
+# computing. Three things decide whether a GPU wins.
 #
 # - **Size.** A launch costs some microseconds however little it does. NumPy finishes a small
 #   array in less.
@@ -440,12 +492,12 @@ predict(
 # - **Arithmetic intensity:** operations for each byte moved. Adding two n × n matrices takes n²
 #   operations; multiplying them takes 2n³, on the very same bytes.
 #
-# The next figure is an **estimate** from round numbers, which are in its title. Find the size at
-# which the GPU starts to win the product. Then switch to the sum, and try again.
+# The next picture is an **estimate** for a GPU like the T4, from the round numbers in its title.
+# Find the size at which the GPU starts to win the product. Then switch to the sum, and try again.
 
 
 # %% tags=["figure"]
-def estimate(n=1024, operation="product"):
+def estimate(n=64, operation="product"):
     flops, nbytes = 2 * n**3 if operation == "product" else n**2, 3 * 4 * n**2
     parts = {
         "computing": [max(flops / 1e11, nbytes / 2e10), *[max(flops / 4e12, nbytes / 3e11)] * 2],

@@ -6,10 +6,11 @@
 # In this lesson you will:
 #
 # - find the copies that you never wrote, and keep a loop on the device;
+# - read a timeline of what the host and the GPU were doing;
 # - fit a large computation into limited memory;
 # - estimate from two numbers whether a GPU can help, and above what size.
 #
-# *45 minutes. After [lesson 02](02_cupy_basics.ipynb). A GPU adds live timings; all else works without.*
+# *55 minutes. After [lesson 02](02_cupy_basics.ipynb). Without a GPU, you see timings from our recordings.*
 
 # %% tags=["setup"] runtime="gpu"
 from helpers import (
@@ -18,6 +19,7 @@ from helpers import (
     explore,
     fails_with,
     load_cupy,
+    machine,
     measure,
     placement,
     predict,
@@ -25,12 +27,16 @@ from helpers import (
     setup,
     sweep,
     terrain,
+    timeline,
     transfers,
 )
 
 setup("cupy")
 
 # %%
+import functools
+from concurrent.futures import ThreadPoolExecutor
+
 import matplotlib.pyplot as plt
 import numpy as np
 
@@ -41,7 +47,7 @@ z = cp.asarray(terrain())
 # ## The copies that you never wrote
 #
 # A GPU is fast while the host runs ahead of it, filling its queue. A download stops that. The host
-# waits until the queue is empty, and then the GPU waits for the next order. So even eight bytes
+# waits until the queue is empty, and then the GPU waits for the next launch. So even eight bytes
 # are expensive, if they come back at every step of a loop.
 
 # %% tags=["predict"]
@@ -83,29 +89,31 @@ with transfers() as ledger:
 assert high == z[z > 900].sum()
 ledger
 
-# %% tags=["figure"]
-fig, axes = plt.subplots(2, 1, figsize=(8, 3.2), sharex=True)
-for ax, title, launches, kernels in [
-    (axes[0], "No downloads: the host runs ahead", np.arange(5) * 0.7, 0.6 + np.arange(5) * 1.05),
-    (
-        axes[1],
-        "A download at every step: each waits for the other",
-        np.arange(5) * 2.2,
-        0.6 + np.arange(5) * 2.2,
-    ),
-]:
-    ax.broken_barh([(t, 0.6) for t in launches], (0.7, 0.6), color="C4", label="launch")
-    ax.broken_barh([(t, 1.0) for t in kernels], (-0.3, 0.6), color="C0", label="kernel")
-    ax.set_yticks([1, 0], ["host", "device"])
-    ax.set_title(title, loc="left")
-ax.broken_barh([(t + 1.0, 0.6) for t in kernels], (-0.3, 1.6), color="C1", label="download")
-ax.set(xticks=[], xlabel="time (a sketch, not to scale)")
-fig.legend(*ax.get_legend_handles_labels(), loc="outside right center")
-alt_text(
-    "Two timelines of five kernels. With no downloads they run back to back. With a download "
-    "after each, host and device take turns to stand idle, and it all takes nearly twice as "
-    "long."
-)
+# %% [markdown]
+# You can see this in a timeline. `timeline` uses a *profiler*, a tool that notes when each launch,
+# kernel and copy starts and ends. It takes the profiler from PyTorch, another array library. If you
+# have no GPU or no PyTorch, it shows our recording.
+#
+# First, here is a GPU that is used well. The code is `float((a @ a @ a @ a).sum())`, on a
+# 4096 × 4096 matrix. Look for gaps in the GPU's row.
+
+
+# %% tags=["result"]
+@functools.cache
+def matrix():
+    return cp.random.default_rng(0).random((4096, 4096), dtype=cp.float32)
+
+
+def three_products():
+    a = matrix()
+    return float((a @ a @ a @ a).sum())
+
+
+timeline("host_runs_ahead", three_products)
+
+# %% [markdown]
+# There are almost none. In the recording, the host has launched everything within 0.5 ms. The GPU
+# then always has its next kernel ready, and the host waits only once, for the final number.
 
 # %% [markdown]
 # ### Exercise 1: the loop that keeps stopping
@@ -127,7 +135,22 @@ with transfers() as ledger:
 ledger
 
 # %% [markdown]
-# Get the same result with no downloads at all. Keep the loop over the steps.
+# Here are five steps of `grow_broken` on a GPU, for a grid of 1024 × 1024 cells.
+
+
+# %% tags=["result"]
+@functools.cache
+def land(n, dtype):
+    return cp.asarray(terrain(n), dtype=dtype)
+
+
+timeline("with_downloads", lambda: grow_broken(land(1024, cp.float64), 1500, 5))
+
+# %% [markdown]
+# Now the GPU's row has many gaps: the H100 is idle for 89% of the time. Each step ends with a
+# download. The host waits for it (grey), and only then launches the next step.
+#
+# Write `grow`, which gets the same result with no downloads at all. Keep the loop over the steps.
 
 
 # %% tags=["exercise"]
@@ -180,6 +203,47 @@ check(
 # %% [markdown] tags=["answer"]
 # The device now does a multiplication that is sometimes useless, and never stops. Where a loop must
 # really ask the host, as in a test for convergence, ask every 20 steps in place of every step.
+
+# %% [markdown]
+# How much is that repair worth? The next cell times 50 steps, with and without the downloads. It
+# holds the answer to the exercise, so leave it folded.
+
+
+# %% tags=["result"]
+def repaired(z, cap, steps):
+    for _ in range(steps):
+        z = z + cp.sqrt(z)
+        z = z * cp.minimum(cap / z.max(), 1)
+    return z
+
+
+def with_and_without():
+    def both(n):
+        z = cp.asarray(terrain(n))
+        return {
+            "with downloads": lambda: grow_broken(z, 1500, 50),
+            "without": lambda: repaired(z, 1500, 50),
+        }
+
+    return sweep(both, [64, 256, 1024, 4096], budget=0.8)
+
+
+recorded("cupy_downloads", with_and_without, size_label="cells along each side")
+
+# %% [markdown]
+# On the H100 the repair is 1.1 to 1.5 times faster. That is useful, but the timeline may have made
+# you expect more. Look at the column "without": it shows 4.6 ms for every size up to 1,024. When a
+# time does not grow with the size, the GPU is not the limit. The repaired loop's timeline shows what is.
+
+# %% tags=["result"]
+timeline("without_downloads", lambda: repaired(land(1024, cp.float64), 1500, 5))
+
+# %% [markdown]
+# The host no longer waits, but the H100 still has gaps: it finishes each kernel before the host can
+# launch the next one. We return to that cost under "The break-even size".
+#
+# On the largest grid the kernels themselves take most of the time, so the downloads matter less.
+# A slower GPU reaches that point at a smaller size.
 
 # %% [markdown]
 # ## Memory
@@ -289,11 +353,14 @@ check(
 #
 # With no waiting and enough memory, two things limit any processor: how many bytes a second it can
 # move (*bandwidth*), and how many operations a second it can do. Measure your CPU's. A copy is all
-# moving, and a matrix product is nearly all arithmetic.
+# moving, and a matrix product is nearly all arithmetic. NumPy uses all your cores for a product but
+# only one for a copy, so we give each core its own part to copy.
 
 # %%
-source, target = np.ones((2, 25_000_000), dtype=np.float32)  # too large for the caches
-copying = measure(lambda: np.positive(source, out=target)).median
+cores = machine().cpus
+source, target = np.ones((2, cores, 25_000_000 // cores), dtype=np.float32)  # 100 MB each
+with ThreadPoolExecutor(cores) as threads:
+    copying = measure(lambda: list(threads.map(np.copyto, target, source))).median
 bandwidth = 2 * source.nbytes / copying  # each byte is read, and written
 
 m = np.ones((1500, 1500), dtype=np.float32)
@@ -310,15 +377,15 @@ print(f"{bandwidth / 1e9:.0f} GB/s, {arithmetic / 1e9:.0f} billion operations/s"
 
 # %% tags=["figure"]
 def roofline(gpu="T4, float32", intensity=1 / 8):
-    data_sheets = {  # bytes a second, operations a second
-        "T4, float32": (320e9, 8.1e12),
-        "T4, float64": (320e9, 0.25e12),
-        "H100, float32": (3350e9, 67e12),
-        "H100, float64": (3350e9, 34e12),
-    }
+    *ceilings, origin = {  # bytes a second, operations a second
+        "T4, float32": (320e9, 8.1e12, "data sheet"),
+        "T4, float64": (320e9, 0.25e12, "data sheet"),
+        "H100, float32": (3030e9, 52e12, "recorded 2026-12-25"),
+        "H100, float64": (3030e9, 64e12, "recorded 2026-12-25"),
+    }[gpu]
     machines = {
         "your CPU, float32 (measured)": (bandwidth, arithmetic),
-        f"{gpu} (data sheet)": data_sheets[gpu],
+        f"{gpu} ({origin})": ceilings,
     }
     _, ax = plt.subplots(figsize=(7, 3.6))
     xs, tops = np.geomspace(1 / 32, 1024, 200), []
@@ -350,9 +417,8 @@ explore(
 
 # %% [markdown]
 # Most array code sits far to the left, on the slope. There, a GPU's gain is the ratio of the
-# bandwidths, and its arithmetic is idle. On the right, dtype matters: by its data sheet a T4 is 32
-# times slower in float64 than in float32. An H100, a much larger GPU, is only twice as slow, and
-# its matrix products barely slow down at all. With a GPU, see for yourself:
+# bandwidths, and its arithmetic is idle. On the right, the dtype matters, and its effect depends on
+# the GPU. The next cell times a matrix product in float64 and in float32.
 
 
 # %%
@@ -362,14 +428,41 @@ def dtypes(n):
     return {"float64": lambda: wide @ wide, "float32": lambda: narrow @ narrow}
 
 
-by_dtype = recorded("cupy_dtypes", lambda: sweep(dtypes, [64, 256, 1024, 4096]))
-by_dtype.plot()
-by_dtype
+recorded("cupy_dtypes", lambda: sweep(dtypes, [64, 256, 1024, 4096]), size_label="n")
+
+# %% [markdown]
+# By its data sheet, a T4 is 32 times slower in float64 than in float32. If you measure on a T4,
+# expect float32 to win by far at large sizes. But on the H100, **float64 is faster**: 2.31 ms against
+# 2.83 ms at n = 4,096.
+#
+# The reason is the H100's *tensor cores*, which are special units for matrix products. They accept
+# float64, and CuPy uses them for that. They accept float32 only after rounding it to *TF32*, a format
+# that keeps about three of float32's seven digits. CuPy does not do that unless you set the
+# environment variable `CUPY_TF32=1`. TensorFlow and JAX do it by default, as lesson 05 shows. So
+# measure on the GPU that you will really use.
 
 # %% [markdown]
 # ## The break-even size
 #
-# The roofline ignores the fixed cost of a launch. With it, a call on n elements takes
+# The roofline ignores the fixed cost of a launch, which is also called *launch overhead*. To see
+# it, we launch 100 small kernels, with no downloads, on a grid of only 64 × 64 cells.
+
+
+# %%
+def small_steps(z):
+    for _ in range(50):
+        z = z + cp.sqrt(z)
+    return z
+
+
+timeline("small_launches", lambda: small_steps(land(64, cp.float32)))  # land: a piece of terrain
+
+# %% [markdown]
+# On the H100 each kernel takes about 1 µs. The host needs about 12 µs for a launch, and nearly 20 µs
+# while the profiler is running. So the GPU finishes each kernel long before the next one arrives, and
+# it is idle for 94% of the time. A faster GPU would not help.
+#
+# With this cost included, a call on n elements takes
 # `launch + n * fast` on the device, against `n * slow` on the host, where `fast` and `slow` are the
 # seconds for one element.
 #
@@ -414,8 +507,9 @@ check(
 # `fast` has to include copies, it often exceeds `slow`, and then no size is large enough.
 
 # %% [markdown]
-# You can test this model without a GPU, because NumPy stands to a Python loop as a GPU stands to
-# NumPy: more to pay for each call, less for each element. Estimate first, from three measurements.
+# You can test this model without a GPU. NumPy has a higher cost per call than a Python loop, and a
+# lower cost per element. A GPU differs from NumPy in the same way. Estimate first, from three
+# measurements.
 
 
 # %%
@@ -436,9 +530,8 @@ print("first size tried at which NumPy clearly wins:", sums.crossover("NumPy"))
 
 # %% [markdown]
 # The line should cross 1x near the estimate. A factor of two is as close as such a model gets, and
-# close enough to decide with. With a GPU, the next cell makes the same experiment there. Its
-# smallest size shows the launch cost, and its largest the bandwidth: 12 bytes an element, divided
-# by the time.
+# close enough to decide with. The next cell makes the same experiment on a GPU, with `x + y`. Read
+# the CuPy column from top to bottom, and find the size at which its time starts to grow.
 
 
 # %%
@@ -449,11 +542,19 @@ def adding(n):
     return {"NumPy": lambda: x + y, "CuPy": lambda: x_device + y_device}
 
 
-by_size = recorded(
-    "cupy_add", lambda: sweep(adding, [10**k for k in range(2, 9)], nbytes=lambda n: 20 * n)
+recorded(
+    "cupy_add",
+    lambda: sweep(adding, [10**k for k in range(2, 9)], nbytes=lambda n: 20 * n),
+    size_label="elements",
 )
-by_size.plot()
-by_size
+
+# %% [markdown]
+# The H100 needs about 11 µs for every size up to a million elements. That is the launch. NumPy needs
+# about 0.17 ns for each element of a small array, so the model puts the break-even size near
+# 11 µs / 0.17 ns, or 65,000 elements. The table agrees: the GPU loses at 10,000 and wins at 100,000.
+#
+# The largest size shows the bandwidth. There, 100 million additions move 1.2 GB in 477 µs, which is
+# 2,500 GB/s. If you measured your own GPU, work out the same two numbers from your table.
 
 # %% [markdown]
 # ## Going further
@@ -478,7 +579,8 @@ print(total)
 # ### Sharing an array
 #
 # DLPack lets one library use another's device memory with no copy: `cp.from_dlpack(x)` takes an
-# array from JAX or PyTorch, and their `from_dlpack` takes CuPy's. Here CuPy plays both parts.
+# array from JAX or PyTorch, and their `from_dlpack` takes CuPy's. In this example, CuPy is both
+# the sender and the receiver.
 
 # %% tags=["same"]
 mine = cp.zeros(3)
@@ -488,7 +590,7 @@ yours[0] = 7
 print(mine, ledger)
 
 # %% [markdown]
-# ### Pinned memory (needs a GPU)
+# ### Pinned memory
 #
 # A GPU can fetch data only from host memory that the operating system has promised not to move,
 # which is called *pinned*. An ordinary upload is first copied into such a buffer. If you upload from
@@ -509,22 +611,143 @@ def uploading(n):
     return {"ordinary": lambda: upload(ordinary), "pinned": lambda: upload(pinned)}
 
 
-recorded("cupy_pinned", lambda: sweep(uploading, [10**4, 10**6, 10**7]))
+recorded("cupy_pinned", lambda: sweep(uploading, [10**4, 10**6, 10**7]), size_label="elements")
 
 # %% [markdown]
-# ### CuPy's own timer (needs a GPU)
+# On the H100's machine, pinning makes a large upload about 4 times faster. The gain depends on the
+# host's memory and on the link, so yours may be smaller.
+#
+# ### Copying while computing
+#
+# A GPU can upload, compute and download at the same time, if the work is in different streams and
+# the host's memory is pinned. This function cuts an array into eight parts. It sends them all through
+# one stream, or shares them among three.
+
+# %%
+busy = cp.ElementwiseKernel(
+    "float32 x", "float32 y", "y = x; for (int k = 0; k < 100; k++) y = sinf(y) + x;", "busy"
+)
+
+
+def pipelines(n, parts=8):
+    import cupyx
+
+    source, target = cupyx.empty_pinned((2, parts, n // parts), dtype=np.float32)
+    source[:] = np.random.default_rng(0).random(source.shape)
+    x, y = cp.empty((2, *source.shape), dtype=cp.float32)
+    streams = [cp.cuda.Stream(non_blocking=True) for _ in range(3)]
+
+    def run(streams):
+        for k in range(parts):
+            with streams[k % len(streams)] as stream:
+                x[k].set(source[k], stream=stream)
+                busy(x[k], y[k])  # a kernel with much arithmetic; lesson 04 explains how it is made
+                y[k].get(stream=stream, out=target[k], blocking=False)
+        for stream in streams:
+            stream.synchronize()
+        return y
+
+    return {"one stream": lambda: run(streams[:1]), "three streams": lambda: run(streams)}
+
+
+# %% tags=["result"]
+prepared = functools.cache(pipelines)
+one = timeline("one_stream", lambda: prepared(2**24)["one stream"]())
+three = timeline("three_streams", lambda: prepared(2**24)["three streams"]())
+
+_, (top, bottom) = plt.subplots(2, figsize=(8.5, 4.6), sharex=True, height_ratios=[1, 2])
+one.plot(top).set(ylabel="one stream", xlabel="")
+three.plot(bottom).set_ylabel("three streams")
+plt.show()
+
+# %% [markdown]
+# With one stream, the uploads, kernels and downloads take turns. With three streams, one part is
+# uploaded while a second is computed and a third is downloaded. Here is the gain at several sizes:
+
+# %%
+recorded(
+    "cupy_overlap",
+    lambda: sweep(pipelines, [2**16, 2**20, 2**24, 2**26], budget=0.6),
+    size_label="elements",
+)
+
+# %% [markdown]
+# On the H100, three streams are almost twice as fast on large arrays. The smallest array gains
+# nothing, because its time goes into launches. Streams help most when the copies and the kernel take
+# similar times.
+#
+# ### Many kernels in one launch
+#
+# A *CUDA graph* is a stored list of launches. You *capture* the list once, and then the host starts
+# all of it with one call. Every replay uses the same addresses in memory, so the arrays must stay
+# where they are. Here we capture the 100 launches of `small_steps`.
+
+
+# %%
+def captured(z):
+    stream, pool = cp.cuda.Stream(non_blocking=True), cp.cuda.MemoryPool()
+    cp.cuda.Device().synchronize()
+    with stream, cp.cuda.using_allocator(pool.malloc):  # a pool that no other code uses
+        small_steps(z)  # compiles the kernels, and fills the pool
+        stream.synchronize()
+        stream.begin_capture()
+        result = small_steps(z)
+        graph = stream.end_capture()
+
+    def replay(keep=pool):  # the pool must live as long as the graph
+        graph.launch(stream)
+        return result
+
+    return replay
+
+
+# %% tags=["result"]
+def launches_or_graph(n):
+    z = cp.asarray(terrain(n), dtype=cp.float32)
+    return {"100 launches": lambda: small_steps(z), "one graph": captured(z)}
+
+
+recorded(
+    "cupy_graph",
+    lambda: sweep(launches_or_graph, [64, 256, 1024, 4096], budget=0.4),
+    size_label="cells along each side",
+)
+
+# %% [markdown]
+# On the H100, the graph is 10 times faster on the smallest grid. It gains almost nothing on the
+# largest, where the kernels take longer than their launches. Here is the graph's timeline on the
+# smallest grid. Compare it with the timeline of the 100 separate launches, above.
+
+
+# %% tags=["result"]
+@functools.cache
+def small_graph():
+    return captured(land(64, cp.float32))
+
+
+timeline("one_graph", lambda: small_graph()())
+
+# %% [markdown]
+# The kernels are the same, but the GPU no longer waits for the host between them.
+#
+# ### CuPy's own timer
 #
 # Two events can time the work between them on the GPU's own clock, and `cupyx.profiler.benchmark`
-# is built on that. It prints two columns. Read the one marked `GPU`: the one marked `CPU` stops when
-# the call returns, before the GPU has finished.
+# is built on that. We tested three timers on the H100, with a kernel that runs for a known time:
+#
+# | Known time (recorded 2026-12-25) | `measure` | `benchmark`, column `GPU` | Python's `timeit` |
+# |--:|--:|--:|--:|
+# | 102 µs | 103 µs | 109 µs | 7 µs |
+# | 10,005 µs | 10,014 µs | 10,015 µs | 7 µs |
+#
+# `timeit` does not wait for the GPU, so it times only the launch. The column `CPU` that `benchmark`
+# prints has the same fault. Read its column `GPU`. If you have a GPU, the next cell prints both.
 
 # %%
 if placement(z).kind == "gpu":
     from cupyx.profiler import benchmark
 
     print(benchmark(cp.matmul, (z, z.T), n_repeat=20))
-else:
-    print("This cell needs a GPU.")
 
 # %% [markdown]
 # ## What to remember
@@ -532,7 +755,8 @@ else:
 # - `if`, `float`, `print` and indexing with a mask make the host wait. Keep them out of loops.
 # - The pool keeps freed memory. When an intermediate array is too large, work in chunks.
 # - Most array code is limited by bandwidth. Estimate from the two ceilings before you port.
-# - Below the break-even size, stay on the host.
+# - Every launch has a fixed cost. Below the break-even size, stay on the host.
+# - In a timeline, gaps in the GPU's row show that the GPU is waiting for the host.
 #
 # | Message | What it means |
 # |:--|:--|

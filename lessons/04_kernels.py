@@ -25,6 +25,7 @@ from helpers import (
     show,
     sweep,
     terrain,
+    timeline,
 )
 
 setup("cupy")
@@ -36,6 +37,7 @@ setup("cupy")
 
 # %%
 import contextlib
+import functools
 
 import matplotlib.pyplot as plt
 import numpy as np
@@ -366,8 +368,8 @@ def histogram_broken(z, source=HISTOGRAM):
 # %% tags=["predict"]
 predict(
     "There are 138,632 cells. On a GPU, what do the counts add up to?",
-    ["138,632", "Far fewer, and it may change from run to run", "It raises an error"],
-    answer="Far fewer, and it may change from run to run",
+    ["138,632", "Far fewer", "It raises an error"],
+    answer="Far fewer",
     why="`+= 1` is three steps: read, add, write. A thousand threads read the same 0, and all "
     "write 1. This is a race, and a GPU does not notice it.",
 )
@@ -377,6 +379,11 @@ with reported():
     print("counted", histogram_broken(z).sum(), "of", z.size)
 
 # %% [markdown]
+# On an H100, this kernel counted **9 of the 138,632 cells**, in each of eight runs, and reported no
+# error. Thousands of threads read the same count before any of them had written a new one. Such a bug
+# is called a *race*. Another GPU may give another total, and a total that repeats is no proof that it
+# is right.
+#
 # `atomicAdd(&a[k], v)` adds `v` to `a[k]` in one step that no other thread can interrupt. (`&` means
 # "the address of".) Return the source text with the race repaired. `HISTOGRAM.replace` will do.
 
@@ -484,8 +491,29 @@ check(
 # ## Was it worth it?
 #
 # The count of trips gives an estimate for `snow`: at most 10 / 2, or five times faster, on large
-# arrays. On small ones the launches decide, and their ratio is five to one as well. With a GPU, the
-# next cell measures it.
+# arrays. On small ones the launches decide, and their ratio is five to one as well. Here are the
+# timelines of both versions on a grid of 4096 × 4096 cells. Compare the lengths of the blue kernels.
+
+
+# %% tags=["result"]
+@functools.cache
+def large():
+    return cp.asarray(terrain(4096), dtype=cp.float32)
+
+
+separate = timeline("array_code", lambda: snow(large(), 800))
+together = timeline("fused", lambda: snow_kernel(large(), 800))
+
+_, (top, bottom) = plt.subplots(2, figsize=(8.5, 3.8), sharex=True)
+separate.plot(top).set(ylabel="array code", xlabel="")
+together.plot(bottom).set_ylabel("one kernel")
+plt.show()
+
+# %% [markdown]
+# On the H100, each of the five kernels takes 81 µs, whether it adds or computes `exp`. The fused
+# kernel does all five steps, and also takes 81 µs. So the time goes into reading and writing memory,
+# and the arithmetic costs almost nothing. (Ignore the gap after the first kernel: the profiler had
+# only just started.) Now the timings, without a profiler:
 
 
 # %%
@@ -498,11 +526,17 @@ def snowing(n):
     }
 
 
-fusion = recorded("cupy_fusion", lambda: sweep(snowing, [32, 128, 512, 2048, 4096]))
-fusion.plot()
-fusion
+recorded(
+    "cupy_fusion",
+    lambda: sweep(snowing, [32, 128, 512, 2048, 4096]),
+    size_label="cells along each side",
+)
 
 # %% [markdown]
+# The estimate was good. On the H100, fusion is 5.0 times faster on the two large grids, and about 6
+# times faster on the small ones, where it saves launches. `cp.fuse` gains almost as much as the line
+# of C. The estimate used no fact about the H100, so expect a similar gain on another GPU.
+#
 # ## Going further
 #
 # ### Shared memory
@@ -534,7 +568,8 @@ with reported():
 
 # %% [markdown]
 # Delete the `__syncthreads()` and run it again. The practice device names the two threads that
-# collide. A GPU may give the right answer for months.
+# collide. A GPU reports nothing: on an H100, the sum without this line was wrong in all of 200 runs.
+# Other races go wrong only rarely, so one right answer does not prove that a kernel has no race.
 #
 # ## What to remember
 #

@@ -7,9 +7,10 @@
 #
 # - run NumPy-style code on TensorFlow, and get past the places where the two differ;
 # - take the gradient of array code, and notice when it is silently wrong;
-# - repair the blog's benchmark, and choose between TensorFlow, CuPy and Numba.
+# - repair the blog's benchmark, and see what a GPU adds to it;
+# - recognise TF32, and choose between TensorFlow, CuPy and Numba.
 #
-# *45 minutes. After [lesson 02](02_cupy_basics.ipynb). TensorFlow uses a GPU if there is one.*
+# *50 minutes. After [lesson 02](02_cupy_basics.ipynb). TensorFlow uses a GPU if there is one.*
 
 # %% tags=["setup"] runtime="gpu"
 from helpers import (
@@ -20,8 +21,10 @@ from helpers import (
     fails_with,
     placement,
     predict,
+    recorded,
     setup,
     show,
+    sweep,
     terrain,
 )
 
@@ -425,6 +428,81 @@ race
 # says `gpu`, any gain comes from the hardware. Here, the import alone speeds up nothing. (If NumPy
 # loses badly on a CPU, close other programs and run it again: its threads share cores poorly.)
 #
+# ## What a GPU adds
+#
+# If you have a GPU, the table above has TensorFlow's own result on it. **We have no recording of
+# TensorFlow on a GPU.** The nearest experiment that we have uses CuPy: lesson 02's matrix product, at
+# n = 3000 in float64. It is a larger product than this layer's, and it has no sigmoid.
+
+# %%
+recorded("cupy_first_call")
+
+# %% [markdown]
+# This recording shows how much a benchmark's method matters. The same product on the same GPU is
+# 105 times faster than NumPy, or 1.64 times if you count the copies, or 9 times if you time only the
+# first call. So the blog's 19.5x is possible, but it tells you little about your own program.
+#
+# Does the missing wait matter? We ran the blog's loop in CuPy on the H100. It took 12.4 ms without a
+# final wait and 12.5 ms with one, because that GPU finishes each kernel before the next is launched.
+# A slower GPU falls behind the host, and then the wait matters. Only a measurement can tell you.
+#
+# ### TF32: float32 with fewer digits
+#
+# Recent NVIDIA GPUs, such as the A100 and the H100, have *tensor cores*: special units for matrix
+# products. To use them for float32, a library first rounds the inputs to a format called *TF32*.
+# A float32 has 23 bits for its fraction, and TF32 keeps 10 of them. **TensorFlow and JAX do this by
+# default**, and the result's dtype still says float32. We can do that rounding on the CPU:
+
+
+# %% tags=["same"]
+def to_tf32(a):
+    fraction, exponent = np.frexp(a)  # the fraction is between 0.5 and 1, so its first bit is 1
+    return np.ldexp(np.round(fraction * 2**11) / 2**11, exponent)
+
+
+exact = x.astype(np.float64) @ w
+for name, product in {"float32": x @ w, "TF32": to_tf32(x) @ to_tf32(w)}.items():
+    error = np.linalg.norm(product - exact) / np.linalg.norm(exact)
+    print(f"{name:<8} at least {int(-np.log10(error))} correct digits")
+
+# %% [markdown]
+# The H100 agrees: a large float32 product in JAX had a relative error of 0.0003 by default, and
+# 0.000001 with TF32 switched off. What do you gain for those digits? The next cell times that product
+# **in JAX**, again because we have no TensorFlow recording. "Highest" is true float32, and "default"
+# allows TF32. *bfloat16* is a 16-bit float, with even fewer digits.
+
+
+# %% tags=["result"]
+def precisions():
+    import jax
+    import jax.numpy as jnp
+
+    def versions(n):
+        a, b = jnp.asarray(np.random.default_rng(0).random((2, n, n), dtype=np.float32))
+        a16, b16 = a.astype(jnp.bfloat16), b.astype(jnp.bfloat16)
+        exact = jax.jit(lambda a, b: jnp.matmul(a, b, precision="highest"))
+        default = jax.jit(jnp.matmul)
+        return {
+            "float32, highest": lambda: exact(a, b),
+            "float32, default": lambda: default(a, b),
+            "bfloat16": lambda: default(a16, b16),
+        }
+
+    return sweep(versions, [256, 1024, 4096, 8192], budget=0.6, rtol=0.02, limit=60)
+
+
+recorded("jax_precision", precisions, size_label="n")
+
+# %% [markdown]
+# On the H100 at n = 8,192, TF32 is 8 times faster than true float32, and bfloat16 is 16 times faster.
+# A T4 has neither format in its hardware, so expect no gain there.
+#
+# Three digits are usually enough for a neural network, and often too few for a simulation. If a
+# float32 result changes in its fourth digit when you move to a newer GPU, suspect TF32. To switch it
+# off in TensorFlow, call `tf.config.experimental.enable_tensor_float_32_execution(False)`.
+#
+# ## Which library?
+#
 # | Choose | When |
 # |:--|:--|
 # | `tnp` | You need gradients, or your code must live inside a TensorFlow model. |
@@ -465,6 +543,7 @@ print("item 7 of three:", int(tnp.take(tnp.asarray([10.0, 20.0, 30.0]), 7)))
 # - `tnp` arrays are tensors: immutable, placed for you, and open to gradients.
 # - Turn NumPy behaviour on once, at the top, and watch for float64 creeping in.
 # - An `np.` call on a tensor works, silently downloads it, and cuts the gradient.
+# - On a recent GPU, a float32 matrix product uses TF32 by default: faster, with about three digits.
 # - Test on inputs for which a wrong answer would look wrong.
 #
 # | Message | What it means |

@@ -434,22 +434,37 @@ control
 # %% [markdown]
 # The line should lie within a few percent of 1x. On a busy machine one size may still be called
 # "faster" by about 5%. That is what the control is for: it shows how small a gap you should not
-# trust in the real race.
+# trust in the real comparison.
+#
+# Now look at the times in the control's table. The smallest sizes take about the same time, though
+# each has 64 times the arithmetic of the last. That time is TensorFlow's fixed cost for a call.
+#
+# If TensorFlow has a GPU here, the next cell compares it with the CPU. **We have no recording of
+# TensorFlow on a GPU**, so otherwise the cell shows the nearest experiment that we have: lesson 02's
+# matrix product, with NumPy on the CPU and CuPy on an H100, in float64.
 
 # %%
-with_gpu = recorded(
-    "tensorflow_matmul", lambda: race("/CPU:0", "/GPU:0", [4, 16, 64, 256, 1024, 2048])
-)
-with_gpu.plot()
+if "/GPU:0" in devices:
+    sizes = [4, 16, 64, 256, 1024, 2048]
+    with_gpu = recorded(
+        "tensorflow_matmul", lambda: race("/CPU:0", "/GPU:0", sizes), size_label="n"
+    )
+else:
+    with_gpu = recorded("cupy_matmul_float64", size_label="n")
 with_gpu
 
 # %% [markdown]
-# With or without a GPU, look again at the control's table. The smallest sizes take about the same
-# time, though each has 64 times the arithmetic of the last: that is TensorFlow's fixed cost for a
-# call. Like CuPy's launch it is the same at any size, and no GPU removes it. A GPU's line stays
-# near or below 1x over that stretch, and climbs only after it. The 2 × 3 matrix of the benchmark in
-# lesson 01 could never have shown a gain. Check the "Results" line too: thanks to soft placement, a
-# column's label proves nothing.
+# A GPU has a fixed cost for a call too. In the CuPy recording, its time only doubles from n = 100 to
+# n = 1,000, while the arithmetic grows 1,000 times. So its speed-up is 1.39x at n = 100, and reaches
+# about 100x only at n = 1,000. The 2 × 3 matrix of the benchmark in lesson 01 could never have shown a
+# gain.
+#
+# The recording also shows why this lesson looks for hidden copies. When the inputs and the result are
+# copied on every call, the speed-up at n = 1,000 falls to 1.09x. TensorFlow copies without telling
+# you, whenever an input is on another device.
+#
+# If you measured TensorFlow live, expect a line of the same shape, and read the line "Results" under
+# the table. Because of soft placement, a column's label does not prove where it ran.
 #
 # ## Going further
 #

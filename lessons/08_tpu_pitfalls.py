@@ -409,7 +409,9 @@ for dtype in (jnp.float32, jnp.bfloat16):
 # %% [markdown]
 # A neural network shrugs that off, and a simulation may not.
 # `jnp.matmul(a, b, precision="highest")` buys the digits back, at several
-# times the cost.
+# times the cost. A recent NVIDIA GPU also rounds these inputs by default, to TF32, which keeps about
+# three digits. The same argument switches that off. [Lesson 05](05_tensorflow_numpy.ipynb) shows what
+# it costs on an H100.
 #
 # The other loss happens on every device, and you met it in lesson 01. JAX turns float64 into
 # float32, with its seven digits, and does not tell you. Here are three clock readings, in seconds

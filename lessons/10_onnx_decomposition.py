@@ -10,7 +10,7 @@
 # - decompose an operator, and test the result on the inputs that break things;
 # - measure the cost, and explain it.
 #
-# *45 minutes. After [lesson 01](01_timing.ipynb). Everything here runs on the CPU.*
+# *45 minutes. After [lesson 01](01_timing.ipynb). ONNX Runtime runs on the CPU here, so you need no GPU.*
 
 # %% tags=["setup"]
 from helpers import (
@@ -20,8 +20,10 @@ from helpers import (
     explore,
     fails_with,
     graphs,
+    load_cupy,
     placement,
     predict,
+    recorded,
     setup,
     sweep,
 )
@@ -446,6 +448,57 @@ plt.show()
 # and one that takes a decision for each element suffers on random signs. Count nodes to make a
 # guess, then measure.
 #
+# ## The cost on a GPU
+#
+# On a GPU, each node is normally one *kernel*: a small program that the host must launch, and that
+# makes its own pass over the data. A compiler can *fuse* the nodes, which means that it merges them
+# into one kernel again.
+#
+# We have no recording of ONNX Runtime on a GPU. So the next cell does the same arithmetic in two
+# other libraries, on arrays of shape (100, d). CuPy runs LeakyRelu as one kernel, and runs each
+# decomposition with one kernel for each node. JAX runs `Sign` after its compiler, XLA, has fused it.
+
+
+# %% tags=["result"]
+def leaky_relu_by_size():
+    import jax
+    import jax.numpy as jnp
+
+    cp = load_cupy()
+    one = cp.ElementwiseKernel("T x", "T y", "y = x > 0 ? x : x * T(0.25);", "leaky")
+
+    def leaky(xp):
+        return {
+            "Where": lambda x: xp.where(x > 0, x, 0.25 * x),
+            "Sign": lambda x: x * ((xp.sign(x) + 1) / 2 * 0.75 + 0.25),
+            "Greater": lambda x: x * ((x > 0).astype(x.dtype) * 0.75 + 0.25),
+        }
+
+    def versions(d):
+        host = np.random.default_rng(0).standard_normal((100, d), dtype=np.float32)
+        x, j, fused = cp.asarray(host), jnp.asarray(host), jax.jit(leaky(jnp)["Sign"])
+        return {
+            "one kernel": lambda: one(x),
+            "Sign": lambda: leaky(cp)["Sign"](x),
+            "Greater": lambda: leaky(cp)["Greater"](x),
+            "Sign, fused by XLA": lambda: fused(j),
+        }
+
+    return sweep(versions, [10, 1000, 100_000, 1_000_000], budget=0.5)
+
+
+recorded("leaky_relu_on_gpu", leaky_relu_by_size, size_label="d")
+
+# %% [markdown]
+# On the H100, a decomposition is **4 to 10 times slower** than one kernel. Unlike on the CPU, the loss
+# is largest on small arrays, because every node pays for its own launch. On large arrays, every node
+# pays for its own pass over the data. Any GPU has both costs.
+#
+# Fusion removes the loss on large arrays. At the largest size, XLA's kernel is even twice as fast as
+# our simple one. On small arrays the fused version still loses, because a call into JAX has a fixed
+# cost of about 50 µs on that machine. So ask whether your runtime fuses a decomposition. Lesson 11
+# shows how to find out.
+#
 # ## Going further
 #
 # ### Building a graph from Python objects
@@ -495,7 +548,8 @@ session.get_providers(), placement(session)
 #
 # - An ONNX model is a graph of operators from one opset. State the opset and the IR version.
 # - Equal on paper is not equal in float32. Test shapes, attributes, large values, infinities and NaN.
-# - Each node is a pass over the data, so a decomposition usually costs time. Measure how much.
+# - Each node is a pass over the data, and on a GPU also a launch. So a decomposition costs time,
+#   unless a compiler fuses it. Measure how much.
 #
 # | Message | What it means |
 # |:--|:--|

@@ -552,8 +552,9 @@ ax.legend(loc="lower right", bbox_to_anchor=(1, 1), ncols=2)
 plt.show()
 
 # %% [markdown]
-# On a GPU, the answer depends on the size too. If you have one, this sweep shows the size at which
-# it starts to win.
+# On a GPU, the answer depends on the size too. The next cell compares the GPU versions with NumPy and
+# Numba, without copies. Our recording uses the course's answers to exercises 1 and 4. If you have a
+# GPU, the cell times your own answers, and takes up to 40 seconds.
 
 
 # %%
@@ -566,14 +567,24 @@ def over_sizes():
     )
 
 
-on_gpu = recorded("capstone", over_sizes)
-on_gpu.plot()
-on_gpu
+recorded("capstone", over_sizes, size_label="cells along each side")
 
 # %% [markdown]
+# Read the recording's row for 1,024 cells. NumPy uses float64, and the others use float32.
+#
+# - The kernel of exercise 4 is **3,660 times faster than NumPy**. That is true, but it is not a fair
+#   comparison: NumPy uses one core, and does not fuse.
+# - The fair baseline is the best CPU version. The kernel is **21 times faster than Numba** on that
+#   machine's 16 cores.
+# - CuPy's array code is **slower than Numba**, though it runs on an H100. It takes about 12 ms at
+#   every size up to 1,024, because it launches some 600 kernels. The kernel version launches 20.
+#
+# With fewer CPU cores or a smaller GPU, these ratios change. The method stays the same: give the CPU
+# its best version before you judge the GPU.
+#
 # ## Decide
 #
-# Read the chart with four questions.
+# Go back to the chart of your own machine, with the dashed ceiling, and ask four questions.
 #
 # 1. **How close is the best CPU version to the ceiling?** Within a few times, stop tuning. Divisions
 #    are slower than the estimate assumes. A GPU may well beat it. If a CPU version does, the machine

@@ -10,7 +10,7 @@
 # - choose the size of the pieces;
 # - send the same code to a cluster or a GPU, and label what comes back.
 #
-# *45 minutes. After [lesson 12](12_capstone.ipynb). A GPU adds one live timing; all else works without.*
+# *45 minutes. After [lesson 12](12_capstone.ipynb). Without a GPU, you see one timing from our recordings.*
 
 # %% tags=["setup"] runtime="gpu"
 from helpers import (
@@ -510,7 +510,7 @@ print(f"{z.npartitions} chunks: {ledger.uploads} uploads, {ledger.downloads} dow
 # %% [markdown]
 # One upload and one download serve all 20 steps. If more work follows on the GPU, leave the chunks
 # there: `map_blocks(cp.asarray)` makes a Dask array of CuPy chunks, and `smooth_chunks` takes it as
-# it is. With a GPU, see how large a chunk must be for it to win. Each grid below has four chunks.
+# it is. How large must a chunk be for the GPU to win? Each grid below has four chunks.
 
 
 # %%
@@ -524,9 +524,14 @@ def four_chunks(side):
     }
 
 
-recorded("dask_cupy", lambda: sweep(four_chunks, [64, 256, 1024]))
+recorded("dask_cupy", lambda: sweep(four_chunks, [64, 256, 1024]), size_label="side of a chunk")
 
 # %% [markdown]
+# In the H100 recording, the GPU loses with chunks of 64 and 256 cells a side, and is 6 times faster
+# with chunks of 1,024. Its time hardly grows, from 58 ms to 80 ms, because most of it goes into
+# launches: every chunk needs some 600 kernels, whatever its size. So on any GPU, make the chunks as
+# large as its memory allows.
+#
 # ## Going further
 #
 # ### Reading the halo

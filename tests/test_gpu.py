@@ -5,7 +5,7 @@ import functools
 import numpy as np
 import pytest
 
-from helpers import cuda, hardware, load_cupy, machine, measure, placement
+from helpers import cuda, hardware, load_cupy, machine, measure, placement, timeline
 from helpers.timing import storage
 from tools import lessons, record
 
@@ -35,6 +35,14 @@ def test_measure_leaves_no_work_running(cp, returns):
     timing = measure(lambda: (a @ a, None)[not returns], budget=0.2)
     assert cp.cuda.get_current_stream().done
     assert ("returns nothing" in repr(timing)) != returns
+
+
+def test_a_timeline_is_traced_live(cp):
+    pytest.importorskip("torch", reason="the profiler is PyTorch's")
+    x = cp.ones(1000)
+    found = timeline("two_kernels", lambda: cp.sqrt(x + 1).get())
+    assert found.source == "live"
+    assert list(found.table.query("lane == 'GPU'")["kind"]) == ["kernel", "kernel", "download"]
 
 
 @pytest.mark.parametrize("lesson", lessons.sources(), ids=lambda path: path.stem)

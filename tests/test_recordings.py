@@ -7,7 +7,7 @@ import shutil
 import numpy as np
 import pytest
 
-from helpers import hardware, recorded
+from helpers import cuda, figures, hardware, recorded
 from helpers.backends import Placement
 from helpers.timing import recordings, storage
 from helpers.timing.results import Comparison, Step, Sweep, Timing
@@ -62,8 +62,42 @@ def test_without_a_gpu_a_version_1_recording_is_shown_with_its_origin(pretend, s
     found = recorded("case", never)
     assert (found.source, found.result) == ("recording", made_up())
     assert "Measured on 2026-01-01 on Made-up GPU" in repr(found)
-    assert found.plot().get_title() == "A recording from another machine"
+    assert found.plot().get_title() == "Recorded on Made-up GPU, 2026-01-01"
     assert found.table["speedup"][1] == 2
+
+
+@pytest.mark.parametrize("works", [False, True])
+def test_a_card_is_used_only_if_the_recorded_library_works_on_it(pretend, monkeypatch, works):
+    pretend.add_t4()
+    monkeypatch.setattr(cuda, "working_cupy", lambda: (np, None) if works else (None, "no driver"))
+    pretend.wheels["jax"] = "0.11.1"  # with no CUDA plugin
+    assert recorded("cupy_add", made_up).source == ("live" if works else "recording")
+    assert recorded("leaky_relu_on_gpu", never).source == "recording"
+    assert recorded("cupy_add").source == "recording"
+
+
+def test_published_figures_stand_beside_a_measurement(pretend):
+    found = recorded("cupy_matmul_float64", never, size_label="n")
+    header, first, *_ = repr(found).splitlines()[1:]
+    assert header.startswith("n ") and header.endswith("CuPy, as published")
+    assert first.endswith("6.45x")
+    assert "Basics of CuPy" in repr(found)
+    assert "CuPy, as published" in [text.get_text() for text in found.plot().get_legend().texts]
+    assert set(found.table["name"]) == {"NumPy", "CuPy", "CuPy with copies"}
+    assert "published" not in repr(recorded("cupy_matmul_float64"))
+
+
+@pytest.mark.parametrize("plotted", [False, True])
+def test_a_notebook_shows_the_picture_once(pretend, monkeypatch, capsys, plotted):
+    pictures = []
+    monkeypatch.setattr(figures, "in_notebook", lambda: True)
+    monkeypatch.setattr(figures, "_display", pictures.append)
+    found = recorded("cupy_add")
+    if plotted:
+        pictures.append(found.plot().figure)
+    found._ipython_display_()
+    assert len(pictures) == 1
+    assert "H100" in capsys.readouterr().out
 
 
 def test_failing_that_quoted_figures_or_a_line(pretend):
@@ -101,6 +135,7 @@ def test_a_damaged_or_newer_file_is_explained(tmp_path, damage, words):
     [
         lambda: recorded("../x", never),
         lambda: recorded("x", 3),
+        lambda: recorded("x"),
         lambda: recorded("x", never, needs=""),
     ],
 )
@@ -128,6 +163,7 @@ def test_the_recorder_keeps_only_what_a_whole_lesson_made(tmp_path, ending):
     )
     ran, _ = record.record(tmp_path / "99_made_up.py", tmp_path / "out")
     assert ran == (tmp_path / "out/case.json").exists() == (not ending)
+    assert ran == (tmp_path / "out/code/case.txt").exists()
 
 
 @pytest.mark.parametrize("number", ["02", "08"])

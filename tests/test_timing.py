@@ -108,11 +108,34 @@ def test_rounds_are_interleaved_and_shuffled_without_touching_the_users_seed(scr
     assert random.getstate() == state
 
 
-def test_too_few_rounds_are_unclear_however_large_the_gap(script):
+def test_a_wide_gap_needs_no_six_rounds(script):
     found = compare({"slow": lambda: script.work(0.4), "fast": lambda: script.work(MS)})
+    assert len(found["fast"].samples) < stats.MIN_SAMPLES
     assert found.speedup("fast").value == pytest.approx(400)
-    assert found.speedup("fast").verdict == "unclear"
-    assert "too few rounds" in repr(found)
+    assert (found.speedup("fast").verdict, found.warnings) == ("faster", ())
+
+
+@pytest.mark.parametrize(
+    ("ratios", "verdict"),
+    [
+        ([80, 90, 100], "faster"),
+        ([0.010, 0.011], "slower"),
+        ([1.1, 1.3, 1.2], "unclear"),
+        ([1, 1, 100], "unclear"),
+        ([1e-9, 1e9], "unclear"),
+        ([400], "unclear"),
+    ],
+)
+def test_with_few_rounds_the_gap_is_held_against_the_spread(ratios, verdict):
+    assert stats.speedup(ratios, [1] * len(ratios)).verdict == verdict
+
+
+@pytest.mark.parametrize("rounds", [2, 3, 4, 5])
+def test_with_few_rounds_a_function_rarely_beats_itself(rounds):
+    rng = np.random.default_rng(rounds)
+    times = rng.lognormal(0, 0.2, (1000, 2, rounds)) * rng.choice([1, 5], (1000, 2, rounds))
+    verdicts = [stats.speedup(list(a), list(b)).verdict for a, b in times]
+    assert verdicts.count("unclear") >= 970
 
 
 def test_the_budget_that_is_advised_gives_a_verdict(script):

@@ -18,6 +18,7 @@ _FOLDED = {
     "predict": "Predict: run this cell, then choose",
     "check": "Check: run this cell to test your answer",
     "figure": "Picture: run this cell to draw it",
+    "result": "GPU result: run this cell to show it",
     "given": "Given: run this cell, and open it if you are curious",
 }
 _TAGS = {*_FOLDED, "exercise", "hint", "answer", "same"}

@@ -1,4 +1,4 @@
-"""Run the lessons that can run on this GPU machine, and save what their `recorded` cells measure.
+"""Run the lessons that can run on this GPU machine, and save their recordings and timelines.
 
 Needs CuPy, NumPy, pandas, matplotlib and tqdm. It needs no Jupyter and no display.
 """
@@ -16,7 +16,7 @@ from pathlib import Path
 from helpers import cuda, hardware
 from helpers.timing import recordings
 
-from . import lessons
+from . import lessons, recorded_code
 
 
 def run_lesson(lesson: Path, **variables: str) -> subprocess.CompletedProcess[str]:
@@ -40,10 +40,16 @@ def record(lesson: Path, out: Path) -> tuple[bool, str]:
         done = run_lesson(lesson, **{recordings.RECORD_TO: scratch})
         if done.returncode:
             return False, f"FAILED, so nothing was saved:\n{done.stderr[-3000:]}"
-        made = sorted(Path(scratch).glob("*.json"))
+        made = sorted(Path(scratch).rglob("*.json"))
+        code = recorded_code.extract(lesson.read_text(encoding="utf-8"))
         for file in made:
-            out.mkdir(parents=True, exist_ok=True)
-            (out / file.name).write_bytes(file.read_bytes())
+            contents = {
+                out / file.relative_to(scratch): file.read_bytes(),
+                out / "code" / f"{file.stem}.txt": code[file.stem].encode(),
+            }
+            for target, content in contents.items():
+                target.parent.mkdir(parents=True, exist_ok=True)
+                target.write_bytes(content)
     return True, f"ran, and saved {', '.join(file.name for file in made) or 'no recording'}"
 
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 import datetime
 import platform
 import sys
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 
 from .. import hardware, libraries
@@ -29,6 +29,17 @@ class Origin:
     def _where(self) -> str:
         parts = [*(a.name for a in self.accelerators), f"{self.cpus} x {self.cpu}"]
         return f"Measured on {self.date} on {' and '.join(parts)}"
+
+    @property
+    def recorded_on(self) -> str:
+        """Short enough for a chart."""
+        device = next((a.name for a in self.accelerators), self.cpu)
+        return f"Recorded on {device}, {self.date}"
+
+    def briefly(self, names: Iterable[str]) -> str:
+        """One line, with the versions of these libraries alone."""
+        versions = [f"{name} {self.versions[name]}" for name in names if name in self.versions]
+        return f"{self._where}{', with ' * bool(versions)}{' and '.join(versions)}."
 
     def __str__(self) -> str:
         versions = ", ".join(f"{name} {version}" for name, version in self.versions.items())

@@ -1,4 +1,4 @@
-"""`recorded`: measure on an accelerator if there is one, and otherwise say what is known."""
+"""`recorded`: measure on an accelerator if one works here, and otherwise show a recording."""
 
 from __future__ import annotations
 
@@ -12,8 +12,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from .. import hardware, plots
+from .. import hardware, plots, usable
 from ..display import Card, Displayed, ratio
+from ..figures import Illustrated
 from . import storage
 from .results import SWEEP_COLUMNS, Comparison, Sweep
 
@@ -25,6 +26,12 @@ if TYPE_CHECKING:
 
 RECORDINGS = Path(__file__).parent.parent / "recordings"
 RECORD_TO = "ACCELERATED_ARRAYS_RECORD_TO"
+HEADLINES = {
+    "live": "Measured just now, on this machine.",
+    "recording": "A recording from another machine.",
+    "quoted": "Quoted figures, not measured here.",
+    "none": "Not measured.",
+}
 _HOW = {
     "gpu": "in Colab, Runtime > Change runtime type > T4 GPU",
     "tpu": "in Colab, Runtime > Change runtime type > TPU",
@@ -32,20 +39,23 @@ _HOW = {
 
 
 @dataclass(frozen=True, repr=False)
-class Recorded(Displayed):
+class Recorded(Illustrated):
     """Figures and where they came from: "live", "recording", "quoted" or "none"."""
 
     source: str
     about: str
     result: Any = None
     _quoted: dict[str, Any] | None = None
+    _size_label: str = "size"
 
     @property
     def table(self) -> pd.DataFrame:
+        return self._published if self.result is None else self.result.table
+
+    @property
+    def _published(self) -> pd.DataFrame:
         import pandas as pd
 
-        if self.result is not None:
-            return self.result.table
         rows = []
         if self._quoted:
             for name, speedups in self._quoted["speedups"].items():
@@ -53,21 +63,33 @@ class Recorded(Displayed):
                     rows.append([size, name, math.nan, speedup, math.nan, math.nan, "quoted"])
         return pd.DataFrame(rows, columns=SWEEP_COLUMNS)
 
-    def plot(self, ax: Axes | None = None) -> Axes | None:
-        """Draw the figures under a title that says where they came from; None if there are none."""
-        if self._quoted:
+    def _draw(self, ax: Axes | None) -> Axes | None:
+        import pandas as pd
+
+        if isinstance(self.result, Comparison):
+            ax = plots.times(self.table, ax)
+        elif isinstance(self.result, Sweep):
+            published = self._published.assign(name=lambda t: t["name"].map(_as_published))
+            ax = plots.speedups(
+                pd.concat([self.table, published]) if self._quoted else self.table, ax
+            )
+        elif self._quoted:
             ax = plots.speedups(self.table, ax, baseline=self._quoted["baseline"])
-        elif self.result is not None:
-            ax = self.result.plot(ax)
         else:
             return None
-        assert ax is not None
-        ax.set_title(self._headline.rstrip("."))
+        if not isinstance(self.result, Comparison):
+            ax.set_xlabel(plots.literal(self._size_label))
+        recording = self.source == "recording" and self.result.origin.recorded_on
+        title = recording or HEADLINES[self.source].rstrip(".")
+        # A comparison's legend is just above its axes.
+        ax.set_title(plots.literal(title), pad=26 if isinstance(self.result, Comparison) else None)
         return ax
 
     def _timings(self) -> Sweep | Comparison:
         if not isinstance(self.result, Sweep | Comparison):
-            raise ValueError(f"There is no comparison or sweep here. {self._headline} {self.about}")
+            raise ValueError(
+                f"There is no comparison or sweep here. {HEADLINES[self.source]} {self.about}"
+            )
         return self.result
 
     def save(self, path: str | os.PathLike[str]) -> Path:
@@ -76,63 +98,100 @@ class Recorded(Displayed):
     def report(self) -> Report:
         return self._timings().report()
 
-    @property
-    def _headline(self) -> str:
-        return {
-            "live": "Measured just now, on this machine.",
-            "recording": "A recording from another machine.",
-            "quoted": "Quoted figures, not measured here.",
-            "none": "Not measured.",
-        }[self.source]
-
     def _card(self) -> Card:
-        if isinstance(self.result, Displayed):
-            card = self.result._card()
+        headline = HEADLINES[self.source]
+        if not isinstance(self.result, Displayed):
+            rows = []
+            if quoted := self._quoted:
+                rows = [[self._size_label, *(f"{size:,}" for size in quoted["sizes"])]]
+                rows += [[name, *map(ratio, gains)] for name, gains in quoted["speedups"].items()]
+            return Card(headline, self.about, rows=rows, tone="info")
+        card = self.result._card()
+        if self.source == "recording":  # its warnings are advice for whoever ran it
+            card = Card(headline, self.about, rows=card.rows, tone="info")
+        else:
             prose = " ".join(filter(None, [self.about, card.headline, card.prose]))
-            notes = [note for note in card.notes if note != self.about]
-            return dataclasses.replace(card, headline=self._headline, prose=prose, notes=notes)
-        rows = []
-        if self._quoted:
-            rows = [["size", *(f"{size:,}" for size in self._quoted["sizes"])]]
-            rows += [[name, *map(ratio, gains)] for name, gains in self._quoted["speedups"].items()]
-        return Card(self._headline, self.about, rows=rows, tone="info")
+            card = dataclasses.replace(card, headline=headline, prose=prose)
+        return self._by_size(card) if isinstance(self.result, Sweep) and card.rows else card
+
+    def _by_size(self, card: Card) -> Card:
+        """A sweep's card with its sizes labelled, and any published figures in further columns."""
+        (_, *names), *rows = card.rows
+        table, notes = [[self._size_label, *names], *map(list, rows)], list(card.notes)
+        if quoted := self._quoted:
+            notes.append(quoted["source"])
+            for name, gains in quoted["speedups"].items():
+                at = {f"{n:,}": ratio(gain) for n, gain in zip(quoted["sizes"], gains, strict=True)}
+                table[0].append(_as_published(name))
+                for row in table[1:]:
+                    row.append(at.get(row[0], ""))
+        return dataclasses.replace(card, rows=table, notes=notes)
 
 
-def _ran_on(result: Sweep | Comparison, kind: str) -> bool:
-    found = [c for _, c in result._measured] if isinstance(result, Sweep) else [result]
-    places = [timing.placement for c in found for timing in c.timings.values() if timing.samples]
-    return any(place and place.kind == kind for place in places)
+def _as_published(name: str) -> str:
+    return f"{name}, as published"
 
 
-def _live(name: str, run: Callable[[], Any], needs: str) -> Recorded:
+def _libraries_on(kind: str, result: Sweep | Comparison) -> set[str]:
+    """The libraries whose results were on that kind of device."""
+    found = [s.comparison for s in result.steps] if isinstance(result, Sweep) else [result]
+    places = [t.placement for c in found if c for t in c.timings.values() if t.samples]
+    return {place.library for place in places if place and place.kind == kind}
+
+
+def _live(name: str, run: Callable[[], Any], needs: str) -> tuple[str, Any]:
+    """A doubt about the result, if there is one, and the result."""
     result = run()
-    if not isinstance(result, Sweep | Comparison):
-        return Recorded("live", "", result)
-    if not _ran_on(result, needs):
-        doubt = f"But no result came from the {needs.upper()}: run `machine()` to see why."
-        return Recorded("live", doubt, result)
-    if folder := os.environ.get(RECORD_TO):
-        storage.write(result, Path(folder, f"{name}.json"))
-    return Recorded("live", "", result)
+    if isinstance(result, Sweep | Comparison):
+        if not _libraries_on(needs, result):
+            return (
+                f"But no result came from the {needs.upper()}: run `machine()` to see why.",
+                result,
+            )
+        if folder := os.environ.get(RECORD_TO):
+            storage.write(result, Path(folder, f"{name}.json"))
+    return "", result
 
 
-def recorded(name: str, run: Callable[[], Any], *, needs: str = "gpu") -> Recorded:
-    """`run()` if this machine has what it `needs`; else a recording, quoted figures or a note."""
-    example = 'recorded("matmul", lambda: sweep(make, sizes))'
+def require_name(name: Any, example: str) -> None:
     if not (isinstance(name, str) and re.fullmatch(r"\w[\w.-]*", name)):
         raise ValueError(f"The name may hold letters, digits, '_', '.' and '-', as in {example}.")
-    if not callable(run):
+
+
+def how_to_measure(needs: str) -> str:
+    return f"With a {needs.upper()}, this cell measures it on your own hardware ({_HOW[needs]})."
+
+
+def recorded(
+    name: str,
+    run: Callable[[], Any] | None = None,
+    *,
+    needs: str = "gpu",
+    size_label: str = "size",
+) -> Recorded:
+    """`run()` if this machine can use what it `needs`; else a recording, quoted figures or a note.
+
+    Without `run`, it shows the recording alone, on any machine.
+    """
+    example = 'recorded("matmul", lambda: sweep(make, sizes))'
+    require_name(name, example)
+    file, quotation = RECORDINGS / f"{name}.json", RECORDINGS / "quoted" / f"{name}.json"
+    if not (callable(run) or (run is None and file.exists())):
         raise TypeError(f"The second argument must be a function, as in {example}.")
     if needs not in _HOW:
         raise ValueError(f'needs is "gpu" or "tpu", not {needs!r}.')
-    if hardware.has(needs):
-        return _live(name, run, needs)
+    recording = storage.read(file)[0] if file.exists() else None
+    quoted = json.loads(quotation.read_bytes()) if run and quotation.exists() else None
 
-    live = f"With a {needs.upper()}, this cell measures it on your own hardware ({_HOW[needs]})."
-    if (recording := RECORDINGS / f"{name}.json").exists():
-        result, origin = storage.read(recording)
-        return Recorded("recording", origin, result)
-    if (quotation := RECORDINGS / "quoted" / f"{name}.json").exists():
-        quoted = json.loads(quotation.read_text(encoding="utf-8"))
-        return Recorded("quoted", f"{quoted['source']} {live}", None, quoted)
-    return Recorded("none", f"There is no {needs.upper()} here, and no recording. {live}")
+    # The recording says which libraries the experiment runs on the device.
+    used = sorted(_libraries_on(needs, recording)) if recording else []
+    if run and hardware.has(needs) and all(usable.computes_on(needs, each) for each in used):
+        return Recorded("live", *_live(name, run, needs), quoted, size_label)
+    if recording:
+        assert recording.origin
+        return Recorded("recording", recording.origin.briefly(used), recording, quoted, size_label)
+    if quoted:
+        about = f"{quoted['source']} {how_to_measure(needs)}"
+        return Recorded("quoted", about, None, quoted, size_label)
+    absent = f"There is no {needs.upper()} here, and no recording."
+    return Recorded("none", f"{absent} {how_to_measure(needs)}")

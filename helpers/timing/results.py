@@ -171,7 +171,9 @@ class Comparison(_Kept):
             found.append(INTERRUPTED)
         if 0 < self._rounds < stats.MIN_SAMPLES:
             one_round = sum(t.median for t in self.timings.values() if t.samples)
-            found.append(_too_few(self._rounds, "round", one_round))
+            verdicts = {self.speedup(n).verdict for n in list(self)[1:] if self[n].samples}
+            if "unclear" in verdicts or not verdicts:
+                found.append(_too_few(self._rounds, "round", one_round))
         elif any(s.high - s.low > _NOISY * s.value for s in map(self.speedup, self)):
             found.append("the rounds are noisy. Close other programs, or raise the budget.")
         return tuple(f"Warning: {doubt}" for doubt in found)

@@ -14,6 +14,8 @@ from ..display import ratio
 MIN_SAMPLES = 6
 # Two copies of one function can differ by this much for good, through where they sit in memory.
 NEGLIGIBLE = 1.02
+# Student's t for a 99% range, by the number of samples.
+_T = {2: 63.66, 3: 9.925, 4: 5.841, 5: 4.604}
 
 
 def _rank(n: int) -> int:
@@ -41,12 +43,7 @@ class Speedup:
     value: float
     low: float
     high: float
-
-    @property
-    def verdict(self) -> str:
-        if self.low > NEGLIGIBLE:
-            return "faster"
-        return "slower" if self.high < 1 / NEGLIGIBLE else "unclear"
+    verdict: str = "unclear"
 
     def __repr__(self) -> str:
         if math.isnan(self.value):
@@ -55,8 +52,23 @@ class Speedup:
         return f"{ratio(self.value)} ({interval}), {self.verdict}"
 
 
+def _wide_range(ratios: Sequence[float]) -> tuple[float, float]:
+    """Bounds from too few ratios for an interval: only a gap far beyond their spread clears them.
+
+    They assume log-normal noise, which is why they are at 99% and are never shown.
+    """
+    logs = np.log(ratios)
+    margin = _T[len(logs)] * logs.std(ddof=1) / math.sqrt(len(logs))
+    with np.errstate(over="ignore"):
+        return float(np.exp(logs.mean() - margin)), float(np.exp(logs.mean() + margin))
+
+
 def speedup(baseline: Sequence[float], other: Sequence[float]) -> Speedup:
     """The median of the ratios within each round: a slow spell hits both sides of a ratio."""
     if not (baseline and other):
         return Speedup(math.nan, math.nan, math.nan)
-    return Speedup(*median_interval([a / b for a, b in zip(baseline, other, strict=True)]))
+    ratios = [a / b for a, b in zip(baseline, other, strict=True)]
+    value, low, high = median_interval(ratios)
+    least, most = _wide_range(ratios) if len(ratios) in _T else (low, high)
+    verdict = "faster" if least > NEGLIGIBLE else "slower" if most < 1 / NEGLIGIBLE else "unclear"
+    return Speedup(value, low, high, verdict)

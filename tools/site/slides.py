@@ -57,14 +57,17 @@ def _output(output: NotebookNode) -> list[Block]:
 def _cell(deck: Deck, cell: NotebookNode, outputs: list[NotebookNode], picture: Path) -> None:
     images = [output for output in outputs if "image/png" in output.get("data", {})]
     texts = [output for output in outputs if output not in images and "explore(" not in cell.source]
+    results = [block for output in texts for block in _output(output)]
+    is_result = "result" in notebooks.tags(cell)
     only_draws = "figure" in notebooks.tags(cell) or (images and not texts and not deck.waiting)
-    if not only_draws:
-        results = [block for output in texts for block in _output(output)]
+    if not (only_draws or is_result):
         deck.show([*code(cell.source, "python"), *results], lead=True)
     for output in images:
         picture.write_bytes(base64.b64decode(output.data["image/png"]))
         alt = output.metadata["image/png"]["alt"].replace("\n", " ")
         deck.show([(f"```{{image}} {picture.name}\n:alt: |\n:  {alt}\n```", ROOM)])
+    if is_result and results:
+        deck.show(results)
 
 
 def deck_for(lesson: Path, folder: Path) -> str:
