@@ -68,7 +68,7 @@ def _size_in_words(size: float) -> str:
     """Narrow enough to stand beside its neighbours on an axis."""
     for scale, word in [(1e9, "billion"), (1e6, "million")]:
         if size >= scale:
-            return f"{size / scale:,.0f}\n{word}"
+            return f"{size / scale:.3g}\n{word}"
     return f"{size:,.0f}" if size >= 10 else f"{size:g}"
 
 
@@ -160,7 +160,8 @@ def speedups(table: pd.DataFrame, ax: Axes | None = None, baseline: str | None =
     for n, (name, rows) in enumerate(shown.groupby("name", sort=False)):
         colour = COLOURS[n % len(COLOURS)]
         marker = _MARKERS[(n + n // 7) % 7]  # 49 lines before a colour and a marker meet again
-        lines += ax.plot(rows["size"], rows[column], color=colour, marker=marker, ms=5)
+        style = ":" if (rows["note"] == "quoted").all() else "-"
+        lines += ax.plot(rows["size"], rows[column], style, color=colour, marker=marker, ms=5)
         labels.append(literal(name))
         points = zip(rows[column], rows["size"], strict=True)
         said.append(f"{name}: {', '.join(f'{unit(y)} at {size:,}' for y, size in points)}.")
@@ -172,12 +173,17 @@ def speedups(table: pd.DataFrame, ax: Axes | None = None, baseline: str | None =
     ax.set(xscale="log", yscale="log", xlabel="size", ylabel="time for one call")
     if column == "speedup":
         lines.append(ax.axhline(1, color="0.4", linestyle="--", linewidth=1))
-        labels.append(f"as fast as {literal(baseline)}")
+        named = literal(f'"{baseline}"' if " " in baseline else baseline)
+        labels.append(f"as fast as {named}")
         low, high = ax.get_ylim()
         intervals = "; bars: 95% interval" * bool((others["speedup_high"] < math.inf).any())
-        ax.set_ylabel(f"speed-up over {literal(baseline)}\n(higher is faster{intervals})")
+        ax.set_ylabel(f"speed-up over {named}\n(higher is faster{intervals})")
         ax.set_ylim(min(low, 0.45), max(high, 2.2))
     _log_ticks(ax.xaxis, _size_in_words)
+    sizes = np.unique(shown["size"]).astype(float)
+    if len(sizes) > 1 and np.diff(np.log(sizes)).min() > np.ptp(np.log(sizes)) / 8:
+        ax.set_xticks(sizes)  # there is room for the sizes that the table lists
+        ax.set_xticks([], minor=True)
     _log_ticks(ax.yaxis, unit)
     describe(ax, " ".join(said))
     beside: dict[str, Any] = {"loc": "upper left", "bbox_to_anchor": (1, 1)} if crowded else {}

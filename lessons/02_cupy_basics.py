@@ -447,7 +447,7 @@ recorded("cupy_first_call", lambda: compare(products(3000), budget=8))
 #
 # Now for a range of sizes. `sweep` runs `compare` at each, and skips those that would take too long
 # or not fit. At n = 10,000, two inputs and a result alone are 2.4 GB. The tutorial's published
-# speed-ups appear beside the measured ones. With a GPU, this cell takes up to 40 seconds.
+# speed-ups appear beside the measured ones, as a dotted line. With a GPU, this cell takes up to 40 seconds.
 
 
 # %%
@@ -484,7 +484,9 @@ timeline("copies_dominate", lambda: cp.sqrt(cp.asarray(heights)).get())
 # %% [markdown]
 # In the recording, the kernel is the thin blue line between the upload and the download. It takes
 # 25 µs, and the two copies take 12 ms. The GPU is hardly ever idle, but it is copying and not
-# computing. Three things decide whether a GPU wins.
+# computing. (The upload looks short because the host prepared it before the timeline starts.)
+#
+# Three things decide whether a GPU wins.
 #
 # - **Size.** A launch costs some microseconds however little it does. NumPy finishes a small
 #   array in less.
