@@ -128,7 +128,7 @@ explore(sunlit, bearing=(0, 345, 15), height=(5, 85, 10))
 # A *GPU* is a second processor, with thousands of simple cores and a memory of its own. The next
 # cell shades square pieces of the terrain, from small to large, in three ways:
 #
-# - **NumPy** computes on the CPU.
+# - **NumPy** is the baseline, which the other two are compared with.
 # - **CuPy**, a library with NumPy's functions, computes on the GPU. The heights are already in the
 #   GPU's memory, and the result stays there.
 # - **CuPy with copies** also copies the heights to the GPU, and copies the result back.
@@ -137,7 +137,8 @@ explore(sunlit, bearing=(0, 345, 15), height=(5, 85, 10))
 # for data centres. If you have a GPU and CuPy, the cell measures yours, in up to 30 seconds.
 #
 # In the picture, look for the size at which each line crosses the dashed line. Above the dashed
-# line the GPU is faster than NumPy, and below it the GPU is slower.
+# line the GPU is faster than NumPy, and below it the GPU is slower. (Each point also has a bar for
+# its uncertainty, which is usually too short to see.)
 
 
 # %% tags=["result"]
@@ -167,7 +168,8 @@ recorded("cupy_shade", shading_by_size, size_label="cells along each side")
 # thousandth of a second, and one µs is a millionth.) The H100 recording shows three things:
 #
 # - **On a small grid, the GPU loses.** At 16 × 16 cells it is 14 times slower than NumPy. It needs
-#   about 0.5 ms for any size up to 1,024, because starting each operation takes a fixed time.
+#   about 0.5 ms for any size up to 1,024, because each of its many operations takes a fixed time
+#   to start.
 # - **On a large grid, the GPU wins.** At 4,096 × 4,096 cells it is 304 times faster.
 # - **The copies take most of that gain.** With them, the GPU is at most 7 times faster.
 #

@@ -313,6 +313,9 @@ check(
 # we use `recorded`, which measures on your GPU if you have one, and otherwise shows our recording
 # from an H100. The next cell times a working loop over the rows and the repaired function against
 # NumPy. It holds the answer to the exercise, so leave it folded.
+#
+# (The text always quotes the H100's numbers. If you measure your own GPU and want the recording too,
+# call `recorded` with only its name, as in `recorded("cupy_row_by_row")`.)
 
 
 # %% tags=["result"]
@@ -442,8 +445,8 @@ recorded("cupy_first_call", lambda: compare(products(3000), budget=8))
 #
 # The tutorial made this measurement too, without copies. It published a speed-up of **1.14x for the
 # first call and 50.38x for the second**, because the first call loads the GPU's matrix library. In
-# our recording the first call is 12 times slower than later ones. (The `cp.dot` at the top of this
-# lesson had already loaded the library.)
+# our recording, CuPy's first call is only 12 times slower than its later calls, because the `cp.dot`
+# at the top of this lesson had already done most of that loading.
 #
 # Now for a range of sizes. `sweep` runs `compare` at each, and skips those that would take too long
 # or not fit. At n = 10,000, two inputs and a result alone are 2.4 GB. The tutorial's published
@@ -462,7 +465,7 @@ recorded("cupy_matmul_float64", all_sizes, size_label="n")
 predict(
     "The tutorial published 6.45x at n = 100, 1.28x at 200 and 9.83x at 500, from one sample each. "
     "What is the safest reading?",
-    ["GPUs are bad at n = 200", "GPUs win even at n = 100", "The small sizes are mostly noise"],
+    ["GPUs are bad at n = 200", "Its GPU is 6.45 times faster at n = 100", "The small sizes are mostly noise"],
     answer="The small sizes are mostly noise",
     why="Nothing about a GPU makes 200 special, and one sample of a task this short fails lesson "
     "01's control. The large sizes are believable, but they leave out the copies, and the GPU is "
@@ -472,9 +475,10 @@ predict(
 # %% [markdown]
 # ## Why a GPU can lose
 #
-# With its copies, even the H100 loses the product up to n = 500, and at n = 100 it is 4 times slower
-# than NumPy. A *timeline* shows where the time goes. It has one row for the host and one for the GPU.
-# This one is for `cp.sqrt(cp.asarray(z)).get()`, on 2048 × 2048 cells. Try to find the kernel.
+# With its copies, even the H100 is slower than NumPy up to n = 500. At n = 100 it is 4 times slower.
+#
+# A *timeline* shows where the time goes. It has one row for the host and one for the GPU, and each
+# coloured bar is one thing that they did. This timeline is for `cp.sqrt(cp.asarray(z)).get()`, on 2048 × 2048 cells. Try to find the kernel.
 
 
 # %% tags=["result"]
@@ -484,7 +488,8 @@ timeline("copies_dominate", lambda: cp.sqrt(cp.asarray(heights)).get())
 # %% [markdown]
 # In the recording, the kernel is the thin blue line between the upload and the download. It takes
 # 25 µs, and the two copies take 12 ms. The GPU is hardly ever idle, but it is copying and not
-# computing. (The upload looks short because the host prepared it before the timeline starts.)
+# computing. (The upload looks shorter than the download. CuPy first copied the array to a special
+# area of the host's memory, and that slow step is not drawn.)
 #
 # Three things decide whether a GPU wins.
 #

@@ -112,8 +112,9 @@ def three_products():
 timeline("host_runs_ahead", three_products)
 
 # %% [markdown]
-# There are almost none. In the recording, the host has launched everything within 0.5 ms. The GPU
-# then always has its next kernel ready, and the host waits only once, for the final number.
+# There are almost no gaps. The three long kernels are the products, and the sum at the end is too
+# short to see. In the H100 recording, the host has launched everything within 0.5 ms. The GPU then
+# always has its next kernel ready, and the host waits only once, for the final number.
 
 # %% [markdown]
 # ### Exercise 1: the loop that keeps stopping
@@ -147,8 +148,9 @@ def land(n, dtype):
 timeline("with_downloads", lambda: grow_broken(land(1024, cp.float64), 1500, 5))
 
 # %% [markdown]
-# Now the GPU's row has many gaps: the H100 is idle for 89% of the time. Each step ends with a
-# download. The host waits for it (grey), and only then launches the next step.
+# Each step ends with a download. The host waits for it (grey), and only then launches the next step,
+# so the GPU has nothing to do. The H100 is idle for 89% of the time. The waits cause only some of its
+# gaps, and you will see the other cause soon. A slower GPU has longer kernels and fewer gaps.
 #
 # Write `grow`, which gets the same result with no downloads at all. Keep the loop over the steps.
 
@@ -231,9 +233,9 @@ def with_and_without():
 recorded("cupy_downloads", with_and_without, size_label="cells along each side")
 
 # %% [markdown]
-# On the H100 the repair is 1.1 to 1.5 times faster. That is useful, but the timeline may have made
-# you expect more. Look at the column "without": it shows 4.6 ms for every size up to 1,024. When a
-# time does not grow with the size, the GPU is not the limit. The repaired loop's timeline shows what is.
+# On the H100 the repair is 1.1 to 1.5 times faster. Why not more? There, the repaired loop takes
+# 4.6 ms for every size up to 1,024. When a time does not grow with the size, something other than the
+# GPU limits the speed. The timeline of the repaired loop shows the cause.
 
 # %% tags=["result"]
 timeline("without_downloads", lambda: repaired(land(1024, cp.float64), 1500, 5))
@@ -243,7 +245,7 @@ timeline("without_downloads", lambda: repaired(land(1024, cp.float64), 1500, 5))
 # launch the next one. We return to that cost under "The break-even size".
 #
 # On the largest grid the kernels themselves take most of the time, so the downloads matter less.
-# A slower GPU reaches that point at a smaller size.
+# On a slower GPU that is true of smaller grids too, and this timeline may have no gaps at all.
 
 # %% [markdown]
 # ## Memory
@@ -431,13 +433,13 @@ def dtypes(n):
 recorded("cupy_dtypes", lambda: sweep(dtypes, [64, 256, 1024, 4096]), size_label="n")
 
 # %% [markdown]
-# By its data sheet, a T4 is 32 times slower in float64 than in float32. If you measure on a T4,
+# By its maker's data sheet, a T4 is 32 times slower in float64 than in float32. If you measure on a T4,
 # expect float32 to win by far at large sizes. But on the H100, **float64 is faster**: 2.31 ms against
 # 2.83 ms at n = 4,096.
 #
-# The reason is the H100's *tensor cores*, which are special units for matrix products. They accept
-# float64, and CuPy uses them for that. They accept float32 only after rounding it to *TF32*, a format
-# that keeps about three of float32's seven digits. CuPy does not do that unless you set the
+# The reason is the H100's *tensor cores*, which are special units for matrix products. CuPy uses them
+# for float64 products. They accept float32 only after it is rounded to *TF32*, a format that keeps
+# about three of float32's seven digits. CuPy rounds to TF32 only if you set the
 # environment variable `CUPY_TF32=1`. TensorFlow and JAX do it by default, as lesson 05 shows. So
 # measure on the GPU that you will really use.
 
@@ -549,9 +551,9 @@ recorded(
 )
 
 # %% [markdown]
-# The H100 needs about 11 µs for every size up to a million elements. That is the launch. NumPy needs
-# about 0.17 ns for each element of a small array, so the model puts the break-even size near
-# 11 µs / 0.17 ns, or 65,000 elements. The table agrees: the GPU loses at 10,000 and wins at 100,000.
+# The H100 needs about 11 µs for every size up to a million elements. That is the launch. In that
+# time, NumPy can add some tens of thousands of elements. So the H100 loses at 10,000 elements, and
+# wins at 100,000.
 #
 # The largest size shows the bandwidth. There, 100 million additions move 1.2 GB in 477 µs, which is
 # 2,500 GB/s. If you measured your own GPU, work out the same two numbers from your table.
@@ -672,8 +674,8 @@ recorded(
 )
 
 # %% [markdown]
-# On the H100, three streams are almost twice as fast on large arrays. The smallest array gains
-# nothing, because its time goes into launches. Streams help most when the copies and the kernel take
+# On the H100, three streams are almost twice as fast on large arrays. On the smallest array they
+# gain nothing there, because the time goes into launches. Streams help most when the copies and the kernel take
 # similar times.
 #
 # ### Many kernels in one launch
@@ -728,7 +730,8 @@ def small_graph():
 timeline("one_graph", lambda: small_graph()())
 
 # %% [markdown]
-# The kernels are the same, but the GPU no longer waits for the host between them.
+# The kernels are the same, but one launch starts them all, so only very short gaps remain between
+# them. On the H100 they take 140 µs from start to end, against 1.93 ms with separate launches.
 #
 # ### CuPy's own timer
 #

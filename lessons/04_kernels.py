@@ -512,8 +512,11 @@ plt.show()
 # %% [markdown]
 # On the H100, each of the five kernels takes 81 µs, whether it adds or computes `exp`. The fused
 # kernel does all five steps, and also takes 81 µs. So the time goes into reading and writing memory,
-# and the arithmetic costs almost nothing. (Ignore the gap after the first kernel: the profiler had
-# only just started.) Now the timings, without a profiler:
+# and the arithmetic costs almost nothing.
+#
+# The profiler starts slowly, so the first launch of each version is not drawn. In the recording, the
+# idle time after the first kernel comes just after that slow start. Here are the timings without a
+# profiler:
 
 
 # %%

@@ -442,7 +442,8 @@ recorded("cupy_first_call")
 # 105 times faster than NumPy, or 1.64 times if you count the copies, or 9 times if you time only the
 # first call. So the blog's 19.5x is possible, but it tells you little about your own program.
 #
-# Does the missing wait matter? We ran the blog's loop in CuPy on the H100. It took 12.4 ms without a
+# The blog never waits for the GPU. Does that change its timing?
+# We ran the blog's loop in CuPy on the H100. It took 12.4 ms without a
 # final wait and 12.5 ms with one, because that GPU finishes each kernel before the next is launched.
 # A slower GPU falls behind the host, and then the wait matters. Only a measurement can tell you.
 #
@@ -467,7 +468,8 @@ for name, product in {"float32": x @ w, "TF32": to_tf32(x) @ to_tf32(w)}.items()
 
 # %% [markdown]
 # The H100 agrees: a large float32 product in JAX had a relative error of 0.0003 by default, and
-# 0.000001 with TF32 switched off. What do you gain for those digits? The next cell times that product
+# 0.000001 with TF32 switched off. How much speed do you gain by losing those digits?
+# The next cell times that product
 # **in JAX**, again because we have no TensorFlow recording. "Highest" is true float32, and "default"
 # allows TF32. *bfloat16* is a 16-bit float, with even fewer digits.
 

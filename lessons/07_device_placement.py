@@ -459,12 +459,12 @@ with_gpu
 # about 100x only at n = 1,000. The 2 × 3 matrix of the benchmark in lesson 01 could never have shown a
 # gain.
 #
-# The recording also shows why this lesson looks for hidden copies. When the inputs and the result are
-# copied on every call, the speed-up at n = 1,000 falls to 1.09x. TensorFlow copies without telling
-# you, whenever an input is on another device.
+# We also timed CuPy with its inputs and its result copied on every call. Then the speed-up
+# at n = 1,000 falls to 1.09x. That is why this lesson looks for hidden copies: TensorFlow makes them
+# without telling you, whenever an input is on another device.
 #
-# If you measured TensorFlow live, expect a line of the same shape, and read the line "Results" under
-# the table. Because of soft placement, a column's label does not prove where it ran.
+# If you measured TensorFlow live, expect the GPU to lose at the small sizes and to win at the large
+# ones. Read the line "Results" under the table too. Because of soft placement, a column's label does not prove where it ran.
 #
 # ## Going further
 #

@@ -570,16 +570,18 @@ def over_sizes():
 recorded("capstone", over_sizes, size_label="cells along each side")
 
 # %% [markdown]
-# Read the recording's row for 1,024 cells. NumPy uses float64, and the others use float32.
+# Here is what the H100 recording shows at 1,024 cells along each side. NumPy uses float64, and the
+# others use float32.
 #
 # - The kernel of exercise 4 is **3,660 times faster than NumPy**. That is true, but it is not a fair
 #   comparison: NumPy uses one core, and does not fuse.
 # - The fair baseline is the best CPU version. The kernel is **21 times faster than Numba** on that
 #   machine's 16 cores.
-# - CuPy's array code is **slower than Numba**, though it runs on an H100. It takes about 12 ms at
+# - CuPy's array code is **slower than Numba** at this size, though it runs on an H100. It takes about 12 ms at
 #   every size up to 1,024, because it launches some 600 kernels. The kernel version launches 20.
 #
-# With fewer CPU cores or a smaller GPU, these ratios change. The method stays the same: give the CPU
+# With the two CPU cores of Colab, Numba is much slower, and a T4 gives other ratios too.
+# The method stays the same: give the CPU
 # its best version before you judge the GPU.
 #
 # ## Decide
@@ -587,8 +589,8 @@ recorded("capstone", over_sizes, size_label="cells along each side")
 # Go back to the chart of your own machine, with the dashed ceiling, and ask four questions.
 #
 # 1. **How close is the best CPU version to the ceiling?** Within a few times, stop tuning. Divisions
-#    are slower than the estimate assumes. A GPU may well beat it. If a CPU version does, the machine
-#    was busy during the estimate.
+#    are slower than the estimate assumes. A GPU can be faster than this ceiling. If a CPU version is
+#    faster than the ceiling, the machine was busy during the estimate.
 # 2. **How often will it be called?** The crosses are first calls. For a single run on a small grid,
 #    plain NumPy may finish before a compiler has.
 # 3. **What is left?** Once smoothing costs about as much as `shade`, a further 10x in it cannot even

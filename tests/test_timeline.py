@@ -59,7 +59,7 @@ def test_a_recording_keeps_all_of_the_gpus_work_and_names_its_hardware(pretend, 
     assert sorted(work["end"] - work["start"]) == pytest.approx(stored, abs=1e-8)
     assert found.source == "recording"
     assert "2026-12-25 on NVIDIA H100" in repr(found)
-    assert "profiler was starting" in repr(found)
+    assert "first launch is not drawn" in repr(found)
     assert "H100" in found.plot().get_xlabel()
     assert json.loads(found.save(tmp_path / "t.json").read_text())["traceEvents"] == events
 

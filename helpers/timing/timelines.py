@@ -133,9 +133,9 @@ class Timeline(Illustrated):
         headline = recordings.HEADLINES[self.source]
         if not self.seconds:
             return Card(headline, self.about or "But the profiler saw no work on the GPU.")
-        start = "The first launch is not drawn, because the profiler was starting during it."
+        start = "The measuring tool (a profiler) starts slowly, so the first launch is not drawn."
         if cut := self._activity.cut:
-            start += f" The dotted line stands for {seconds(cut)} of that delay."
+            start += f" For the same reason, {seconds(cut)} is cut out at the dotted line."
         return Card(headline, self.about, notes=[self._summary, start], tone="info")
 
 
