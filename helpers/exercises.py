@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 import contextlib
-import copy
 import inspect
 import re
 import reprlib
+import sys
 import traceback
 import warnings
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
@@ -27,8 +27,15 @@ _HEADLINES = {
     "failed": ("Not yet:", "warn"),
     "not attempted": ("Not attempted.", "plain"),
 }
-_LIBRARIES = {"numpy": "NumPy", "cupy": "CuPy", "tensorflow": "TensorFlow", "jax": "JAX"}
+_LIBRARIES = {
+    "numpy": "NumPy",
+    "cupy": "CuPy",
+    "tensorflow": "TensorFlow",
+    "jax": "JAX",
+    "torch": "PyTorch",
+}
 _ERROR_LINES = 8
+_LONGEST_TEXT = 3000  # characters
 
 
 @dataclass(frozen=True, repr=False)
@@ -68,18 +75,30 @@ class _Wrong(Exception):
     """Carries a message and a verbatim detail from where a fault is found up to `check`."""
 
 
+def _shortened(text: str) -> str:
+    return text if len(text) <= _LONGEST_TEXT else f"{text[:_LONGEST_TEXT]} ..."
+
+
+def _described(error: BaseException) -> str:
+    try:
+        return describe_error(error)
+    except Exception:  # its `__str__` may be the learner's code too
+        return type(error).__name__
+
+
 def _summary(error: BaseException) -> str:
-    lines = [line for line in describe_error(error).splitlines() if line.strip()]
+    lines = [line for line in _described(error).splitlines() if line.strip()]
     lines = lines[:_ERROR_LINES] + ["..."] * (len(lines) > _ERROR_LINES)
-    root = error
-    while root.__cause__:
+    root, seen = error, {id(error)}
+    while root.__cause__ is not None and id(root.__cause__) not in seen:
         root = root.__cause__
-    if (cause := describe_error(root).splitlines()[0]).split(": ")[-1] not in str(error):
+        seen.add(id(root))
+    if (cause := _described(root).splitlines()[0]).split(": ")[-1] not in _described(error):
         lines += [f"Caused by {cause}"] * (root is not error)
-    return "\n".join(lines)
+    return _shortened("\n".join(lines))
 
 
-def _raised(fn: Function, error: Exception) -> _Wrong:
+def _raised(fn: Function, error: BaseException) -> _Wrong:
     """Point at the last line of the learner's own code that the error passed through."""
     code = getattr(inspect.unwrap(fn), "__code__", None)
     frames = traceback.extract_tb(error.__traceback__)
@@ -87,6 +106,8 @@ def _raised(fn: Function, error: Exception) -> _Wrong:
     where = f"line {own[-1].lineno}: {own[-1].line}\n" if own else ""
     if type(error).__name__ == "KernelError":
         return _Wrong("your kernel has a fault that a GPU would hide.", _summary(error))
+    if isinstance(error, SystemExit):
+        return _Wrong("your function tried to stop Python. Use `return`, and not `exit()`.", where)
     if isinstance(error, NotInPractice):
         limit = "this may work on a GPU, but the practice device cannot run it, or check it."
         return _Wrong(limit, where + str(error))
@@ -103,8 +124,17 @@ def _lines(fn: Function, pattern: str) -> str:
     return found[-1] if found else ""
 
 
-def _snapshot(args: tuple[Any, ...]) -> tuple[Any, ...]:
-    return tuple(copy.copy(a) if isinstance(a, set) else backends.to_host(a) for a in args)
+@contextlib.contextmanager
+def _exit_raises() -> Iterator[None]:
+    """In IPython, `exit()` returns, and then stops the notebook's kernel. Make it raise instead."""
+    ipython = sys.modules.get("IPython")
+    if shell := ipython and ipython.get_ipython():
+        before, shell.ask_exit = getattr(shell, "ask_exit", None), sys.exit
+    try:
+        yield
+    finally:
+        if shell:
+            shell.ask_exit = before
 
 
 def _describe(args: tuple[Any, ...]) -> str:
@@ -122,7 +152,14 @@ def _describe(args: tuple[Any, ...]) -> str:
 
 def _require_unchanged(fn: Function, args: tuple[Any, ...], before: tuple[Any, ...]) -> None:
     for now, then in zip(args, before, strict=True):
-        if backends.arrays(now) and agreement.difference(backends.to_host(now), then, 0, 0):
+        if now is then or (backends.is_record(now) and not backends.arrays(now)):
+            continue  # it could not be copied, or it is a check's own prop, which may keep notes
+        if agreement.difference(backends.to_host(now), then, 0, 0, exact_containers=True):
+            if not backends.arrays(now):
+                raise _Wrong(
+                    f"your function changed its input. Make a new {type(now).__name__} instead.",
+                    _lines(fn, r"\] *[-+*/]?=[^=]|\bdel |\.(add|append|extend|pop|sort|update)\("),
+                )
             raise _Wrong(
                 "your function changed its input. Look for `+=`, `out=` or an assignment to a "
                 "slice, and make a new array instead.",
@@ -164,44 +201,54 @@ class _Exercise:
     @contextlib.contextmanager
     def _learners_code(self) -> Iterator[None]:
         try:
-            with warnings.catch_warnings():
+            with warnings.catch_warnings(), _exit_raises():
                 warnings.simplefilter("ignore")  # red text would drown the check's own message
                 yield
+        except (_Wrong, KeyboardInterrupt):
+            raise
         except NotImplementedError as error:
             if _is_stub(error):
                 raise
             raise _raised(self.fn, error) from None
-        except Exception as error:
+        except BaseException as error:
             in_run = _last_frame(error).f_code is getattr(self.run, "__code__", None)
             if in_run and isinstance(error, AssertionError):
                 raise _Wrong(str(error)) from None
             raise _raised(self.fn, error) from None
 
+    def _difference(self, result: Any, want: Any) -> str | None:
+        with self._learners_code():  # a lazy result runs the learner's code only now
+            got, coarse = backends.to_host(result), agreement.coarse_parts(result)
+            return agreement.difference(
+                got, want, self.rtol, self.atol, coarse, exact_containers=True
+            )
+
     def _require_values(self, result: Any, want: Any, before: tuple[Any, ...]) -> None:
-        with self._learners_code():
-            got, floor = backends.to_host(result), agreement.default_rtol(result) or 0.0
-        if problem := agreement.difference(got, want, self.rtol, self.atol, floor):
+        if problem := self._difference(result, want):
             for hint, mistake in self.mistakes.items():
                 with np.errstate(all="ignore"):
-                    wrong = mistake(*_snapshot(before))
-                if not agreement.difference(got, wrong, self.rtol, self.atol, floor):
+                    wrong = mistake(*backends.to_host(before))
+                if not self._difference(result, wrong):
                     raise _Wrong(hint, _describe(before))
             raise _Wrong(f"{problem}.", _describe(before))
         if self.library:
             _require_library(result, self.library)
         if self.same_dtype:
-            _require_dtypes(got, want)
+            _require_dtypes(backends.to_host(result), want)
 
     def attempt(self, args: tuple[Any, ...]) -> None:
-        before = _snapshot(args)
+        before = backends.to_host(args)
         with self._learners_code(), transfers() as ledger:
             result = self.run(self.fn, *args) if self.run else self.fn(*args)
         if result is None:
             raise _Wrong("your function returned nothing. Add a `return`.", _lines(self.fn, r"\S"))
         if inspect.isroutine(result):
             raise _Wrong("you returned a function, and did not call it. Is a `()` missing?")
-        _require_unchanged(self.fn, args, before)
-        want = self.expected(*_snapshot(before))
+        if inspect.iscoroutine(result):
+            result.close()  # or Python warns, in red, that it was never awaited
+        with self._learners_code():
+            _require_unchanged(self.fn, args, before)
+        want = self.expected(*backends.to_host(before))
         self._require_values(result, want, before)
         for rule in self.rules:
             with self._learners_code():
@@ -217,7 +264,7 @@ def _last_frame(error: BaseException) -> FrameType:
 def _is_stub(error: NotImplementedError) -> bool:
     """Whether a learner's `raise` line made this error, and not a library that lacks a feature."""
     # TensorFlow raises a traced function's error anew, with the traceback as its message.
-    if re.fullmatch(r"(?s)(.*NotImplementedError:?)?\s*", str(error)):
+    if re.fullmatch(r"(?s).*NotImplementedError:?", _described(error)):
         return True
     raised_at = traceback.extract_tb(error.__traceback__)[-1]
     ours = _last_frame(error).f_globals.get("__name__", "").startswith("helpers.")
@@ -265,7 +312,7 @@ def check(
             "Replace `raise NotImplementedError` with your code, run that cell, then run this one.",
         )
     except _Wrong as wrong:
-        outcome = Outcome("failed", *wrong.args)
+        outcome = Outcome("failed", *map(_shortened, wrong.args))
     emit(outcome._card())
     if not outcome and switch("STRICT"):
         raise AssertionError(repr(outcome))

@@ -38,7 +38,7 @@ def check_task(task, library, **modules):
         assert (got.mean(), got.std()) == pytest.approx((0, 1), abs=0.15)
         assert np.array_equal(got, to_host(run(task, library, modules)))
     else:
-        assert agreement.difference(got, want, agreement.default_rtol(result)) is None
+        assert agreement.difference(got, want, coarse=agreement.coarse_parts(result)) is None
 
 
 def test_all_twenty_tasks_are_found():

@@ -14,7 +14,8 @@ from helpers.timing.inputs import Inputs
 from tests.support import ROOT
 
 RNG = np.random.default_rng(0)
-CENTRES, LABELS = RNG.normal(size=(3, 2)), RNG.integers(3, size=50)
+CENTRES = RNG.normal(size=(3, 2))
+ROWS = pd.Series([1.0, 2.0, 3.0], index=list("abc"))
 GRID = RNG.normal(size=(4, 5))
 HOLES = np.where(GRID > 1, np.nan, GRID)
 QUICK = {"budget": 0.001}
@@ -30,26 +31,20 @@ def refusal(fns, **options):
     return str(caught.value)
 
 
-def advised_check(fns):
-    return eval(refusal(fns).rpartition("check=")[2], {"np": np})
-
-
 @pytest.mark.parametrize(
     ("base", "same", "wrong"),
     [
         (GRID, GRID.astype("float32")[None], GRID[None] + 0.01),
         (HOLES, HOLES.ravel(), -HOLES.ravel()),
         (GRID, GRID.T, GRID.T * 2),
-        (LABELS, (LABELS + 1) % 3, np.minimum(LABELS, 1)),
-        ((CENTRES, LABELS), (CENTRES[::-1], 2 - LABELS), (CENTRES[::-1], np.sort(LABELS))),
         ({"c": CENTRES, "n": 4}, {"c": CENTRES[::-1], "n": 4}, {"c": CENTRES[::-1], "n": 5}),
+        (ROWS, ROWS[::-1], ROWS.set_axis(ROWS.index[::-1])),
     ],
-    ids=["batch axis", "flat", "transposed", "labels", "k-means", "dict"],
+    ids=["batch axis", "flat", "transposed", "dict", "labelled rows"],
 )
-def test_the_advised_check_allows_the_packaging_and_nothing_else(base, same, wrong):
-    check = advised_check(pair(base, same))
-    assert compare(pair(base, same), check=check, **QUICK).checked
-    assert "your check function" in refusal(pair(base, wrong), check=check)
+def test_another_arrangement_is_named_and_no_code_is_suggested(base, same, wrong):
+    assert "same values in another shape or order" in refusal(pair(base, same))
+    assert "lambda" not in refusal(pair(base, same))
     assert "Fix that" in refusal(pair(base, wrong))
 
 
@@ -62,14 +57,32 @@ def test_a_random_result_is_recognised_on_either_side():
     assert "'a' does not agree with itself" in refusal({"a": price, "b": price})
     fns = {"exact": lambda: (2 * np.pi) ** -0.5, "simulated": price}
     assert "'simulated' does not agree with itself" in refusal(fns)
-    check = advised_check(fns)
-    assert compare(fns, check=check, **QUICK).checked
-    refusal({"a": price, "b": lambda: 2 * price()}, check=check)
+    assert compare(fns, rtol=0.05, **QUICK).checked
 
 
 def test_rounding_gets_a_tolerance_unless_one_was_chosen():
     assert refusal(pair(GRID, GRID * (1 + 5e-7))).endswith("pass rtol=1e-06.")
     assert "Fix that" in refusal(pair(GRID, GRID * (1 + 5e-7)), rtol=1e-8)
+
+
+def test_rounding_around_zero_gets_an_absolute_tolerance_that_passes():
+    exact = np.array([0.0, 1.0, 0.0, -1.0])
+    fns = pair(exact, np.sin(np.arange(4) * np.pi / 2))
+    assert refusal(fns).endswith("pass atol=1e-15.")
+    assert compare(fns, atol=1e-15, **QUICK).checked
+
+
+@pytest.mark.parametrize(
+    ("base", "other"), [(10**7, 10**7 + 1), ((1.0, 10**7), (1.0, 10**7 + 1)), (GRID, HOLES)]
+)
+def test_a_wrong_count_or_a_nan_is_not_called_rounding(base, other):
+    assert "rounding" not in refusal(pair(base, other))
+
+
+@pytest.mark.parametrize("verdict", [iter([False]), "no", 0.25, 1, [], GRID, np.allclose])
+def test_a_check_must_return_a_verdict(verdict):
+    with pytest.raises(TypeError, match="not a verdict"):
+        compare(pair(1, 2), check=lambda base, other: verdict)
 
 
 def test_an_object_that_cannot_be_compared_is_not_called_random():

@@ -5,13 +5,14 @@ import errno
 import json
 import math
 import shutil
+import threading
 from pathlib import Path
 
 import numpy as np
 import pytest
 
 from helpers import compare, hardware, load, recorded, sweep
-from helpers.timing import origin, recordings
+from helpers.timing import origin, recordings, storage
 from helpers.timing.results import Comparison, Step, Sweep, Timing
 from tests.support import ROOT
 
@@ -113,6 +114,34 @@ def test_a_failed_save_loses_no_old_file(tmp_path, monkeypatch):
         comparison().save(old)
     assert list(tmp_path.iterdir()) == [old]
     assert old.read_bytes() == VERSION_1.read_bytes()
+
+
+def test_saves_that_overlap_keep_their_own_results(tmp_path, monkeypatch):
+    rename, second = Path.replace, comparison(names=("second", "new"))
+
+    def after_another_save(partial, target):
+        if target.stem == "first":
+            thread = threading.Thread(target=second.save, args=[tmp_path / "second.json"])
+            thread.start()
+            thread.join()
+        return rename(partial, target)
+
+    monkeypatch.setattr(Path, "replace", after_another_save)
+    comparison(names=("first", "new")).save(tmp_path / "first.json")
+    assert [found.baseline for found in load(tmp_path).values()] == ["first", "second"]
+
+
+def test_a_huge_file_is_refused_by_name_and_never_written(tmp_path, monkeypatch):
+    good = comparison().save(tmp_path / "good.json")
+    with (tmp_path / "video.json").open("wb") as file:
+        file.truncate(storage.LARGEST_FILE + 1)
+    room = load(tmp_path)
+    assert list(room) == ["good"]
+    assert "video.json is over 50 MB" in room.problems[0]
+    monkeypatch.setattr(storage, "LARGEST_FILE", good.stat().st_size)
+    with pytest.raises(ValueError, match="Nothing was saved"):
+        swept().save(good)
+    assert load(good).baseline == "old"
 
 
 def test_a_room_has_a_line_for_each_machine_against_its_own_baseline(tmp_path):

@@ -122,6 +122,17 @@ def test_the_budget_that_is_advised_gives_a_verdict(script):
     assert int(advised) < 10 * 23
 
 
+@pytest.mark.parametrize("timer", [measure, lambda fn, **how: compare({"a": fn}, **how)])
+def test_the_budget_that_is_advised_is_above_the_one_that_was_given(script, timer):
+    def uneven():
+        costs = itertools.cycle([0.1, 0.1, 0.1, 0.9])
+        return lambda: script.work(next(costs))
+
+    (advised,) = re.findall(r"budget=(\d+)", repr(timer(uneven(), budget=1)))
+    assert int(advised) > 1
+    assert "too few" not in repr(timer(uneven(), budget=int(advised)))
+
+
 @pytest.mark.parametrize(
     ("seconds", "static", "shown"), [(5, "0", True), (5, "1", False), (MS, "0", False)]
 )

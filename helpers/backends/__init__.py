@@ -8,6 +8,10 @@ imported that library, so asking about a value never imports a framework. An ada
     wait(x)        block until x is computed
     to_host(x)     x as a NumPy array
     drain()        block until all the library's queued work is done, without starting its runtime
+
+A library that compiles the user's functions also defines:
+
+    compilations() a number that grows whenever it traces or compiles one
 """
 
 from __future__ import annotations
@@ -18,6 +22,7 @@ import functools
 import importlib
 import pkgutil
 import sys
+import warnings
 from collections import deque
 from collections.abc import Callable, Iterator, Mapping, ValuesView
 from types import ModuleType, SimpleNamespace
@@ -25,7 +30,8 @@ from typing import Any, TypeVar
 
 T = TypeVar("T")
 _SCALARS = (int, float, complex, str, bytes, type(None))
-_COLLECTIONS = (tuple, list, set, frozenset, deque, ValuesView)
+COLLECTIONS = (tuple, list, set, frozenset, deque, ValuesView)
+_HOST_MEMORY = (1, 3, 11)  # DLPack's codes for the CPU, and for memory pinned by CUDA and ROCm
 
 
 @dataclasses.dataclass(frozen=True, repr=False)
@@ -60,13 +66,21 @@ def _owner(x: Any, among: list[ModuleType]) -> ModuleType | None:
     return None if type(x) in _SCALARS else next((a for a in among if a.owns(x)), None)
 
 
-def _is_record(x: Any) -> bool:
+def is_sparse(x: Any) -> bool:
+    return bool((sparse := sys.modules.get("scipy.sparse")) and sparse.issparse(x))
+
+
+def is_mapping(x: Any) -> bool:
+    return isinstance(x, Mapping) and not is_sparse(x)  # SciPy's DOK format is a dict
+
+
+def is_record(x: Any) -> bool:
     return isinstance(x, SimpleNamespace) or (
         dataclasses.is_dataclass(x) and not isinstance(x, type)
     )
 
 
-def _fields(record: Any) -> dict[str, Any]:
+def fields(record: Any) -> dict[str, Any]:
     if isinstance(record, SimpleNamespace):
         return vars(record)
     return {field.name: getattr(record, field.name) for field in dataclasses.fields(record)}
@@ -74,14 +88,14 @@ def _fields(record: Any) -> dict[str, Any]:
 
 def leaves(x: Any, path: str = "") -> Iterator[tuple[str, Any]]:
     """Everything inside nested containers, each with the way to it, such as `['a'][0]`."""
-    if isinstance(x, Mapping):
+    if is_mapping(x):
         for key, item in x.items():
             yield from leaves(item, f"{path}[{key!r}]")
-    elif isinstance(x, _COLLECTIONS):
+    elif isinstance(x, COLLECTIONS):
         for index, item in enumerate(x):
             yield from leaves(item, f"{path}[{index}]")
-    elif _is_record(x):
-        for name, item in _fields(x).items():
+    elif is_record(x):
+        for name, item in fields(x).items():
             yield from leaves(item, f"{path}.{name}")
     else:
         yield path, x
@@ -103,11 +117,34 @@ def _unlabelled(x: Any) -> list[Any]:
     return [x.values] if x.ndim == 1 else [column.values for _, column in x.items()]
 
 
+def _contents(x: Any) -> Iterator[Any]:
+    return (array for _, leaf in leaves(x) for array in _unlabelled(leaf))
+
+
 def arrays(x: Any) -> list[tuple[ModuleType, Any]]:
     """The arrays inside `x`, each with its adapter."""
     loaded = adapters()
-    inside = (array for _, leaf in leaves(x) for array in _unlabelled(leaf))
-    return [(owner, array) for array in inside if (owner := _owner(array, loaded))]
+    return [(owner, array) for array in _contents(x) if (owner := _owner(array, loaded))]
+
+
+def _on_a_device(x: Any) -> bool:
+    try:
+        if hasattr(x, "__dlpack_device__"):
+            return x.__dlpack_device__()[0] not in _HOST_MEMORY
+        return hasattr(x, "__cuda_array_interface__")
+    except Exception:  # each library has its own error for a device that DLPack has no code for
+        return True
+
+
+def out_of_reach(x: Any) -> str | None:
+    """The type of an array in `x` that is on a device, and that no adapter can wait for."""
+    loaded = adapters()
+    for array in _contents(x):
+        if not (isinstance(array, (*_SCALARS, type)) or _owner(array, loaded)) and _on_a_device(
+            array
+        ):
+            return f"{type(array).__module__.partition('.')[0]}.{type(array).__name__}"
+    return None
 
 
 def lazy(x: Any) -> bool:
@@ -118,20 +155,21 @@ def lazy(x: Any) -> bool:
     )
 
 
-def _map(change: Callable[[Any], Any], x: Any) -> Any:
-    if isinstance(x, Mapping):
-        return {key: _map(change, item) for key, item in x.items()}
-    if isinstance(x, _COLLECTIONS):
-        items = [_map(change, item) for item in x]
+def map_leaves(change: Callable[[Any], Any], x: Any) -> Any:
+    """New containers like those of `x`, with `change` applied to everything inside them."""
+    if is_mapping(x):
+        return {key: map_leaves(change, item) for key, item in x.items()}
+    if isinstance(x, COLLECTIONS):
+        items = [map_leaves(change, item) for item in x]
         if isinstance(x, tuple):
             return x._make(items) if hasattr(x, "_make") else tuple(items)
         if isinstance(x, set | frozenset):
-            return x if all(a is b for a, b in zip(x, items, strict=True)) else items
+            return copy.copy(x) if all(a is b for a, b in zip(x, items, strict=True)) else items
         return deque(items) if isinstance(x, deque) else items
-    if _is_record(x):
+    if is_record(x):
         record = copy.copy(x)
-        for name, item in _fields(x).items():
-            object.__setattr__(record, name, _map(change, item))  # frozen dataclasses too
+        for name, item in fields(x).items():
+            object.__setattr__(record, name, map_leaves(change, item))  # frozen dataclasses too
         return record
     return change(x)
 
@@ -141,7 +179,7 @@ def placement(x: Any) -> Placement:
     if owner := _owner(x, adapters()):
         return owner.placement(x)
     raise TypeError(
-        "placement() takes one NumPy, CuPy, TensorFlow or JAX array, or an ONNX Runtime "
+        "placement() takes one NumPy, CuPy, TensorFlow, JAX or PyTorch array, or an ONNX Runtime "
         f"InferenceSession, and got a {type(x).__name__}. For a container, pass one of its arrays."
     )
 
@@ -150,6 +188,11 @@ def wait(x: T) -> T:
     """Block until every array in `x` is computed, and return `x`."""
     for owner, leaf in arrays(x):
         owner.wait(leaf)
+    if name := out_of_reach(x):
+        warnings.warn(
+            f"wait() cannot wait for a {name}. Use its own library's call to synchronise.",
+            stacklevel=2,
+        )
     return x
 
 
@@ -160,8 +203,10 @@ def to_host(x: Any) -> Any:
     def copied(leaf: Any) -> Any:
         if owner := _owner(leaf, loaded):
             return owner.to_host(leaf)
+        if is_sparse(leaf):
+            return leaf.copy()
         if type(leaf) in _SCALARS or not (library := labelled_by(leaf)):
             return leaf
         return leaf.copy(data=copied(leaf.data)) if library == "xarray" else leaf.copy()
 
-    return _map(copied, x)
+    return map_leaves(copied, x)

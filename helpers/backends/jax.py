@@ -9,6 +9,8 @@ from jax._src import xla_bridge
 
 from . import Placement
 
+_compilations = 0
+
 
 def owns(x: Any) -> bool:
     return isinstance(x, jax.Array)
@@ -48,3 +50,15 @@ def drain() -> None:
     if xla_bridge.backends_are_initialized():
         for queued in [_last_in_line(marker) for marker in _markers()]:
             queued.block_until_ready()
+
+
+def _count(event: str, duration_secs: float, **_: Any) -> None:
+    global _compilations
+    _compilations += event == "/jax/core/compile/backend_compile_duration"
+
+
+jax.monitoring.register_event_duration_secs_listener(_count)
+
+
+def compilations() -> int:
+    return _compilations

@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 import tensorflow as tf
 from tensorflow.python.eager import context
+from tensorflow.python.eager.polymorphic_function import tracing_compilation
 
 from . import Placement
 
@@ -42,3 +43,8 @@ def drain() -> None:
     only_cpus = all(device.device_type == "CPU" for device in tf.config.list_logical_devices())
     if not (only_cpus and tf.config.experimental.get_synchronous_execution()):
         tf.test.experimental.sync_devices()
+
+
+def compilations() -> int:
+    # The public count belongs to one tf.function, so it misses those made anew in each call.
+    return tracing_compilation._graph_building_time_counter.get_cell().value()

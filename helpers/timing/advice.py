@@ -1,78 +1,39 @@
-"""When two results differ, look for an innocent reason and write the `check=` that allows it."""
+"""When two results differ, name the likely cause, or the tolerance that would pass."""
 
 from __future__ import annotations
 
+import contextlib
 import math
-from collections.abc import Callable
+from collections.abc import Sequence
+from itertools import islice
 from typing import Any
 
 import numpy as np
 
 from .. import agreement, backends
 
-_MOST_PARTS = 4  # with more, the check would not be readable
+_MOST_PARTS = 100  # sorting each of a long list's numbers would take long, and show nothing
 
 
-def _sorted(a: np.ndarray, b: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    # Integers are often labels or indices, and wrong ones look right once they are sorted.
-    if a.ndim and b.ndim and a.dtype.kind not in "biu":
-        return np.sort(a, axis=0), np.sort(b, axis=0)
-    return a, b
+def _sorted(leaf: Any) -> Any:
+    with contextlib.suppress(TypeError):  # not everything has an order
+        if backends.labelled_by(leaf) == "pandas":
+            return leaf.sort_index()
+        if isinstance(leaf, np.ndarray):
+            return np.sort(leaf, axis=None)
+    return leaf
 
 
-# How two arrays can hold the same values: in words, as code for each, and the same as a function.
-_VIEWS: list[tuple[str, str, str, Callable[[Any, Any], tuple[Any, Any]]]] = [
-    ("", "{}", "{}", lambda a, b: (a, b)),
-    ("the shape", "np.ravel({})", "np.ravel({})", lambda a, b: (a.ravel(), b.ravel())),
-    ("the order of the axes", "{}", "np.transpose({})", lambda a, b: (a, b.T)),
-    ("the order", "np.sort({}, axis=0)", "np.sort({}, axis=0)", _sorted),
-]
-
-
-def _rounded_up(value: float) -> str:
-    return f"{10.0 ** math.ceil(math.log10(value)):g}" if value else "0"
-
-
-def _renumbered(a: np.ndarray, b: np.ndarray) -> bool:
-    """Whether both put the same items into groups, and only number the groups differently."""
-    if not (a.ndim == 1 and a.shape == b.shape and {a.dtype.kind, b.dtype.kind} <= {"i", "u"}):
-        return False
-    groups, first, member = np.unique(a, return_index=True, return_inverse=True)
-    if 2 * len(groups) > len(a):  # distinct values can always be paired off
-        return False
-    return np.array_equal(np.sort(b[first]), groups) and np.array_equal(b[first][member], b)
-
-
-def _excuse(base: str, a: Any, other: str, b: Any, floor: float) -> tuple[str, str] | None:
-    """What alone differs between `a` and `b`, and code that tests the rest."""
-    a, b = np.asarray(a), np.asarray(b)
-    if not (a.size and a.dtype.kind in "biufc" and b.dtype.kind in "biufc"):
+def for_arrangement(got: Any, want: Any, coarse: Sequence[agreement.Coarse]) -> str | None:
+    """Advice for results that hold the same values in another shape or order."""
+    if len(list(islice(backends.leaves(want), _MOST_PARTS + 1))) > _MOST_PARTS:
         return None
-    if _renumbered(a, b) and not np.array_equal(a, b):
-        code = f"len(set(zip({base}, {other}))) == len(set({base})) == len(set({other}))"
-        return "the numbering of the labels", code
-    rtol, atol = agreement.tolerances(b, a, None, None, floor)
-    limits = f"rtol={rtol:g}, atol={_rounded_up(atol)}" + ", equal_nan=True" * bool((a != a).any())
-    for words, left, right, view in _VIEWS:
-        want, got = view(a, b)
-        if not agreement.difference(got, want, rtol, atol):
-            return words, f"np.allclose({right.format(other)}, {left.format(base)}, {limits})"
-    return None
-
-
-def for_packaging(got: Any, want: Any, floor: float) -> str | None:
-    """Advice for results that hold the same values in another shape, order or numbering."""
-    bases, others = list(backends.leaves(want, "base")), list(backends.leaves(got, "other"))
-    if len(bases) != len(others) or len(bases) > _MOST_PARTS:
-        return None
-    excuses = [_excuse(*base, *other, floor) for base, other in zip(bases, others, strict=True)]
-    found = [excuse for excuse in excuses if excuse]
-    reasons = dict.fromkeys(words for words, _ in found if words)
-    if len(found) < len(excuses) or not reasons:
+    ours, theirs = (backends.map_leaves(_sorted, result) for result in (got, want))
+    if agreement.difference(ours, theirs, coarse=coarse):
         return None
     return (
-        f"The values match apart from {' and '.join(reasons)}. If that does not matter, pass\n"
-        f"    check=lambda base, other: {' and '.join(code for _, code in found)}"
+        "The two results hold the same values in another shape or order. Make both functions "
+        "return the same arrangement, or pass check= with a function that allows for it."
     )
 
 
@@ -87,19 +48,28 @@ def for_objects(result: Any) -> str | None:
     return None
 
 
-def for_rounding(got: Any, want: Any) -> str | None:
-    """Advice for results that a slightly looser tolerance would accept."""
-    for rtol in (1e-8, 1e-7, 1e-6, 1e-5, 1e-4, 1e-3):
-        if not agreement.difference(got, want, rtol):
-            return f"That may be rounding. If it is close enough for you, pass rtol={rtol:g}."
+def for_rounding(
+    got: Any, want: Any, rtol: float | None, coarse: Sequence[agreement.Coarse]
+) -> str | None:
+    """The tolerance that would accept the results, if their difference may be rounding."""
+    if not (gaps := agreement.gaps(got, want, rtol, coarse)):
+        return None
+    for looser in (1e-8, 1e-7, 1e-6, 1e-5, 1e-4, 1e-3) if rtol is None else ():
+        if not agreement.difference(got, want, looser):
+            return f"That may be rounding. If it is close enough for you, pass rtol={looser:g}."
+    if all(0 < gap < 10 * of_largest for gap, of_largest in gaps):
+        gap = max(gaps)[0]
+        return (
+            f"The largest difference is {gap:.2g}, which may be rounding from larger values. Only "
+            "if an error of that size is harmless in every value, pass "
+            f"atol={10.0 ** math.ceil(math.log10(gap)):.0e}."
+        )
     return None
 
 
-def for_randomness(name: str, result: Any) -> str:
-    path = next(backends.leaves(result), ("", None))[0]
+def for_randomness(name: str) -> str:
     return (
         f"But {name!r} does not agree with itself either: it is random, or keeps state. Draw the "
-        "random numbers once, outside the functions, or compare a summary, with a tolerance above "
-        "its noise, as in\n    check=lambda base, other: "
-        f"np.isclose(np.mean(other{path}), np.mean(base{path}), rtol=0.05)"
+        "random numbers once, outside the functions, or return a summary such as the mean, and "
+        "pass a tolerance above its noise."
     )

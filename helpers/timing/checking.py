@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -18,6 +18,23 @@ Check = bool | Callable[[Any, Any], Any]
 _USUAL_ADVICE = (
     "Fix that before timing it. If the difference is expected, pass rtol=, atol= or check=."
 )
+
+
+class ResultsDiffer(ValueError):
+    """A function's result does not agree with the baseline's."""
+
+
+def _passed(verdict: Any) -> bool:
+    if verdict is None:  # a check that asserts
+        return True
+    parts = [np.asarray(part) for _, part in backends.leaves(backends.to_host(verdict))]
+    if not parts or any(part.dtype != bool for part in parts):
+        raise TypeError(
+            f"Your check function returned a {type(verdict).__name__}, which is not a verdict. "
+            "Return True, False or an array of them, as in "
+            "check=lambda base, other: np.allclose(base, other)."
+        )
+    return all(part.all() for part in parts)
 
 
 @dataclass(frozen=True)
@@ -42,21 +59,31 @@ class Criterion:
         given = {"rtol": self.rtol, "atol": self.atol}
         return ", ".join(f"{k}={float(v):g}" for k, v in given.items() if v is not None)
 
-    def problem(self, got: Any, want: Any, floor: float) -> str | None:
+    def problem(self, got: Any, want: Any, coarse: Sequence[agreement.Coarse]) -> str | None:
         if not callable(self.check):
             if (got is None) != (want is None):
                 return "only one of them returns a result"
-            return agreement.difference(got, want, self.rtol, self.atol, floor)
+            try:
+                return agreement.difference(got, want, self.rtol, self.atol, coarse)
+            except (TypeError, RuntimeError) as error:
+                if name := backends.out_of_reach([got, want]):
+                    raise TypeError(
+                        f"A {name} cannot be copied from its device to be compared. Return a "
+                        "NumPy array, or pass check= with a function that compares the results."
+                    ) from error
+                raise
         try:
             verdict = self.check(want, got)
         except AssertionError as error:
             return describe_error(error)
-        passed = verdict is None or np.all(backends.to_host(verdict))
-        return None if passed else "your check function said so"
+        return None if _passed(verdict) else "your check function said so"
 
 
 def _advice(
-    watches: dict[str, Stopwatch], results: dict[str, Any], criterion: Criterion, floor: float
+    watches: dict[str, Stopwatch],
+    results: dict[str, Any],
+    criterion: Criterion,
+    coarse: Sequence[agreement.Coarse],
 ) -> str:
     """What to do about `results`, the baseline's and one that differs. It may call both again."""
     for name, watch in watches.items():
@@ -65,32 +92,37 @@ def _advice(
     want, got = results.values()
     if callable(criterion.check):
         return _USUAL_ADVICE
-    if found := advice.for_objects(want) or advice.for_packaging(got, want, floor):
+    if found := advice.for_objects(want) or advice.for_arrangement(got, want, coarse):
         return found
+    hint = None
+    if criterion.atol is None:
+        hint = advice.for_rounding(got, want, criterion.rtol, coarse)
     for name, result in results.items():
-        if criterion.problem(backends.to_host(watches[name].fn()), result, floor):
-            return advice.for_randomness(name, result)
-    by_default = criterion.rtol is None and criterion.atol is None
-    return (by_default and advice.for_rounding(got, want)) or _USUAL_ADVICE
+        if criterion.problem(backends.to_host(watches[name].fn()), result, coarse):
+            return " ".join(filter(None, [advice.for_randomness(name), hint]))
+    return hint or _USUAL_ADVICE
 
 
-def first_calls(watches: dict[str, Stopwatch], criterion: Criterion, progress: Progress) -> bool:
-    """Make every first call, and return whether there were results to compare."""
-    baseline, want, floor = next(iter(watches)), None, 0.0
+def first_calls(
+    watches: dict[str, Stopwatch], criterion: Criterion, progress: Progress
+) -> tuple[bool, str]:
+    """Make every first call. Returns whether results were compared, and any note on precision."""
+    baseline, want = next(iter(watches)), None
+    coarse: dict[str, list[agreement.Coarse]] = {}
     for done, (name, watch) in enumerate(watches.items()):
         progress.say(f"{done} of {len(watches)} first calls made.")
         result = watch.first_call()
-        if criterion.check is False or len(watches) == 1:
-            pass
-        elif name == baseline:
-            want, floor = backends.to_host(result), agreement.default_rtol(result) or 0.0
-        else:
-            looser = max(floor, agreement.default_rtol(result) or 0.0)
-            result = backends.to_host(result)
-            if problem := criterion.problem(result, want, looser):
-                next_step = _advice(watches, {baseline: want, name: result}, criterion, looser)
-                raise ValueError(
+        if criterion.check is not False and len(watches) > 1:
+            coarse[name] = agreement.coarse_parts(result)
+            result, both = backends.to_host(result), coarse[baseline] + coarse[name]
+            if name == baseline:
+                want = result
+            elif problem := criterion.problem(result, want, both):
+                next_step = _advice(watches, {baseline: want, name: result}, criterion, both)
+                raise ResultsDiffer(
                     f"{name!r} does not agree with {baseline!r}: {problem}. {next_step}"
                 )
         del result  # or it would sit in memory during the next call
-    return want is not None
+    by_default = criterion.check is True and criterion.rtol is None
+    parts = [part for found in coarse.values() for part in found if by_default]
+    return want is not None, agreement.loosened(parts)

@@ -20,6 +20,10 @@ from .results import Timing
 # Long enough to dwarf the clock's own cost, short enough to fit between a neighbour's time slices.
 SHORTEST_SAMPLE = 0.0005
 _TICK = 1e-9
+_RECOMPILES = (
+    "it traces or compiles again on every call, and the time includes that. Make the compiled "
+    "function once, outside the timed one, and keep its shapes and Python arguments the same."
+)
 
 
 def now() -> float:
@@ -29,6 +33,15 @@ def now() -> float:
 def drain() -> None:
     for adapter in backends.adapters():
         adapter.drain()
+
+
+def _wait(result: Any) -> None:
+    for owner, array in backends.arrays(result):
+        owner.wait(array)
+
+
+def _compilations() -> int:
+    return sum(a.compilations() for a in backends.adapters() if hasattr(a, "compilations"))
 
 
 def _practice_touches() -> int:
@@ -51,6 +64,7 @@ class _Sample(NamedTuple):
     launch: float
     result: float
     rest: float
+    compiled: bool
 
 
 class Stopwatch:
@@ -60,6 +74,7 @@ class Stopwatch:
         self.fn = fn
         self.calls = 1
         self.samples: list[_Sample] = []
+        self.spent = 0.0
         self.in_practice = False
         self.warnings: list[str] = []
         self._inputs: Inputs | None = None
@@ -67,7 +82,7 @@ class Stopwatch:
 
     def _run(self) -> tuple[_Sample, Any]:
         fn, earlier_calls = self.fn, repeat(None, self.calls - 1)
-        touches, collecting = _practice_touches(), gc.isenabled()
+        touches, compilations, collecting = _practice_touches(), _compilations(), gc.isenabled()
         gc.disable()  # a collection would charge `fn` for other code's garbage
         try:
             start = now()
@@ -76,7 +91,7 @@ class Stopwatch:
             result = fn()
             returned = now()
             if self._waits:
-                backends.wait(result)  # a device works in order, so the last result is enough
+                _wait(result)  # a device works in order, so the last result is enough
             finished = now()
             drain()
             drained = now()
@@ -84,7 +99,8 @@ class Stopwatch:
             if collecting:
                 gc.enable()
         self.in_practice |= _practice_touches() != touches
-        return _Sample(returned - start, finished - returned, drained - finished), result
+        compiled = _compilations() != compilations
+        return _Sample(returned - start, finished - returned, drained - finished, compiled), result
 
     def first_call(self) -> Any:
         """Make the first call, learn from its result how to wait, and return that result."""
@@ -100,7 +116,7 @@ class Stopwatch:
         self._inputs.after_first_call(result)
         arrays = [(owner.placement(x), x) for owner, x in backends.arrays(result)]
         self.in_practice |= any(place.kind == "practice" for place, _ in arrays)
-        self._wait_cost = _cost(lambda: backends.wait(result))
+        self._wait_cost = _cost(lambda: _wait(result))
         self._drain_cost = _cost(drain)
         self._waits = any(place.library != "numpy" for place, _ in arrays)
         self._blind = result is None
@@ -110,15 +126,24 @@ class Stopwatch:
         )
         self._placement = place
         self._dtype = agreement.dtype_name(array) if hasattr(array, "dtype") else None
+        deferred = isinstance(result, Iterator) or inspect.isawaitable(result)
+        foreign = backends.out_of_reach(result)
+        self._finished = not (deferred or foreign)
         if result is None:
             self.warnings.append(
                 "it returns nothing, and work that is thrown away cannot always be waited for. "
                 "Return the result."
             )
-        elif isinstance(result, Iterator) or inspect.isawaitable(result):
+        elif deferred:
             self.warnings.append(
                 f"it returns a {type(result).__name__}, whose work has not been done and cannot "
                 "be waited for. Return the finished values."
+            )
+        elif foreign:
+            self.warnings.append(
+                f"it returns a {foreign} on a device that the timer cannot wait for, so the work "
+                "may take far longer than this time. Synchronise inside the function, with that "
+                "library's own call."
             )
         return result
 
@@ -158,11 +183,14 @@ class Stopwatch:
     def timing(self) -> Timing:
         if self.in_practice:
             return Timing(math.nan, math.nan, (), self._placement, self._dtype)
+        recompiles = _RECOMPILES if all(sample.compiled for sample in self.samples) else None
         return Timing(
             first=self._seconds([self._first])[0],
             launch=float(np.median([max(s.launch, _TICK) for s in self.samples])) / self.calls,
             samples=tuple(seconds / self.calls for seconds in self._seconds(self.samples)),
             placement=self._placement,
             dtype=self._dtype,
-            cautions=tuple(filter(None, [*self.warnings, self.changed_input()])),
+            cautions=tuple(filter(None, [*self.warnings, recompiles, self.changed_input()])),
+            finished=self._finished,
+            spent=self.spent,
         )

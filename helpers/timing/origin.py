@@ -10,7 +10,7 @@ from dataclasses import dataclass
 
 from .. import hardware, libraries
 
-_LIBRARIES = (*libraries.NAMES, "scipy", "pandas", "xarray", "dask")
+_LIBRARIES = (*libraries.NAMES, "torch", "scipy", "pandas", "xarray", "dask")
 
 
 @dataclass(frozen=True)

@@ -80,7 +80,10 @@ def report(result: Comparison | Sweep, origin: Origin) -> Report:
         starts = {name: result.crossover(name) for name in result._names[1:]}
         notes = [f"From size {n:,}, {name} is faster." for name, n in starts.items() if n]
         notes += result._skipped
+    notes += filter(None, [result.loosened])
     bullets = "\n".join(f"- {_literal(note)}" for note in [*notes, *result.warnings])
     table = _table([header, *rows]) if rows else ""
-    parts = [_agreement(comparisons), table, bullets, _literal(str(origin))]
+    mismatch = isinstance(result, Sweep) and result.mismatch
+    verdict = f"**{mismatch}**" if mismatch else _agreement(comparisons)
+    parts = [verdict, table, bullets, _literal(str(origin))]
     return Report("\n\n".join(filter(None, parts)))

@@ -37,7 +37,10 @@ def _frame(rows: list[dict[str, Any]], columns: list[str] | None = None) -> pd.D
 
 @dataclass(frozen=True, repr=False)
 class Timing(Displayed):
-    """Seconds for one call. A function that ran on the practice device has no samples."""
+    """Seconds for one call. A function that ran on the practice device has no samples.
+
+    `finished` is whether its work could be waited for. `spent` is the budget that its rounds used.
+    """
 
     first: float
     launch: float
@@ -45,6 +48,8 @@ class Timing(Displayed):
     placement: Placement | None
     dtype: str | None
     cautions: tuple[str, ...] = ()
+    finished: bool = True
+    spent: float = 0.0
 
     @cached_property
     def _interval(self) -> tuple[float, float, float]:
@@ -68,7 +73,7 @@ class Timing(Displayed):
 
     def _doubts(self) -> Iterator[str]:
         if 0 < len(self.samples) < stats.MIN_SAMPLES:
-            yield _too_few(len(self.samples), "sample", self.median)
+            yield _too_few(len(self.samples), "sample", self.median, self.spent)
         elif self.high - self.low > _NOISY * self.median:
             yield "the samples are noisy. Close other programs, or raise the budget."
 
@@ -89,11 +94,13 @@ class Timing(Displayed):
             [seconds(self.first), seconds(self.launch), f"{len(self.samples):,}", self._result()],
         ]
         tone = "warn" if self.warnings else "plain"
-        lead = "a call, until the work is finished: the median and its 95% interval."
+        until = "the work is finished" if self.finished else "it returns"
+        lead = f"a call, until {until}: the median and its 95% interval."
         return Card(self._spread(), lead, rows=rows, notes=self.warnings, tone=tone)
 
 
-def _too_few(n: int, noun: str, one_round: float) -> str:
+def _too_few(n: int, noun: str, one_round: float, spent: float) -> str:
+    one_round = max(one_round, spent / n)  # a round also pays for batches and for waiting
     enough = math.ceil((stats.MIN_SAMPLES + 2) * one_round)  # two to spare, for slow rounds
     return (
         f"too few {noun}s for an interval ({n} of {stats.MIN_SAMPLES}). "
@@ -139,6 +146,7 @@ class Comparison(_Kept):
     criterion: str = ""
     interrupted: bool = False
     origin: Origin | None = field(default=None, compare=False)
+    loosened: str = ""
 
     def __getitem__(self, name: str) -> Timing:
         if name not in self.timings:
@@ -171,7 +179,8 @@ class Comparison(_Kept):
             found.append(INTERRUPTED)
         if 0 < self._rounds < stats.MIN_SAMPLES:
             one_round = sum(t.median for t in self.timings.values() if t.samples)
-            found.append(_too_few(self._rounds, "round", one_round))
+            spent = max(t.spent for t in self.timings.values())
+            found.append(_too_few(self._rounds, "round", one_round, spent))
         elif any(s.high - s.low > _NOISY * s.value for s in map(self.speedup, self)):
             found.append("the rounds are noisy. Close other programs, or raise the budget.")
         return tuple(f"Warning: {doubt}" for doubt in found)
@@ -212,18 +221,22 @@ class Comparison(_Kept):
             "The results agree." if self.checked else "The results were not compared.",
             f"Timed in {count(self._rounds, 'shuffled round')}." if self._rounds else "",
             rows=rows,
-            notes=[*untimed, *self.warnings, *self._credit],
+            notes=[*untimed, *filter(None, [self.loosened]), *self.warnings, *self._credit],
             tone="warn" if self.warnings else "plain",
         )
 
 
 @dataclass(frozen=True)
 class Step:
-    """One size of a sweep: its comparison, or a note on why there is none."""
+    """One size of a sweep: its comparison, or a note on why there is none.
+
+    `differs` is whether the reason is that the results did not agree.
+    """
 
     size: float
     comparison: Comparison | None
     note: str = ""
+    differs: bool = False
 
 
 @dataclass(frozen=True, repr=False)
@@ -240,6 +253,16 @@ class Sweep(_Kept):
     @property
     def _skipped(self) -> list[str]:
         return [f"Size {step.size:,}: {step.note}" for step in self.steps if step.note]
+
+    @property
+    def loosened(self) -> str:
+        return " ".join(dict.fromkeys(c.loosened for _, c in self._measured if c.loosened))
+
+    @property
+    def mismatch(self) -> str:
+        """A sentence that names the sizes at which the results differ, or nothing."""
+        sizes = "; ".join(f"{step.size:,}" for step in self.steps if step.differs)
+        return sizes and f"The results do not agree at size {sizes}."
 
     @property
     def _names(self) -> list[str]:
@@ -280,18 +303,20 @@ class Sweep(_Kept):
         rows = [["size", *self._names]]
         for size, found in self._measured:
             rows.append([f"{size:,}", *(_sweep_cell(found, name) for name in self._names)])
-        notes = [*self._skipped, *self.warnings, *self._credit]
+        notes = [*self._skipped, *filter(None, [self.loosened]), *self.warnings, *self._credit]
         if not self._measured:
-            return Card("No size was measured.", notes=notes, tone="warn")
+            return Card(self.mismatch or "No size was measured.", notes=notes, tone="warn")
         last = self._measured[-1][1]
         places = "; ".join(f"{name}: {last[name]._result()}" for name in last)
         checked = all(found.checked for _, found in self._measured)
+        where = "the sizes that were measured" if self._skipped else "every size"
+        verdict = f"The results agree at {where}." if checked else "The results were not compared."
         return Card(
-            "The results agree at every size." if checked else "The results were not compared.",
+            self.mismatch or verdict,
             "Time for one call, and speed-up over the first column.",
             rows=rows,
             notes=[f"Results: {places}.", *notes],
-            tone="warn" if self.warnings else "plain",
+            tone="warn" if self.warnings or self.mismatch else "plain",
         )
 
 

@@ -100,6 +100,8 @@ class Room(Displayed, Mapping[str, Comparison | Sweep]):
             kind, baseline = _experiment(result)
             holds = f"a {kind} against {baseline}" if baseline else "no timings"
             rows.append([label, _device(result), result.origin.date, holds])
+            if isinstance(result, Sweep) and result.mismatch:
+                notes.append(f"{label}: {result.mismatch}")
             if label not in plotted:
                 notes.append(f"Not plotted: {label} holds {holds}.")
             elif result.warnings:

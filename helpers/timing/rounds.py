@@ -84,6 +84,8 @@ def _take_rounds(
     try:
         while True:
             began, done = clock.now(), len(watches[0].samples)
+            for watch in watches:
+                watch.spent = began - start
             if began + last_round / 2 > start + max(budget, overtime * (done < stats.MIN_SAMPLES)):
                 return False
             progress.say(f"{count(done, 'round')} done. Interrupt to stop and keep them.")
@@ -120,11 +122,11 @@ def run_comparison(
 ) -> Comparison:
     """`compare`, which may go on for up to `overtime` seconds to get enough rounds."""
     watches = {name: clock.Stopwatch(fn) for name, fn in fns.items()}
-    checked = first_calls(watches, criterion, progress)
+    checked, loosened = first_calls(watches, criterion, progress)
     timed = [watch for watch in watches.values() if not watch.in_practice]
     interrupted = _take_rounds(timed, budget, overtime, progress)
     timings = {name: watch.timing() for name, watch in watches.items()}
-    return Comparison(timings, checked, str(criterion), interrupted, origin.here())
+    return Comparison(timings, checked, str(criterion), interrupted, origin.here(), loosened)
 
 
 def compare(

@@ -5,22 +5,29 @@ from __future__ import annotations
 import dataclasses
 import json
 import math
-import os
+import uuid
 from pathlib import Path
 from typing import Any
 
+from .. import agreement
 from ..backends import Placement
-from ..display import describe_error
+from ..display import bytesize, describe_error
 from ..hardware import Accelerator
 from .origin import Origin, here
 from .results import Comparison, Step, Sweep, Timing
 
 FORMAT = "accelerated-arrays-timings"
 VERSION = 1
+LARGEST_FILE = 50 * 10**6  # bytes; a sweep with the default limit makes under 1 MB
 
 
 def _rounded(seconds: float) -> float | None:
     return None if math.isnan(seconds) else float(f"{seconds:.5g}")
+
+
+def _optional(source: Any, *names: str) -> dict[str, Any]:
+    """Those of these fields that do not have their default value."""
+    return {n: getattr(source, n) for n in names if getattr(source, n) != getattr(type(source), n)}
 
 
 def _dump_comparison(comparison: Comparison) -> dict[str, Any]:
@@ -33,6 +40,7 @@ def _dump_comparison(comparison: Comparison) -> dict[str, Any]:
             "placement": timing.placement and dataclasses.asdict(timing.placement),
             "dtype": timing.dtype,
             "cautions": timing.cautions,
+            **_optional(timing, "finished", "spent"),
         }
         for name, timing in comparison.timings.items()
     ]
@@ -41,6 +49,7 @@ def _dump_comparison(comparison: Comparison) -> dict[str, Any]:
         "criterion": comparison.criterion,
         "interrupted": comparison.interrupted,
         "timings": timings,
+        **_optional(comparison, "loosened"),
     }
 
 
@@ -55,6 +64,7 @@ def _dump(result: Sweep | Comparison) -> dict[str, Any]:
             "size": step.size,
             "note": step.note,
             "comparison": step.comparison and _dump_comparison(step.comparison),
+            **_optional(step, "differs"),
         }
         for step in result.steps
     ]
@@ -66,8 +76,14 @@ def write(result: Sweep | Comparison, path: Path) -> None:
     if path.suffix.lower() != ".json" or path.is_dir():
         raise ValueError(f'Name a file that ends in .json, as in save("t4.json"), not "{path}".')
     text = json.dumps(_dump(result), allow_nan=False, default=float) + "\n"
+    if len(text) > LARGEST_FILE:
+        raise ValueError(
+            f"Nothing was saved: {path} would be over {bytesize(LARGEST_FILE)}, so `load` would "
+            "refuse it. Keep .table or .report(), or measure with a smaller budget."
+        )
     path.parent.mkdir(parents=True, exist_ok=True)
-    partial = path.with_name(f".{os.getpid()}.partial")  # a failure must not cost the old file
+    # A failure must not cost the old file, and each save needs a name of its own.
+    partial = path.with_name(f".{uuid.uuid4().hex}.partial")
     try:
         partial.write_text(text, encoding="utf-8")
         partial.replace(path)
@@ -104,6 +120,8 @@ def _load_timing(stored: dict[str, Any]) -> Timing:
         placement=place and _load_placement(place),
         dtype=_typed(stored["dtype"], str, None),
         cautions=tuple(_typed(stored["cautions"], list)),
+        finished=_typed(stored.get("finished", True), bool),
+        spent=_positive(stored["spent"]) if "spent" in stored else 0.0,
     )
 
 
@@ -113,10 +131,19 @@ def _load_comparison(stored: dict[str, Any], origin: Origin) -> Comparison:
         raise ValueError("a comparison has no function, or two of one name")
     if len({len(timing.samples) for timing in timings.values()} - {0}) > 1:
         raise ValueError("the functions of a comparison have unequal numbers of samples")
+    checked, criterion = _typed(stored["checked"], bool), _typed(stored["criterion"], str)
+    # A file without the note still says where each result was, and which tolerance was given.
+    by_default = checked and criterion.partition("=")[0] in ("", "atol")
+    parts = [
+        agreement.Coarse("", t.placement, t.dtype)
+        for t in timings.values()
+        if by_default and t.placement and t.dtype
+    ]
     return Comparison(
         timings,
-        checked=_typed(stored["checked"], bool),
-        criterion=_typed(stored["criterion"], str),
+        checked=checked,
+        criterion=criterion,
+        loosened=_typed(stored.get("loosened", agreement.loosened(parts)), str),
         interrupted=_typed(stored["interrupted"], bool),
         origin=origin,
     )
@@ -124,7 +151,9 @@ def _load_comparison(stored: dict[str, Any], origin: Origin) -> Comparison:
 
 def _load_step(stored: dict[str, Any], origin: Origin) -> Step:
     found = None if stored["comparison"] is None else _load_comparison(stored["comparison"], origin)
-    return Step(_positive(stored["size"]), found, _typed(stored["note"], str))
+    note = _typed(stored["note"], str)
+    differs = stored.get("differs", " does not agree with " in note)  # the field is optional
+    return Step(_positive(stored["size"]), found, note, _typed(differs, bool))
 
 
 def _load(document: dict[str, Any], file: str) -> Sweep | Comparison:
@@ -151,7 +180,13 @@ def _load(document: dict[str, Any], file: str) -> Sweep | Comparison:
 
 def read(path: Path) -> tuple[Sweep | Comparison, str]:
     """The saved result, and a sentence on where and when it was measured."""
-    content = path.read_bytes()  # given bytes, `json` recognises a byte order mark and UTF-16
+    with path.open("rb") as file:  # given bytes, `json` recognises a byte order mark and UTF-16
+        content = file.read(LARGEST_FILE + 1)
+    if len(content) > LARGEST_FILE:
+        raise ValueError(
+            f"{path} is over {bytesize(LARGEST_FILE)}, which is too large for a file of timings. "
+            "Check that it is the file that .save() wrote."
+        )
     try:
         document = json.loads(content)
         ours = isinstance(document, dict) and document.get("format") == FORMAT

@@ -11,7 +11,7 @@ from typing import Any
 from .. import backends, hardware
 from ..display import bytesize, describe_error, seconds, switch
 from . import clock, origin, rounds
-from .checking import Check, Criterion
+from .checking import Check, Criterion, ResultsDiffer
 from .progress import Progress
 from .results import Step, Sweep
 
@@ -109,7 +109,8 @@ def sweep(
                 # With no row to lose, a mistake is more use with its traceback.
                 if switch("STRICT") or (_EXAMPLE in str(error) and not costs):
                     raise
-                steps.append(Step(size, None, f"failed: {describe_error(error)}"))
+                note = f"failed: {describe_error(error)}"
+                steps.append(Step(size, None, note, isinstance(error, ResultsDiffer)))
             if (found := steps[-1].comparison) and found.interrupted:
                 raise KeyboardInterrupt
     except KeyboardInterrupt:
