@@ -217,6 +217,8 @@ class _Exercise:
             raise _raised(self.fn, error) from None
 
     def _difference(self, result: Any, want: Any) -> str | None:
+        if self.run and type(result) is list and len(result) == 1 and isinstance(want, np.ndarray):
+            result = result[0]  # ONNX Runtime returns even one array in a list
         with self._learners_code():  # a lazy result runs the learner's code only now
             got, coarse = backends.to_host(result), agreement.coarse_parts(result)
             return agreement.difference(

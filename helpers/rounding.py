@@ -18,7 +18,8 @@ RTOL = {"float64": 1e-9, "float32": 1e-4, "float16": 1e-2, "TF32": 1e-2, "bfloat
 RTOL |= {"complex128": RTOL["float64"], "complex64": RTOL["float32"]}
 _PIECE = 1 << 20  # values judged together, so that comparing needs little memory of its own
 _LINE = 16  # a shorter row or column says too little about its own scale
-_WITNESSES = 32  # small values whose rounding is looked at, for each value in doubt
+_SMALLEST = 0.02  # the share of the values whose rounding is looked at
+_WITNESSES = 32  # and how many more are looked at for each value in doubt
 _MARGIN = 16  # how many times larger than the rounding seen another rounding error may be
 
 
@@ -66,7 +67,8 @@ def _cancelled(
     if not witnesses.any():
         return np.zeros(len(doubtful), bool)
     # If cancellation is at work, the smallest values that do agree show the same rounding.
-    smallest = np.argsort(size[witnesses])[: _WITNESSES * (1 + len(doubtful))]
+    count = int(_SMALLEST * witnesses.sum()) + _WITNESSES * (1 + len(doubtful))
+    smallest = np.argsort(size[witnesses])[:count]
     noise = (seen / scales)[witnesses][smallest].max()
     ordered = np.sort(size[np.isfinite(size)])
     relative = min(rtol, _MARGIN * noise / np.median(ordered))

@@ -77,6 +77,10 @@ def test_an_odd_answer_fails_with_a_short_message(answer, words):
     assert len(repr(outcome)) < 4000
 
 
+def test_a_check_may_run_the_answer_through_something_that_lists_its_one_output():
+    assert check(abs, abs, lambda rng: [(rng.random(5),)], run=lambda fn, x: [fn(x)])
+
+
 def test_an_error_in_a_lazy_result_fails_the_check():
     da = pytest.importorskip("dask.array")
     outcome = doubling(lambda x: da.from_array(x).map_blocks(lambda b: b[99], meta=x))

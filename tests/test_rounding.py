@@ -99,6 +99,15 @@ def test_a_float32_product_with_cancellation_agrees(rows, columns, row_decades, 
         assert difference(narrow_a[:, order] @ narrow_b[order], product) is None, seed
 
 
+@pytest.mark.parametrize("rtol", [None, 1e-2])
+def test_gelus_whose_tanh_differs_in_the_last_bit_agree(rtol):
+    for seed in range(3):
+        x = np.random.default_rng(seed).standard_normal(10**6, "float32")
+        inner = 0.7978846 * (x + 0.044715 * x * x * x)
+        exact = np.tanh(inner, dtype="float64").astype("float32")
+        assert difference(x / 2 * (1 + exact), x / 2 * (1 + np.tanh(inner)), rtol) is None, seed
+
+
 @pytest.mark.parametrize(("kind", "lost_bits"), [("gpu", 13), ("tpu", 16)])
 def test_a_product_of_shortened_inputs_agrees_only_on_such_a_device(kind, lost_bits):
     device = [Coarse("", Placement("jax", kind), "float32")]
