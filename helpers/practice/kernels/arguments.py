@@ -1,6 +1,5 @@
 """Check a RawKernel's arguments against its C parameters, which CuPy never does."""
 
-import re
 from collections.abc import Sequence
 from typing import Any
 
@@ -14,7 +13,6 @@ from .errors import KernelError
 from .launch import Argument
 from .layout import ArrayArgument
 from .parameters import C_TYPES
-from .source import Source, bare
 
 _MISREAD = "A GPU would say nothing, and misread the bytes."
 
@@ -23,7 +21,7 @@ def bind(program: Program, values: Sequence[Any]) -> list[Argument]:
     for value in values:
         _check_passable(value)
     kernel = program.source.name
-    names = _names(program.source, len(program.parameters))
+    names = _names(program)
     if len(values) != len(names):
         raise KernelError(
             f"{kernel} takes {len(names)} arguments ({', '.join(names)}), but got {len(values)}. "
@@ -58,11 +56,10 @@ def _check_passable(value: Any) -> None:
         raise TypeError(f"Unsupported type {type(value)}")
 
 
-def _names(source: Source, count: int) -> list[str]:
-    """The parameters' names, or their positions if macros hide them."""
-    signature = re.search(rf"\bvoid\s+{source.name}\s*\(([^()]*)\)\s*{{", bare(source.text))
-    names = re.findall(r"(\w+)\s*(?:\[[^\]]*\]\s*)*,", signature[1] + ",") if signature else []
-    return names if len(names) == count else [f"#{position}" for position in range(count)]
+def _names(program: Program) -> list[str]:
+    """The parameters' names, or their positions where the names could not be read."""
+    names, count = program.parameter_names, len(program.parameters)
+    return [(len(names) == count and names[n]) or f"#{n}" for n in range(count)]
 
 
 def _array(subject: str, name: str, c_type: CType, value: Any) -> Argument:

@@ -14,9 +14,10 @@ from pathlib import Path
 
 from helpers.errors import NotInPractice
 
-from . import diagnostics, process, toolchain
+from . import declarations, diagnostics, process, toolchain
 from .errors import CUDADriverError, NoCompiler
-from .source import Line, Source, bare, labelled
+from .source import Line, Source, labelled
+from .tokens import Token, tokenize
 from .toolchain import Toolchain
 
 NATIVE = Path(__file__).resolve().parent / "native"
@@ -31,8 +32,10 @@ _KERNEL_FLAGS = (
     # No optimisation, so that every access in the source happens, on a line that can be named.
     *("-O0", "-g1", "-gdwarf-4", "-fno-builtin", "-fno-threadsafe-statics"),
     # As strict as NVRTC, and with a GPU's integers.
-    *("-std=c++17", "-nostdinc", "-pedantic-errors", "-Wno-narrowing", "-Wno-write-strings"),
-    *("-fwrapv", "-fsigned-char"),
+    *("-std=c++17", "-nostdinc", "-undef", "-Wpedantic", "-Wno-narrowing", "-Wno-write-strings"),
+    *("-fno-dollars-in-identifiers", "-fwrapv", "-fsigned-char"),
+    # An `extern __shared__` array has no constructor to call.
+    "-fno-extern-tls-init",
     # native/hooks.h receives these checks.
     "-fsanitize=thread,bounds,return,integer-divide-by-zero,shift-exponent,float-cast-overflow",
     "-fstack-clash-protection",
@@ -47,13 +50,9 @@ _POISON_LOCALS = "-ftrivial-auto-var-init=pattern"
 _LINK_FLAGS = ("-no-pie", "-Wl,--gc-sections", "-nodefaultlibs", "-lm", "-lc", "-lgcc")
 
 _LAUNCHER = """
-static_assert(__builtin_has_attribute({name}, cold), "not __global__");
-void _practice::run_kernel() {{ _practice::call(::{name}); }}
-void _practice::describe_kernel() {{ _practice::describe(::{name}); }}
+void _practice::run_kernel() {{ _practice::call({path}); }}
+void _practice::describe_kernel() {{ _practice::describe({path}); }}
 """
-_EXTERN_SHARED = re.compile(
-    r"\b(?:extern(\s+(?:volatile\s+)?)__shared__|__shared__(\s+)extern)\b([^;]*?(\w+)\s*\[[^;]*);"
-)
 
 
 @dataclass(frozen=True)
@@ -71,6 +70,7 @@ class SharedVariable:
     name: str
     position: int  # in bytes from the dynamic shared memory
     size: int
+    is_guard: bool  # g++'s own flag, which says that a shared variable's constructor has run
 
 
 @dataclass(frozen=True)
@@ -79,12 +79,13 @@ class Program:
     tools: Toolchain
     executable: bytes
     parameters: tuple[CType, ...]
+    parameter_names: tuple[str, ...]
     shared: tuple[SharedVariable, ...]
     dynamic_shared: str | None  # the name of the `extern __shared__` array, if there is one
 
     @property
     def shared_size(self) -> int:
-        return sum(variable.size for variable in self.shared)
+        return sum(variable.size for variable in self.shared if not variable.is_guard)
 
     def install(self, folder: Path) -> Path:
         path = folder / "kernel"
@@ -114,15 +115,19 @@ def build(source: Source) -> Program:
 
 @functools.lru_cache(maxsize=256)
 def _build(source: Source, tools: Toolchain) -> Program:
-    diagnostics.refuse_unsupported(source)
-    text, dynamic_shared = _bind_dynamic_shared(source.text)
+    if source.cupy_headers and {"-std=c++11", "-std=c++14"} & set(source.options):
+        raise diagnostics.compile_error(source, "CuPy's headers need --std=c++17", None)
     with workspace() as folder:
-        _compile(source, text, tools, folder)
+        compiler = _Compiler(source, tools, folder)
+        tokens, warnings = compiler.preprocess()
+        declarations.refuse_unsupported(source, tokens)
+        signature, text = _compile_with_launcher(compiler, tokens, warnings)
+        dynamic_shared = _bind_dynamic_shared(compiler, text)
         (folder / "runner.o").write_bytes(_runner(tools))
         linked = _gxx(tools, folder, "kernel.o", "runner.o", "-o", "kernel", *_LINK_FLAGS)
         if linked.returncode:
             raise diagnostics.explain_link(source, linked.stderr)
-        symbols = _symbols(tools, folder / "kernel.o")
+        symbols = _symbols(tools, folder / "kernel.o", "--defined-only")
         if not any(symbol.name == source.name for symbol in symbols):
             raise _not_found(source, 'Write extern "C" before __global__, or C++ changes the name.')
         program = Program(
@@ -130,43 +135,86 @@ def _build(source: Source, tools: Toolchain) -> Program:
             tools,
             (folder / "kernel").read_bytes(),
             _parameters(folder / "kernel"),
-            _shared_variables(_symbols(tools, folder / "kernel")),
+            signature.parameters,
+            _shared_variables(_symbols(tools, folder / "kernel", "--defined-only", "--demangle")),
             dynamic_shared,
         )
     if program.shared_size > SHARED_LIMIT:
         problem = f"it has {program.shared_size:,} bytes of shared memory (limit: {SHARED_LIMIT:,})"
-        raise diagnostics.compile_error(source, problem, source.search("__shared__"))
+        line = declarations.first_line_with("__shared__", source, tokens)
+        raise diagnostics.compile_error(source, problem, line)
     return program
 
 
-def _bind_dynamic_shared(text: str) -> tuple[str, str | None]:
-    """Point every `extern __shared__` array at the runner's buffer, moving no line."""
-    name = None
-    for match in reversed(list(_EXTERN_SHARED.finditer(bare(text)))):
-        between, declaration, name = match[1] or match[2], match[3], match[4]
-        bound = f'extern __thread{between}{declaration} __asm__("{DYNAMIC_SHARED}");'
-        text = text[: match.start()] + bound + text[match.end() :]
-    return text, name
+@dataclass(frozen=True)
+class _Compiler:
+    """g++ with one source's options and headers, working in `folder`."""
+
+    source: Source
+    tools: Toolchain
+    folder: Path
+
+    def preprocess(self) -> tuple[list[Token], str]:
+        """The source's tokens, and the preprocessor's warnings."""
+        result = self._run(self.source.text, "-imacros", "-E", "-D_PRACTICE_KEEP_QUALIFIERS")
+        if result.returncode:
+            raise diagnostics.explain(self.source, result.stderr)
+        return list(tokenize(result.stdout)), result.stderr
+
+    def compile(self, text: str) -> subprocess.CompletedProcess[str]:
+        poison = [_POISON_LOCALS] * toolchain.works((*self.tools.compiler, _POISON_LOCALS))
+        return self._run(text, "-include", *poison, "-c", "-o", "kernel.o")
+
+    def check(self, text: str) -> subprocess.CompletedProcess[str]:
+        """This writes no file, so a failure is the code's."""
+        return self._run(text, "-include", "-fsyntax-only")
+
+    def _run(self, text: str, include: str, *flags: str) -> subprocess.CompletedProcess[str]:
+        headers = ["cuda.h", "cupy.h"] if self.source.cupy_headers else ["cuda.h"]
+        includes = [word for header in headers for word in (include, str(NATIVE / header))]
+        arguments = [*_KERNEL_FLAGS, *self.source.options, *includes, *flags, "-xc++", "-"]
+        return _gxx(self.tools, self.folder, *arguments, stdin=text)
 
 
-def _compile(source: Source, text: str, tools: Toolchain, folder: Path) -> None:
-    flags = [*_KERNEL_FLAGS, *source.options, "-include", str(NATIVE / "cuda.h")]
-    if source.cupy_headers:
-        flags += ["-include", str(NATIVE / "cupy.h")]
-    if toolchain.works((*tools.compiler, _POISON_LOCALS)):
-        flags.append(_POISON_LOCALS)
-    file = folder / "kernel.cpp"
-    launcher = labelled("launcher", _LAUNCHER.format(name=source.name))
-    if re.fullmatch(r"[A-Za-z_]\w*", source.name):
-        file.write_text(text + launcher, encoding="utf-8")
-        if _gxx(tools, folder, *flags, "-c", file.name).returncode == 0:
-            return
+def _compile_with_launcher(
+    compiler: _Compiler, tokens: list[Token], warnings: str
+) -> tuple[declarations.Signature, str]:
+    """Make kernel.o, and give the kernel's signature and the text that was compiled."""
+    source = compiler.source
+    signature = declarations.find_kernel(source.name, tokens)
+    launcher = labelled("launcher", _LAUNCHER.format(path=signature.path)) if signature else ""
+    text = source.text + launcher
+    compiled = compiler.compile(text)
     # Without the launcher, an unclosed brace is blamed on the learner's last line.
-    file.write_text(text, encoding="utf-8")
-    alone = _gxx(tools, folder, *flags, "-fsyntax-only", file.name)
-    if alone.returncode:
-        raise diagnostics.explain(source, alone.stderr)
-    raise _not_found(source, f'It should start: extern "C" __global__ void {source.name}(')
+    checked = compiler.check(source.text) if compiled.returncode else compiled
+    if checked.returncode:
+        raise diagnostics.explain(source, checked.stderr)
+    diagnostics.refuse_extensions(source, checked.stderr, warnings)
+    declarations.check_qualifiers(source, tokens)
+    if source.name.startswith("_Z"):
+        raise diagnostics.gpu_only("a kernel by its mangled C++ name", None)
+    if not signature or (compiled.returncode and compiler.check(text).returncode):
+        raise _not_found(source, f'It should start: extern "C" __global__ void {source.name}(')
+    if compiled.returncode:
+        raise diagnostics.machine_fault(source, compiled.stderr)
+    return signature, text
+
+
+def _bind_dynamic_shared(compiler: _Compiler, text: str) -> str | None:
+    """Make every `extern __shared__` array another name for the runner's buffer, and name one.
+
+    These arrays are the thread-local symbols that kernel.o uses and does not define.
+    """
+    tools, file = compiler.tools, compiler.folder / "kernel.o"
+    arrays = [s.name for s in _symbols(tools, file, "--undefined-only") if s.thread_local]
+    if not arrays:
+        return None
+    readable = _symbols(tools, file, "--undefined-only", "--demangle")
+    aliases = "".join(f'asm(".set {name}, {DYNAMIC_SHARED}");' for name in arrays)
+    compiled = compiler.compile(text + aliases)
+    if compiled.returncode:
+        raise diagnostics.machine_fault(compiler.source, compiled.stderr)
+    return next(symbol.short_name for symbol in readable if symbol.thread_local)
 
 
 def _not_found(source: Source, advice: str) -> CUDADriverError:
@@ -188,9 +236,12 @@ def _runner(tools: Toolchain) -> bytes:
         return (folder / "runner.o").read_bytes()
 
 
-def _gxx(tools: Toolchain, folder: Path, *arguments: str) -> subprocess.CompletedProcess[str]:
+def _gxx(
+    tools: Toolchain, folder: Path, *arguments: str, stdin: str = ""
+) -> subprocess.CompletedProcess[str]:
+    command = [*tools.compiler, *arguments]
     try:
-        return process.run([*tools.compiler, *arguments], seconds=COMPILE_SECONDS, folder=folder)
+        return process.run(command, seconds=COMPILE_SECONDS, folder=folder, stdin=stdin)
     except subprocess.TimeoutExpired:
         raise NotInPractice(f"g++ was stopped after {COMPILE_SECONDS} s on this kernel.") from None
 
@@ -220,13 +271,17 @@ class _Symbol:
     size: int
     thread_local: bool
 
+    @property
+    def short_name(self) -> str:
+        return self.name.rpartition("::")[2]
 
-def _symbols(tools: Toolchain, file: Path) -> list[_Symbol]:
-    command = [tools.nm, "--demangle", "--defined-only", "--format=sysv", str(file)]
+
+def _symbols(tools: Toolchain, file: Path, *options: str) -> list[_Symbol]:
+    command = [tools.nm, *options, "--format=sysv", str(file)]
     table = process.run(command, seconds=COMPILE_SECONDS).stdout
     rows = [[cell.strip() for cell in row.rsplit("|", 6)] for row in table.splitlines()]
     return [
-        _Symbol(name, int(value, 16), int(size or "0", 16), kind == "TLS")
+        _Symbol(name, int(value or "0", 16), int(size or "0", 16), kind == "TLS")
         for name, value, _, kind, size, _, _ in (row for row in rows if len(row) == 7)
     ]
 
@@ -235,7 +290,12 @@ def _shared_variables(symbols: list[_Symbol]) -> tuple[SharedVariable, ...]:
     shared = [symbol for symbol in symbols if symbol.thread_local and symbol.size]
     (origin,) = (symbol for symbol in shared if symbol.name == DYNAMIC_SHARED)
     return tuple(
-        SharedVariable(symbol.name.rpartition("::")[2], symbol.value - origin.value, symbol.size)
+        SharedVariable(
+            symbol.short_name,
+            symbol.value - origin.value,
+            symbol.size,
+            is_guard=symbol.name.startswith(("guard variable", "__tls_guard")),
+        )
         for symbol in shared
         if symbol is not origin
     )

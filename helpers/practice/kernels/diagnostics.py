@@ -1,20 +1,21 @@
 """Turn what g++ says about a kernel into the exception that a learner should see."""
 
 import re
+import tempfile
 
 from helpers.errors import NotInPractice
 
-from .errors import CompileException
+from .errors import CompileException, NoCompiler
 from .source import Line, Source
 
 # Real CUDA and CuPy have these, so a kernel that uses one is not wrong.
 _GPU_ONLY_NAME = re.compile(
     r"""
       __(shfl|ballot|any|all|match|reduce|activemask|syncwarp|threadfence|syncthreads_)\w*
-    | __(half|nv_|launch_bounds__|managed__|nanosleep|trap|brev|byte_perm|funnelshift)\w*
+    | __(half|nv_|managed__|nanosleep|trap|brev|byte_perm|funnelshift)\w*
     | __(u?mul|u?sad|clzll|ffsll|sincosf|ld[cl]|st[cw])\w* | __\w+_r[nzud]
     | (make_)?(u?(char|short|int|long|longlong)|float|double)[1-4]
-    | atomic\w+_(block|system) | (tex|surf)[123]D\w* | cuda[A-Z]\w+
+    | atomic\w+_(block|system) | (tex|surf)[123]D\w* | cuda[A-Z]\w+ | NV_[A-Z]\w+
     | malloc | free | clock64 | complex | float16 | thrust | cub | cooperative_groups
     | (erfc?inv|erfcx|normcdfinv|r?norm[34]d|rhypot|sincospi|cyl_bessel_i[01])f? | [jy][01n]f
     | (frexp|modf|remquo|i?logb|scalbl?n|llrint|llround)f? | u?(ll)?(min|max)
@@ -30,6 +31,11 @@ _UNKNOWN_NAME = re.compile(
 )
 _NO_HEADER = re.compile(r"no include path in which to search for (\S+)|(\S+): No such file")
 _PLACE = re.compile(r"^(\w+):(\d+):(\d+): ", re.MULTILINE)
+# How g++ says that it has accepted something that is not standard C++.
+_EXTENSION = re.compile(
+    r"warning: .*(ISO C\+\+|GCC extension|only available with|-W(pedantic|pointer-arith)\])"
+)
+_NVRTC_ALLOWS = re.compile(r"anonymous struct|extra ';'")
 
 _HINTS = {
     r"read-only": "Inputs, and anything else declared const, cannot be written to.",
@@ -50,32 +56,24 @@ _HINTS = {
 }
 
 
-def refuse_unsupported(source: Source) -> None:
-    """Refuse what g++ would compile, although it would not mean what it does on a GPU."""
-    if source.cupy_headers and {"-std=c++11", "-std=c++14"} & set(source.options):
-        raise compile_error(source, "CuPy's headers need --std=c++17", None)
-    if line := source.search(r"\b(asm|__asm|__asm__)\b"):
-        raise gpu_only("inline assembly", line)
-    if line := source.search(r"\b__global__\s+(float|double|int|unsigned|long|bool)\b"):
-        problem = "a kernel must return void. Write its result into an array."
-        raise compile_error(source, problem, line)
-    if line := source.search(r"__shared__(?:[^;=\[]|\[[^\]]*\])*="):
-        problem = "a __shared__ variable cannot have an initial value. Let a thread assign to it."
-        raise compile_error(source, problem, line)
+def refuse_extensions(source: Source, log: str, preprocessor_log: str) -> None:
+    """NVRTC lacks nearly all of g++'s additions to C++, but its preprocessor is as lenient."""
+    for message in log.splitlines():
+        excused = message in preprocessor_log or _NVRTC_ALLOWS.search(message)
+        if _EXTENSION.search(message) and not excused:
+            raise explain(source, message.replace("warning:", "error:", 1) + "\n" + log)
 
 
 def explain(source: Source, log: str) -> Exception:
     """The first error in the compiler's `log`. Later ones are mostly its echoes."""
     error = re.search(r"^.*?error: (.*)", log, re.MULTILINE)
     if not error:
-        return compile_error(source, log.strip(), None)
+        return machine_fault(source, log)
     problem = re.sub(r" \[-[Wf][\w=-]+\]$", "", error[1])
     line, column = _locate(source, error[0] + "\n" + log)
 
     if feature := _gpu_only_feature(problem):
         return gpu_only(feature, line)
-    if launch_bounds := source.search(r"\b__launch_bounds__\b"):
-        return gpu_only("__launch_bounds__", launch_bounds)
     hints = [hint for pattern, hint in _HINTS.items() if re.search(pattern, problem)]
     message = str(compile_error(source, problem, line))
     if line and 0 < column <= len(line.text) + 1:
@@ -86,11 +84,18 @@ def explain(source: Source, log: str) -> Exception:
 def explain_link(source: Source, log: str) -> Exception:
     undefined = re.search(r"undefined reference to [`'](.*)'", log)
     if not undefined:
-        return NotInPractice(f"The practice device could not link {source.name}:\n{log.strip()}")
+        return machine_fault(source, log)
     name = undefined[1]
     if name.startswith(("_", "operator ", "vtable")):
         return gpu_only(name.removeprefix("_practice_lacks_"), None)
     return compile_error(source, f"{name} is declared but never defined", None)
+
+
+def machine_fault(source: Source, log: str) -> NoCompiler:
+    return NoCompiler(
+        f"g++ could not build {source.name}, although it found no mistake in the code. Check that "
+        f"there is free memory, and free space in {tempfile.gettempdir()}. g++ said:\n{log.strip()}"
+    )
 
 
 def compile_error(source: Source, problem: str, line: Line | None) -> CompileException:

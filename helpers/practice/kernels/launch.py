@@ -121,7 +121,7 @@ def _plan_regions(regions: list[GlobalRegion], shared: list[SharedRegion]) -> It
     for position, region in _in_file(regions):
         yield from (position, region.size, 0, int(region.writable), int(region.unwritten))
     for variable in shared:
-        yield from (variable.position, variable.size, 1, 1, 1)
+        yield from (variable.position, variable.size, 1, int(not variable.is_guard), 1)
 
 
 def _plan_arrays(arrays: list[ArrayArgument], regions: list[GlobalRegion]) -> Iterator[int]:

@@ -54,6 +54,7 @@ class SharedRegion:
     position: int
     size: int
     dynamic: bool = False
+    is_guard: bool = False
 
 
 Region = GlobalRegion | SharedRegion
@@ -71,7 +72,10 @@ def global_regions(arrays: list[ArrayArgument]) -> list[GlobalRegion]:
 
 
 def shared_regions(program: Program, dynamic_size: int) -> list[SharedRegion]:
-    regions = [SharedRegion(item.name, item.position, item.size) for item in program.shared]
+    regions = [
+        SharedRegion(item.name, item.position, item.size, is_guard=item.is_guard)
+        for item in program.shared
+    ]
     if program.dynamic_shared:
         regions.append(SharedRegion(program.dynamic_shared, 0, dynamic_size, dynamic=True))
     return regions

@@ -1,11 +1,6 @@
 """A kernel's source, with the learner's parts labelled so that errors can quote them."""
 
-import re
 from dataclasses import dataclass
-
-_COMMENT_OR_LITERAL = re.compile(
-    r"""//[^\n]*|/\*.*?\*/|"(?:\\.|[^"\\\n])*"|'(?:\\.|[^'\\\n])'""", re.DOTALL
-)
 
 
 @dataclass(frozen=True)
@@ -27,13 +22,6 @@ class Source:
         number = max(1, min(number, len(lines)))
         return Line(label, number, lines[number - 1].rstrip())
 
-    def search(self, pattern: str) -> "Line | None":
-        """The learner's first line that matches, comments and strings aside."""
-        for label, text in self.parts:
-            if match := re.search(pattern, bare(text)):
-                return self.line(label, text.count("\n", 0, match.start()) + 1)
-        return None
-
 
 @dataclass(frozen=True)
 class Line:
@@ -52,8 +40,3 @@ class Line:
 def labelled(label: str, text: str) -> str:
     """`text` on lines of its own, which the compiler counts from 1 and reports under `label`."""
     return f'\n#line 1 "{label}"\n{text}\n'
-
-
-def bare(code: str) -> str:
-    """`code` with its comments and literals blanked, and everything else where it was."""
-    return _COMMENT_OR_LITERAL.sub(lambda match: re.sub(r"[^\n]", " ", match[0]), code)

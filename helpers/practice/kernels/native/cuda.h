@@ -1,19 +1,30 @@
 // CUDA C as plain C++11: the words that NVRTC knows without an #include, and no others.
 #pragma once
 #include "bridge.h"
+#include "macros.h"
 
-// The attribute changes nothing at -O0. It marks the functions that may be launched.
-#define __global__ __attribute__((cold))
+#ifdef _PRACTICE_KEEP_QUALIFIERS
+// For declarations.py, which looks for these words in the preprocessor's output.
+#define __global__ __global__
+#define __device__ __device__
+#define __host__ __host__
+#define __shared__ __shared__
+#else
+#define __global__
 #define __device__
 #define __host__
-#define __constant__
-#define __forceinline__ inline
-#define __noinline__
-#define __align__(bytes) __attribute__((aligned(bytes)))
-
 // All fibers share one host thread, so thread_local is one copy for the block, and the symbol
 // table tells it from other variables. The alignment leaves a gap after each array.
-#define __shared__ thread_local __attribute__((aligned(65536)))
+#define __shared__ thread_local __attribute__((__aligned__(65536)))
+#endif
+
+#define __constant__
+#define __grid_constant__
+#define __forceinline__ inline
+#define __noinline__
+#define __inline_hint__
+#define __align__(bytes) __attribute__((__aligned__(bytes)))
+#define __builtin_assume(condition) assert(condition)
 
 #define _PRACTICE_UNCHECKED __attribute__((no_sanitize("thread")))
 
@@ -50,6 +61,7 @@ T __ldg(const T* address) {
 }
 
 #include "cuda_math.h"
+#include "cuda_std.h"
 
 // Fibers take turns, so a plain read and write is atomic. There is one overload for each of
 // CUDA's: a template would accept types that a GPU has no instruction for.

@@ -86,10 +86,6 @@ static void check_cell(Region& region, History& history, Event event, long offse
         (event.action == WRITE || history.atomic.action != COMPARE_AND_SWAP))
         report(problem("race", history.atomic));
 
-    bool written = history.write.thread || history.atomic.thread;
-    if (region.unwritten && !written && event.action != WRITE && !unwritten_read.kind)
-        unwritten_read = problem("unwritten", {});
-
     // Threads run in order, so whatever could race with this event also races with an earlier
     // concurrent one, which can race with this thread as well. That one is worth more.
     Event& kept = atomic ? history.atomic : event.action == WRITE ? history.write : history.read;
@@ -127,8 +123,15 @@ static void check_access(const void* pointer, long size, Action action, const vo
         }
         fit_cells(*region, offset, size);
         long end = (offset + size) >> region->cell_shift;
-        for (long cell = offset >> region->cell_shift; cell < end; cell++)
-            check_cell(*region, region->history[cell], event, offset, size);
+        // One written cell is enough, because copying a struct also reads its padding.
+        bool written = !region->unwritten || action == WRITE;
+        for (long cell = offset >> region->cell_shift; cell < end; cell++) {
+            History& history = region->history[cell];
+            written = written || history.write.thread || history.atomic.thread;
+            check_cell(*region, history, event, offset, size);
+        }
+        if (!written && !unwritten_read.kind)
+            unwritten_read = {"unwritten", event, {}, region - regions, offset, size};
         return;
     }
 

@@ -64,6 +64,9 @@ static void read_regions(const char* path) {
         region.unwritten = next();
         region.start = region.shared ? _practice_dynamic_shared + position
                                      : map_argument(file, position, region.size, number);
+        // Shared memory that the kernel cannot write is one of g++'s guard flags. Setting it skips
+        // a shared variable's constructor, which a GPU never runs.
+        if (region.shared && !region.writable) *region.start = 1;
     }
 }
 
