@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import sys
 from collections.abc import Callable, Iterator
 from typing import Any
 
@@ -30,6 +31,7 @@ from ._rules import (
 from ._state import touch
 
 ANY_ORDER = one_of("C", "F", "K", "A")
+_XARRAY_BRIDGE = "xarray.namedarray.pycompat"
 
 
 def wrap(data: Any, order: Any = "C") -> ndarray:
@@ -62,6 +64,8 @@ def on_device(value: Any, function: str) -> np.ndarray:
 
 def typed(value: Any, name: str) -> np.ndarray:
     """The storage of an argument that CuPy's compiled code declares as a device array."""
+    if value is None:
+        refuse(f"take None as `{name}`: it can crash real CuPy", "Give a device array")
     if not isinstance(value, ndarray):
         raise TypeError(
             f"Argument {name!r} has incorrect type "
@@ -117,7 +121,7 @@ class ndarray(Partial):
     _base: ndarray | None
     _allocation: Allocation | None
 
-    @listed(memptr=NEVER, strides=NEVER)
+    @listed(memptr=NEVER, strides=NEVER, order=optional(one_of("F")))
     def __init__(
         self,
         shape: Any,
@@ -238,6 +242,14 @@ class ndarray(Partial):
     # What other libraries see.
 
     def __array__(self, dtype: Any = None, copy: Any = None) -> np.ndarray:
+        # xarray's `as_numpy` and `plot` call `get` on a real CuPy array, which they know by its
+        # class. A practice array is not of that class, and arrives here instead.
+        caller = sys._getframe(1)
+        if (
+            caller.f_code.co_name == "to_numpy"
+            and caller.f_globals.get("__name__") == _XARRAY_BRIDGE
+        ):
+            return self.get()
         raise TypeError(IMPLICIT_CONVERSION)
 
     def __array_ufunc__(self, ufunc: Any, method: str, *inputs: Any, **options: Any) -> Any:

@@ -49,20 +49,28 @@ def rfft(a: Any, n: int | None = None, axis: int = -1, norm: Any = None) -> ndar
 
 @_along_one_axis
 def irfft(a: Any, n: int | None = None, axis: int = -1, norm: Any = None) -> ndarray:
+    on_device(a, "irfft")  # the type of CuPy's error depends on its version
     signal = _signal(a, axis)
     if a.dtype == np.float16:
         refuse("take float16 in irfft()", "Use float32")
     return _laid_out(np.fft.irfft(signal, n, axis, norm), axis)
 
 
+def _transform_planes(transform: Any, a: Any, norm: Any) -> ndarray:
+    """CuPy converts the input to complex numbers, and keeps a Fortran order that it then has."""
+    data = on_device(a, transform.__name__)
+    result = transform(_signal(a, -2), norm=norm)
+    return wrap(result, "F" if data.astype(result.dtype, copy=False).flags.fnc else "C")
+
+
 @_along_two_axes
 def fft2(a: Any, s: Any = None, axes: Any = (-2, -1), norm: Any = None) -> ndarray:
-    return wrap(np.fft.fft2(_signal(a, -2), norm=norm))
+    return _transform_planes(np.fft.fft2, a, norm)
 
 
 @_along_two_axes
 def ifft2(a: Any, s: Any = None, axes: Any = (-2, -1), norm: Any = None) -> ndarray:
-    return wrap(np.fft.ifft2(_signal(a, -2), norm=norm))
+    return _transform_planes(np.fft.ifft2, a, norm)
 
 
 @listed(n=lambda n: is_int(n) and n > 0, d=lambda d: is_real(d) and d != 0)

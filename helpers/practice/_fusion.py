@@ -132,9 +132,34 @@ def elementwise(function: Callable[..., Any], *args: Any, **options: Any) -> Tra
     if any(is_traced(value) and value.dtype.kind == "c" for value in values):
         _unfusable("complex numbers")
     try:
-        return _record(function, args, options)
-    except (TypeError, AttributeError) as error:
+        result = _record(function, args, options)
+    except (TypeError, AttributeError, OverflowError) as error:
         _unfusable(f"this {function.__name__}() ({error})")
+    _check_promotion(args)
+    return result
+
+
+def _check_promotion(args: tuple[Any, ...]) -> None:
+    """Refuse a step whose dtype depends on CuPy's version.
+
+    From 14.3, `fuse` promotes as NumPy does: uint8 + 1.5 is float64. Before that, a number that
+    needs another kind of dtype got the narrowest one, here float16, and a NumPy scalar on the left
+    of an operator lost its dtype.
+    """
+    samples = [arg._sample if is_traced(arg) else arg for arg in args]
+    operands = [x.dtype if isinstance(x, ndarray) else x for x in samples]
+    current = np.result_type(*operands)
+    if isinstance(args[0], np.generic):
+        operands[0] = args[0].item()
+    earlier = np.result_type(bool, *(x for x in operands if type(x) not in (int, float)))
+    if (needed := np.result_type(*operands)) != earlier:
+        earlier = np.result_type(earlier, np.float16 if needed.kind == "f" else np.int8)
+    if earlier != current:
+        refuse(
+            f"fuse a step that is {current} in CuPy 14.3 and {earlier} in earlier versions",
+            "Convert the array with astype first, do arithmetic on plain numbers outside the "
+            "fused function",
+        )
 
 
 def _record(function: Callable[..., Any], args: tuple[Any, ...], options: dict[str, Any]) -> Traced:

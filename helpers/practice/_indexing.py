@@ -123,11 +123,31 @@ def setitem(array: ndarray, key: Any, value: Any) -> None:
     index, has_arrays = _resolve(array.shape, key)
     data = _writable(array)
     if has_arrays:
-        data[index] = _scattered(value, array, index)
+        _scatter(array, index, value)
     elif isinstance(value, ndarray):
         _copy(_without_leading_ones(value._data), data[index])
     else:
         fill(view_of(array, data[index]), value)
+
+
+def _scatter(array: ndarray, index: tuple[Any, ...], value: Any) -> None:
+    """A GPU's threads store in any order. Refuse a store whose result depends on that order."""
+    data, values = array._data, _scattered(value, array, index)
+    source = value._data if isinstance(value, ndarray) else np.empty(0)
+    old_elements, old_source = data[index], source.tobytes()
+    data[index] = values
+    if not np.array_equal(data[index], values, equal_nan=True):
+        data[index] = old_elements
+        refuse(
+            "store different values through a repeated index: on a GPU, any of them may be kept",
+            "Give each index once (one that is out of range wraps around), sum with cp.add.at",
+        )
+    if source.tobytes() != old_source:
+        data[index] = old_elements
+        refuse(
+            "overwrite the values that it is storing: on a GPU the result is undefined",
+            "Use .copy() on the right-hand side",
+        )
 
 
 def _without_leading_ones(data: np.ndarray) -> np.ndarray:
@@ -199,8 +219,8 @@ _ATOMIC = ("int32", "uint32", "uint64", "float32", "float64")
 
 @listed(axis=is_int, out=NEVER)
 def take_from(array: ndarray, indices: Any, axis: Any = None, out: Any = None) -> ndarray:
-    positions = _transfer.asarray(indices)._data
-    if positions.dtype.kind not in "iu" or positions.dtype == np.uint64:
+    positions = None if indices is None else _transfer.asarray(indices)._data
+    if positions is None or positions.dtype.kind not in "iu" or positions.dtype == np.uint64:
         refuse(f"take {describe(indices)} as indices", "Use integers")
     data = array._data.ravel() if axis is None else np.atleast_1d(array._data)
     axis = np.lib.array_utils.normalize_axis_index(axis or 0, data.ndim)

@@ -13,6 +13,17 @@ class Unlisted(NotInPractice, AttributeError):
     """Real CuPy has this name. Being an AttributeError too keeps `hasattr` working."""
 
 
+# What `dir` does not show as public, and what CuPy 14.2 and 14.3 added.
+_OTHER_NAMES = {
+    "cupy": "__version__ cumulative_prod cumulative_sum isdtype make_aligned_dtype "
+    "matrix_transpose",
+    "cupy.cuda": "cublas cufft curand cusolver cusparse jitify nvtx_enabled",
+    "cupy.cuda.Device": "cutensor_handle",
+    "cupy.linalg": "matmul matrix_transpose tensordot",
+    "cupy.ndarray": "__cuda_array_interface__ byteswap",
+}
+
+
 @functools.cache
 def real_names() -> dict[str, list[str]]:
     """The public names of CuPy 14.0.1, by the module or class that holds them."""
@@ -21,7 +32,7 @@ def real_names() -> dict[str, list[str]]:
 
 
 def missing(owner: str, name: str, subject: str | None = None) -> AttributeError:
-    if name in real_names()[owner]:
+    if name in (*real_names()[owner], *_OTHER_NAMES.get(owner, "").split()):
         return Unlisted(
             f"Real CuPy has {owner}.{name}, but the practice device does not. "
             "Write it with the names that dir(cp) lists here, or run this on a GPU."

@@ -26,7 +26,7 @@ def reduce(
     out: Any = None,
     keepdims: Any = False,
     dtype: Any = None,
-    ddof: int = 0,
+    ddof: float = 0,
 ) -> ndarray:
     name = function.__name__
     data = on_device(a, name)

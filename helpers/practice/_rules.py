@@ -130,10 +130,10 @@ _OPTIONS: dict[str, Callable[[Any], bool]] = {
     "order": one_of("C", "F"),
     "casting": one_of(),
     "subok": one_of(),
-    **dict.fromkeys(("axis1", "axis2", "ddof", "decimals", "n", "ndmin", "num"), is_int),
+    **dict.fromkeys(("axis1", "axis2", "decimals", "n", "ndmin", "num"), is_int),
     **dict.fromkeys(("blocking", "copy", "endpoint", "keepdims"), has_truth),
     "equal_nan": _is_flag,
-    **dict.fromkeys(("atol", "rtol"), is_real),
+    **dict.fromkeys(("atol", "ddof", "rtol"), is_real),
 }
 NEVER = one_of()
 

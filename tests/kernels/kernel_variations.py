@@ -21,7 +21,7 @@ VALID = [
     ("", "extern __shared__ float index[]; index[t] = v; v = index[t];"),
     ("namespace pool { extern __shared__ float s[]; }", f"using pool::s; {THROUGH_S}"),
     (
-        "template <class T> __device__ T* pool() { extern __shared__ T all[]; return all; }",
+        "template <class T> __device__ T* pool() { extern __shared__ T raw[]; return raw; }",
         f"float* s = pool<float>(); {THROUGH_S}",
     ),
     (
@@ -45,7 +45,7 @@ VALID = [
     ("template <int n, class T = float> __global__ void other(T* p) { *p = n; }", ""),
     ("typedef void Nothing; __global__ Nothing other(const __grid_constant__ int n) {}", ""),
     ("__global__ auto other() -> void {};", ""),
-    ("", 'const char* words = "asm __shared__ x = 1; __global__ int"; v *= words[0] == 97;'),
+    ("", 'const char* words = "1 asm __shared__ x = 1; __global__ int"; v *= *words == 49;'),
     ("", 'const char* raw = R"x(" asm )" __host__ )x"; v *= raw[0] == \'"\';'),
     ("", "v *= 1'000 == 1000 && 10000000000000000000 > 1 && '\\e' == 27;"),
     ("union Pair { struct { float a, b; }; double both; };", "Pair p; p.b = v; v = p.b;"),

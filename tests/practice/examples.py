@@ -66,6 +66,7 @@ CALLS = [
     float(x[0]); int(x[0]); bool(x[0]); np.exp(x); np.sum(m); np.maximum(x, y)
     x[i]; x[b]; x[1]; x[1:3]; m[i, j]; m[b, 1]; m[:, i]; t[1, :, i]; m[None, ..., 1]
     x[1] = 2; x[:] = y; x[i] = y; x[b] = 2; m[1] = x; m[i, j] = x; m[:, b] = 2
+    x[i // 2] = i // 2; x[i // 2] += 1; cp.fft.fft2(t.T); cp.fft.ifft2(m.T * 1j)
     fused_axpy(2, x, y); fused_select(x, y); fused_pair(x, y); fused_total(m, x)
     fused_update(x, y); fused_branch(x)
     """.strip()

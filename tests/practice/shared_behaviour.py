@@ -141,3 +141,29 @@ def test_fuse_traces_once_and_freezes_outer_values(cp):
         return x * scales.pop()
 
     assert scaled(cp.ones(2)).tolist() == scaled(cp.ones(2)).tolist() == [2, 2]
+
+
+@pytest.mark.parametrize(
+    ("statement", "expected"),
+    [
+        ("x[[0, 0, 2]] = 5", [5, 0, 5]),
+        ("x[[0, 2, 0]] = cp.array([1, 2, 1])", [1, 0, 2]),
+        ("x[[1, 1]] = cp.full(2, cp.nan)", [0, np.nan, 0]),
+        ("x[[0, 0, 2]] += 1", [1, 0, 1]),
+        ("x[1] = 7; x[[0, 0, 1]] = x[1]", [7, 7, 0]),
+    ],
+)
+def test_a_repeated_index_may_store_one_value(cp, statement, expected):
+    x = cp.zeros(3)
+    exec(statement, {"cp": cp, "x": x})
+    np.testing.assert_array_equal(x.get(), expected)
+
+
+def test_xarray_downloads_where_it_would_with_cupy(cp):
+    xr = pytest.importorskip("xarray", reason="needs xarray")
+    labelled = xr.DataArray(cp.arange(3.0))
+    with transfers() as ledger:
+        assert labelled.as_numpy().values.tolist() == [0, 1, 2]
+    assert ledger.downloads == 1
+    with pytest.raises(TypeError, match="Implicit conversion"):
+        labelled.values  # noqa: B018

@@ -19,7 +19,10 @@ def test_placement_and_device_say_practice(cp):
     assert repr(x.device) == "<Practice Device 0 (on the CPU)>"
 
 
-@pytest.mark.parametrize("name", ["einsum", "linalg.svd", "cuda.alloc_pinned_memory"])
+@pytest.mark.parametrize(
+    "name",
+    ["einsum", "linalg.svd", "cuda.alloc_pinned_memory", "__version__", "cuda.cufft", "isdtype"],
+)
 def test_an_unlisted_name_says_that_cupy_has_it(cp, name):
     with pytest.raises(NotInPractice, match=f"Real CuPy has cupy.{name}") as caught:
         eval(f"cp.{name}")
@@ -117,11 +120,28 @@ def test_a_huge_array_is_refused_before_the_host_is_asked_for_it(cp, call):
         ("x = cp.arange(4); x[1:] = x[:-1]", "copy"),
         ("cp.sort(cp.ones(2).get())", "Upload"),
         ("cp.linalg.inv(cp.zeros((2, 2)))", "singular"),
+        ("cp.zeros(3)[[1, 0, 1]] = cp.arange(3)", "repeated index"),
+        ("cp.zeros(3)[[0, 3]] = cp.arange(2)", "wraps around"),
+        ("cp.zeros((2, 2))[:, [1, -1]] = cp.eye(2)", "repeated index"),
+        ("cp.zeros((2, 2))[[0, 0], [1, 1]] += cp.arange(2)", "add.at"),
+        ("cp.fft.fft2([[1.0]])", "Upload"),
+        ("cp.fft.irfft(2.0)", "Upload"),
+        ("cp.fuse(kernel_name='f')(lambda x: x + 1.5)(cp.ones(2, 'uint8'))", "float16 in earlier"),
+        ("cp.fuse(kernel_name='f')(lambda x, a: a * a * x)(cp.ones(2), 0.1)", "outside the fused"),
+        ("cp.fuse(kernel_name='f')(lambda x: cp.float64(2) * x)(cp.ones(2, 'f'))", "float32 in"),
     ],
 )
 def test_what_real_cupy_may_do_differently_is_refused(cp, statement, advice):
     with pytest.raises(NotInPractice, match=advice):
         exec(statement, {"cp": cp})
+
+
+@pytest.mark.parametrize("statement", ["x[[1, 2, 0]] = x", "x[[2, 0, 2]] = -x"])
+def test_an_undefined_store_changes_nothing(cp, statement):
+    x = cp.arange(3)
+    with pytest.raises(NotInPractice, match="on a GPU"):
+        exec(statement, {"x": x})
+    assert x.tolist() == [0, 1, 2]
 
 
 def test_a_seed_repeats_and_the_distributions_are_right(cp):

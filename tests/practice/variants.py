@@ -3,14 +3,13 @@
 import ast
 import copy
 import inspect
-import re
 
 import numpy as np
 
 from helpers import practice
 from tests.practice.examples import FUSED
 
-# Every value fits every dtype below, and no index repeats: which store wins is unspecified.
+# Every value fits every dtype below.
 _MATRIX = np.array(
     [[7.3, 1.1, 2.6, 0.2], [1.7, 6.1, 0.4, 2.2], [0, 3.3, 5.9, 1.3], [2.8, 1, 3, 7.7]]
 )
@@ -28,10 +27,9 @@ ARRAYS = {
 }
 _DTYPES = ["bool", "uint8", "int32", "int64", "float16", "float32", "float64", "complex128"]
 _KINDS = ["cp.array([1])", "np.array([1])", "[1]", "1", "2.5", "cp.array(1)", "np.array(1)", "None"]
-# Not None: given None for an array, real CuPy can crash the process.
 _FOR_AN_ARRAY = [
     *["ARRAYS[{0!r}].copy()", "ARRAYS[{0!r}].tolist()", "3", "-1", "2.5", "np.float32(2)"],
-    *["cp.array(2.0)", "np.array(2.0)", "{0}[::-1].T", "{0}[:0]", "{0}[:3]", "{0} - 2"],
+    *["cp.array(2.0)", "np.array(2.0)", "{0}[::-1].T", "{0}[:0]", "{0}[:3]", "{0} - 2", "None"],
     *[f"cp.array(ARRAYS[{{0!r}}].astype({dtype!r}))" for dtype in _DTYPES],
 ]
 _FOR_AN_OPTION = {
@@ -48,8 +46,6 @@ _FOR_AN_OPTION = {
     "size": ["(2, 3)"],
     "shape": ["(2, 3)"],
 }
-# With one edge there is no bin, and CuPy's kernel writes through a null pointer.
-_CRASHES_CUPY = re.compile(r"\[1\]\)?; cp\.histogram\(m, argument")
 
 
 def namespace(cp, source):
@@ -127,4 +123,4 @@ def variants(example):
     statement = tree.body[0]
     if isinstance(statement, ast.Expr) and isinstance(statement.value, ast.Call):
         calls += _other_options(example, statement.value)
-    return [call for call in dict.fromkeys(calls) if not _CRASHES_CUPY.search(call)]
+    return list(dict.fromkeys(calls))

@@ -1,8 +1,12 @@
 """Make one call on the practice device and on real CuPy, and judge the difference."""
 
 import dataclasses
+import importlib
+import multiprocessing
 import re
 import warnings
+from concurrent.futures import ProcessPoolExecutor
+from concurrent.futures.process import BrokenProcessPool
 
 import numpy as np
 
@@ -14,6 +18,7 @@ from tests.practice.variants import ARRAYS, namespace
 from tests.real_cupy import mock
 
 AGREED, BOTH_REJECT, REFUSED, WRONG = "agreed", "both reject", "refused", "wrong"
+CRASHED = "crashed CuPy"
 _UNSPECIFIED_VALUES = re.compile(r"empty|ndarray\(|random\.|rng\.")
 _RANDOM_COPIES = re.compile("randint|integers")  # they draw again until enough samples fit
 
@@ -24,6 +29,15 @@ class Array:
     is_contiguous: bool  # a raw kernel misreads any other layout
     is_a_view_of: list[str]
     values: np.ndarray
+
+
+@dataclasses.dataclass
+class Raised:
+    """An exception as text, since not all of CuPy's can be sent between processes."""
+
+    kind: str
+    message: str
+    is_a_refusal: bool = dataclasses.field(repr=False)
 
 
 def _snapshot(cp, value, inputs):
@@ -56,12 +70,58 @@ def outcome(cp, call):
     except Exception as error:
         if "MockFailure" in str(error):
             raise
-        return error
+        return Raised(type(error).__name__, str(error), isinstance(error, NotInPractice))
     facts |= {name: _snapshot(cp, value, {}) for name, value in inputs.items()}
     # A GPU uses CUB for some functions, and may copy more or less.
     if mock.in_lane() and not _RANDOM_COPIES.search(call):
         facts["copies"] = repr(ledger)
     return facts
+
+
+class _DeviceLost(Exception):
+    """After a kernel uses a bad address, CUDA refuses every later call of that process."""
+
+
+def _start_cupy():
+    if mock.in_lane():
+        mock.install()
+    importlib.import_module("cupy").cuda.runtime.deviceSynchronize()
+
+
+def _outcome_on_cupy(call):
+    cp = importlib.import_module("cupy")
+    facts = outcome(cp, call)
+    try:
+        cp.cuda.runtime.deviceSynchronize()
+    except cp.cuda.runtime.CUDARuntimeError:
+        raise _DeviceLost from None
+    return facts
+
+
+class CupyProcess:
+    """Real CuPy in a process of its own, which is replaced when a call ruins it."""
+
+    def __init__(self):
+        self._start()
+
+    def _start(self):
+        # CUDA does not work in a fork of a process that has used it.
+        self._pool = ProcessPoolExecutor(1, multiprocessing.get_context("spawn"))
+        self._pool.submit(_start_cupy).result()
+
+    def outcome(self, call):
+        """What `call` does, or None if it crashes."""
+        # An earlier call may have damaged the memory, so only a crash of a new process counts.
+        for _ in range(2):
+            try:
+                return self._pool.submit(_outcome_on_cupy, call).result()
+            except (BrokenProcessPool, _DeviceLost):
+                self.close()
+                self._start()
+        return None
+
+    def close(self):
+        self._pool.shutdown()
 
 
 def _difference(ours, theirs, compare_values):
@@ -92,19 +152,21 @@ def _array_difference(ours, theirs, compare_values):
     return None if is_close else f"{a.ravel()[:8]} is not {b.ravel()[:8]}"
 
 
-def judge(cp, call):
-    """One of the four verdicts, with the reason for a refusal or a wrong one."""
-    ours, theirs = outcome(practice, call), outcome(cp, call)
-    is_valid = not isinstance(theirs, Exception)
-    if isinstance(ours, NotInPractice):
-        return (REFUSED if is_valid else BOTH_REJECT), str(ours)
-    if isinstance(ours, Exception):
+def judge(cupy_process, call):
+    """One of the five verdicts, with the reason for a refusal or a wrong one."""
+    ours, theirs = outcome(practice, call), cupy_process.outcome(call)
+    is_valid = isinstance(theirs, dict)
+    if isinstance(ours, Raised) and ours.is_a_refusal:
+        return (REFUSED if is_valid else BOTH_REJECT if theirs else CRASHED), ours.message
+    if theirs is None:
+        return WRONG, "CuPy crashes, and practice does not refuse"
+    if isinstance(ours, Raised):
         # Any other error claims that CuPy raises it too.
-        if not is_valid and type(ours).__name__ == type(theirs).__name__:
+        if not is_valid and ours.kind == theirs.kind:
             return BOTH_REJECT, ""
-        return WRONG, f"practice raises {ours!r}; CuPy {'accepts' if is_valid else repr(theirs)}"
+        return WRONG, f"practice: {ours}; CuPy: {'accepts' if is_valid else theirs}"
     if not is_valid:
-        return WRONG, f"practice accepts; CuPy raises {theirs!r}"
+        return WRONG, f"practice accepts; CuPy: {theirs}"
     for name in ours:
         if reason := _difference(ours[name], theirs[name], not _UNSPECIFIED_VALUES.search(call)):
             return WRONG, f"{name}: {reason}"

@@ -1,13 +1,16 @@
 """The ledger, the adapter and the recorded calls, on real CuPy."""
 
+import inspect
 import subprocess
 import sys
 
 import numpy as np
 import pytest
 
+from helpers import practice
 from helpers.backends import Placement, placement, to_host, wait
 from helpers.backends import cupy as adapter
+from helpers.errors import NotInPractice
 from helpers.ledger import Transfers, transfers
 from helpers.practice._names import real_names
 from tests.practice.shared_behaviour import *  # noqa: F403
@@ -98,3 +101,17 @@ def test_ledger_keeps_the_users_pinned_allocator(cp):
 )
 def test_the_names_that_practice_credits_to_cupy_exist(cp, owner):
     assert set(real_names()[owner]) <= set(dir(eval(owner, {"cupy": cp})))
+
+
+@pytest.mark.parametrize(
+    "owner", ["cp", "cp.random", "cp.linalg", "cp.fft", "cp.cuda", "cp.ones(1)"]
+)
+def test_practice_denies_no_name_that_this_cupy_has(cp, owner):
+    theirs, ours = eval(owner, {"cp": cp}), eval(owner, {"cp": practice})
+    for name in dir(theirs):
+        is_an_import = name == "annotations" or inspect.ismodule(
+            inspect.getattr_static(theirs, name)
+        )
+        if not name.startswith("_") and not is_an_import and not hasattr(ours, name):
+            with pytest.raises(NotInPractice):
+                getattr(ours, name)

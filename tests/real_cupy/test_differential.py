@@ -1,23 +1,30 @@
 """The law of the practice device: whatever it accepts, real CuPy accepts, with the same result."""
 
 import collections
+import contextlib
 import functools
 
 import pytest
 
 from tests.practice.examples import CALLS
 from tests.practice.variants import variants
-from tests.real_cupy.differential import AGREED, REFUSED, WRONG, judge
+from tests.real_cupy.differential import AGREED, CRASHED, REFUSED, WRONG, CupyProcess, judge
 
 pytestmark = pytest.mark.gpu
 
 
+@pytest.fixture(scope="module")
+def cupy_process(cp):
+    with contextlib.closing(CupyProcess()) as process:
+        yield process
+
+
 @functools.cache
-def verdicts(cp, example):
-    return {call: judge(cp, call) for call in variants(example)}
+def verdicts(cupy_process, example):
+    return {call: judge(cupy_process, call) for call in variants(example)}
 
 
-def test_the_judge_notices_a_difference(cp):
+def test_the_judge_notices_a_difference(cupy_process):
     is_real = "cp.__name__ == 'cupy'"
     for call in [
         f"x + ({is_real})",
@@ -28,18 +35,40 @@ def test_the_judge_notices_a_difference(cp):
         f"x[0 if {is_real} else 9]",
         f"x[0] = {is_real}",
     ]:
-        assert judge(cp, call)[0] == WRONG, call
+        assert judge(cupy_process, call)[0] == WRONG, call
+
+
+WILD_STORE = """
+code = 'extern "C" __global__ void wild(int* p) { *p = 1; }'
+cp.RawKernel(code, 'wild')((1,), (1,), (None,))
+"""
+
+
+@pytest.mark.parametrize(
+    ("call", "verdict"),
+    [
+        # On the mock this ends the process. On a GPU, the process lives and loses its device.
+        (WILD_STORE, CRASHED),
+        ("import ctypes; cp.__name__ == 'cupy' and ctypes.string_at(0)", WRONG),
+    ],
+    ids=["in a kernel", "on the host"],
+)
+def test_a_crash_costs_only_its_own_call(cupy_process, call, verdict):
+    assert judge(cupy_process, call)[0] == verdict
+    assert judge(cupy_process, "x + y")[0] == AGREED
 
 
 @pytest.mark.parametrize("example", CALLS)
-def test_no_call_is_wrongly_accepted(cp, example):
-    wrong = {call: why for call, (kind, why) in verdicts(cp, example).items() if kind == WRONG}
+def test_no_call_is_wrongly_accepted(cupy_process, example):
+    wrong = {
+        call: why for call, (kind, why) in verdicts(cupy_process, example).items() if kind == WRONG
+    }
     assert not wrong, "\n".join(f"{call}\n    {why}" for call, why in wrong.items())
 
 
-def test_at_most_a_tenth_of_valid_calls_are_refused(cp, record_property):
+def test_at_most_a_tenth_of_valid_calls_are_refused(cupy_process, record_property):
     counts = collections.Counter(
-        kind for example in CALLS for kind, _ in verdicts(cp, example).values()
+        kind for example in CALLS for kind, _ in verdicts(cupy_process, example).values()
     )
     record_property("differential", dict(counts))
     assert counts[REFUSED] <= 0.1 * (counts[AGREED] + counts[REFUSED]), counts

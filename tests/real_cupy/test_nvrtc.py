@@ -6,12 +6,12 @@ import subprocess
 import pytest
 
 from helpers import practice
-from helpers.practice.kernels import build, toolchain
+from helpers.practice.kernels import compiler, toolchain
 from tests.kernels.kernel_variations import doubles, variations, verdict
 
 pytestmark = pytest.mark.gpu
 
-VARIATIONS = list(variations(each=6))
+VARIATIONS = list(dict.fromkeys(variations(each=6)))
 _GPU_ONLY = re.compile("membar|__launch_bounds__")
 
 
@@ -37,11 +37,12 @@ def macro_names(*arguments):
 )
 def test_the_macros_are_nvrtcs(cp, runtime, capsys, options):
     """Print each of g++'s macros and of ours in a kernel, and have NVRTC confirm the values."""
-    ours = macro_names("-undef", "-nostdinc", "-include", build.NATIVE / "macros.h")
+    ours = macro_names("-undef", "-nostdinc", "-include", compiler.NATIVE / "macros.h")
     program = "".join(
         f'#ifdef {name}\nprintf("static_assert({name} == %ld, \\"\\");\\n", (long){name});\n'
         f'#else\nprintf("#ifdef {name}\\n#error {name}\\n#endif\\n");\n#endif\n'
-        for name in sorted(ours | macro_names())
+        # NVRTC's value for this one depends on the standards that it compiled earlier.
+        for name in sorted((ours | macro_names()) - {"__cpp_static_assert"})
     )
     kernel = 'extern "C" __global__ void k() {\n%s}'
     practice.RawKernel(kernel % program, "k", options)((1,), (1,), ())

@@ -3,51 +3,22 @@
 Programs are kept in memory, so nothing on disk outlives a call, even if the notebook is killed.
 """
 
-import contextlib
 import functools
 import re
 import subprocess
 import tempfile
-from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-from helpers.errors import NotInPractice
-
 from . import declarations, diagnostics, process, toolchain
+from .compiler import Compiler, Symbol, workspace
 from .errors import CUDADriverError, NoCompiler
 from .source import Line, Source, labelled
-from .tokens import Token, tokenize
+from .tokens import Token
 from .toolchain import Toolchain
 
-NATIVE = Path(__file__).resolve().parent / "native"
 SHARED_LIMIT = 48 * 1024
 DYNAMIC_SHARED = "_practice_dynamic_shared"
-COMPILE_SECONDS = 25
-
-# Hardening that some distributions turn on takes a switch of fibers for a corrupted stack.
-_COMMON_FLAGS = ("-U_FORTIFY_SOURCE", "-fcf-protection=none", "-fno-exceptions", "-fno-rtti")
-_KERNEL_FLAGS = (
-    *_COMMON_FLAGS,
-    # No optimisation, so that every access in the source happens, on a line that can be named.
-    *("-O0", "-g1", "-gdwarf-4", "-fno-builtin", "-fno-threadsafe-statics"),
-    # As strict as NVRTC, and with a GPU's integers.
-    *("-std=c++17", "-nostdinc", "-undef", "-Wpedantic", "-Wno-narrowing", "-Wno-write-strings"),
-    *("-fno-dollars-in-identifiers", "-fwrapv", "-fsigned-char"),
-    # An `extern __shared__` array has no constructor to call.
-    "-fno-extern-tls-init",
-    # native/hooks.h receives these checks.
-    "-fsanitize=thread,bounds,return,integer-divide-by-zero,shift-exponent,float-cast-overflow",
-    "-fstack-clash-protection",
-    # A kernel named `read` must not replace the C library's, and the shared memory of other
-    # kernels in the same source must not count.
-    *("-fwhole-program", "-ffunction-sections", "-fdata-sections"),
-    *("-fmax-errors=1", "-ftrack-macro-expansion=0", "-ftabstop=1"),
-    *("-fdiagnostics-color=never", "-fno-diagnostics-show-caret"),
-)
-# A sum that is never set to zero should not come out right by luck. g++ 12 added this.
-_POISON_LOCALS = "-ftrivial-auto-var-init=pattern"
-_LINK_FLAGS = ("-no-pie", "-Wl,--gc-sections", "-nodefaultlibs", "-lm", "-lc", "-lgcc")
 
 _LAUNCHER = """
 void _practice::run_kernel() {{ _practice::call({path}); }}
@@ -103,12 +74,6 @@ class Program:
         return self.source.line(place[1], int(place[2])) if place else None
 
 
-@contextlib.contextmanager
-def workspace() -> Iterator[Path]:
-    with tempfile.TemporaryDirectory(prefix="practice-kernel-") as folder:
-        yield Path(folder).resolve()
-
-
 def build(source: Source) -> Program:
     return _build(source, toolchain.find())
 
@@ -118,16 +83,13 @@ def _build(source: Source, tools: Toolchain) -> Program:
     if source.cupy_headers and {"-std=c++11", "-std=c++14"} & set(source.options):
         raise diagnostics.compile_error(source, "CuPy's headers need --std=c++17", None)
     with workspace() as folder:
-        compiler = _Compiler(source, tools, folder)
+        compiler = Compiler(source, tools, folder)
         tokens, warnings = compiler.preprocess()
         declarations.refuse_unsupported(source, tokens)
         signature, text = _compile_with_launcher(compiler, tokens, warnings)
         dynamic_shared = _bind_dynamic_shared(compiler, text)
-        (folder / "runner.o").write_bytes(_runner(tools))
-        linked = _gxx(tools, folder, "kernel.o", "runner.o", "-o", "kernel", *_LINK_FLAGS)
-        if linked.returncode:
-            raise diagnostics.explain_link(source, linked.stderr)
-        symbols = _symbols(tools, folder / "kernel.o", "--defined-only")
+        compiler.link()
+        symbols = compiler.symbols("kernel.o", "--defined-only")
         if not any(symbol.name == source.name for symbol in symbols):
             raise _not_found(source, 'Write extern "C" before __global__, or C++ changes the name.')
         program = Program(
@@ -136,7 +98,7 @@ def _build(source: Source, tools: Toolchain) -> Program:
             (folder / "kernel").read_bytes(),
             _parameters(folder / "kernel"),
             signature.parameters,
-            _shared_variables(_symbols(tools, folder / "kernel", "--defined-only", "--demangle")),
+            _shared_variables(compiler.symbols("kernel", "--defined-only", "--demangle")),
             dynamic_shared,
         )
     if program.shared_size > SHARED_LIMIT:
@@ -146,38 +108,8 @@ def _build(source: Source, tools: Toolchain) -> Program:
     return program
 
 
-@dataclass(frozen=True)
-class _Compiler:
-    """g++ with one source's options and headers, working in `folder`."""
-
-    source: Source
-    tools: Toolchain
-    folder: Path
-
-    def preprocess(self) -> tuple[list[Token], str]:
-        """The source's tokens, and the preprocessor's warnings."""
-        result = self._run(self.source.text, "-imacros", "-E", "-D_PRACTICE_KEEP_QUALIFIERS")
-        if result.returncode:
-            raise diagnostics.explain(self.source, result.stderr)
-        return list(tokenize(result.stdout)), result.stderr
-
-    def compile(self, text: str) -> subprocess.CompletedProcess[str]:
-        poison = [_POISON_LOCALS] * toolchain.works((*self.tools.compiler, _POISON_LOCALS))
-        return self._run(text, "-include", *poison, "-c", "-o", "kernel.o")
-
-    def check(self, text: str) -> subprocess.CompletedProcess[str]:
-        """This writes no file, so a failure is the code's."""
-        return self._run(text, "-include", "-fsyntax-only")
-
-    def _run(self, text: str, include: str, *flags: str) -> subprocess.CompletedProcess[str]:
-        headers = ["cuda.h", "cupy.h"] if self.source.cupy_headers else ["cuda.h"]
-        includes = [word for header in headers for word in (include, str(NATIVE / header))]
-        arguments = [*_KERNEL_FLAGS, *self.source.options, *includes, *flags, "-xc++", "-"]
-        return _gxx(self.tools, self.folder, *arguments, stdin=text)
-
-
 def _compile_with_launcher(
-    compiler: _Compiler, tokens: list[Token], warnings: str
+    compiler: Compiler, tokens: list[Token], warnings: str
 ) -> tuple[declarations.Signature, str]:
     """Make kernel.o, and give the kernel's signature and the text that was compiled."""
     source = compiler.source
@@ -200,16 +132,16 @@ def _compile_with_launcher(
     return signature, text
 
 
-def _bind_dynamic_shared(compiler: _Compiler, text: str) -> str | None:
+def _bind_dynamic_shared(compiler: Compiler, text: str) -> str | None:
     """Make every `extern __shared__` array another name for the runner's buffer, and name one.
 
     These arrays are the thread-local symbols that kernel.o uses and does not define.
     """
-    tools, file = compiler.tools, compiler.folder / "kernel.o"
-    arrays = [s.name for s in _symbols(tools, file, "--undefined-only") if s.thread_local]
+    undefined = compiler.symbols("kernel.o", "--undefined-only")
+    arrays = [symbol.name for symbol in undefined if symbol.thread_local]
     if not arrays:
         return None
-    readable = _symbols(tools, file, "--undefined-only", "--demangle")
+    readable = compiler.symbols("kernel.o", "--undefined-only", "--demangle")
     aliases = "".join(f'asm(".set {name}, {DYNAMIC_SHARED}");' for name in arrays)
     compiled = compiler.compile(text + aliases)
     if compiled.returncode:
@@ -221,29 +153,6 @@ def _not_found(source: Source, advice: str) -> CUDADriverError:
     return CUDADriverError(
         f"CUDA_ERROR_NOT_FOUND: the code has no kernel named {source.name!r}. {advice}"
     )
-
-
-@functools.cache
-def _runner(tools: Toolchain) -> bytes:
-    with workspace() as folder:
-        flags = (*_COMMON_FLAGS, "-std=c++17", "-O1", "-c")
-        result = _gxx(tools, folder, *flags, str(NATIVE / "runner.cpp"))
-        if result.returncode:
-            raise NoCompiler(
-                f"{tools.compiler[0]} cannot build the kernel runner. Set CXX to another g++.\n"
-                + result.stderr.strip()
-            )
-        return (folder / "runner.o").read_bytes()
-
-
-def _gxx(
-    tools: Toolchain, folder: Path, *arguments: str, stdin: str = ""
-) -> subprocess.CompletedProcess[str]:
-    command = [*tools.compiler, *arguments]
-    try:
-        return process.run(command, seconds=COMPILE_SECONDS, folder=folder, stdin=stdin)
-    except subprocess.TimeoutExpired:
-        raise NotInPractice(f"g++ was stopped after {COMPILE_SECONDS} s on this kernel.") from None
 
 
 def _parameters(executable: Path) -> tuple[CType, ...]:
@@ -264,29 +173,7 @@ def _parameters(executable: Path) -> tuple[CType, ...]:
     )
 
 
-@dataclass(frozen=True)
-class _Symbol:
-    name: str
-    value: int
-    size: int
-    thread_local: bool
-
-    @property
-    def short_name(self) -> str:
-        return self.name.rpartition("::")[2]
-
-
-def _symbols(tools: Toolchain, file: Path, *options: str) -> list[_Symbol]:
-    command = [tools.nm, *options, "--format=sysv", str(file)]
-    table = process.run(command, seconds=COMPILE_SECONDS).stdout
-    rows = [[cell.strip() for cell in row.rsplit("|", 6)] for row in table.splitlines()]
-    return [
-        _Symbol(name, int(value or "0", 16), int(size or "0", 16), kind == "TLS")
-        for name, value, _, kind, size, _, _ in (row for row in rows if len(row) == 7)
-    ]
-
-
-def _shared_variables(symbols: list[_Symbol]) -> tuple[SharedVariable, ...]:
+def _shared_variables(symbols: list[Symbol]) -> tuple[SharedVariable, ...]:
     shared = [symbol for symbol in symbols if symbol.thread_local and symbol.size]
     (origin,) = (symbol for symbol in shared if symbol.name == DYNAMIC_SHARED)
     return tuple(

@@ -67,7 +67,7 @@ def refuse_extensions(source: Source, log: str, preprocessor_log: str) -> None:
 def explain(source: Source, log: str) -> Exception:
     """The first error in the compiler's `log`. Later ones are mostly its echoes."""
     error = re.search(r"^.*?error: (.*)", log, re.MULTILINE)
-    if not error:
+    if not error or "terminated program" in error[1]:
         return machine_fault(source, log)
     problem = re.sub(r" \[-[Wf][\w=-]+\]$", "", error[1])
     line, column = _locate(source, error[0] + "\n" + log)

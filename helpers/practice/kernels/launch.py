@@ -11,7 +11,8 @@ import numpy as np
 from helpers.errors import NotInPractice
 
 from . import layout, process
-from .build import Program, workspace
+from .build import Program
+from .compiler import workspace
 from .errors import KernelError
 from .layout import ArrayArgument, GlobalRegion, SharedRegion
 from .reports import Reporter

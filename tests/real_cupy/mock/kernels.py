@@ -50,8 +50,8 @@ class Kernels:
 
         compile_module = compiler._compile_module_with_cache
 
-        def compile_and_note(source, options=(), **others):
-            module = compile_module(source, options, **others)
+        def compile_and_note(source, options=(), *others, **named):
+            module = compile_module(source, options, *others, **named)
             self._sources[module.ptr] = source, [x for x in options if x.startswith("-D")]
             return module
 

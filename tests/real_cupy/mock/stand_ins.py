@@ -154,9 +154,10 @@ class Generator:
         return self._state.randint(int(low), int(high) + bool(endpoint), size, dtype)
 
 
-# cuFFT: one transform along one axis
+# cuFFT: a transform along one axis, or a complex one along several
 
 _CUFFT = {"CUFFT_FORWARD": -1, "CUFFT_INVERSE": 1, "get_current_plan": lambda: None}
+_CUFFT |= {name: type(name, (), {}) for name in ("Plan1d", "PlanNd")}
 
 
 def _transform(a, direction, value_type, norm, axis, overwrite_x, out_size=None, **_):
@@ -166,6 +167,14 @@ def _transform(a, direction, value_type, norm, axis, overwrite_x, out_size=None,
     values = function(_contents(a), out_size, axis, norm)
     result = cupy.empty(values.shape, values.dtype)
     _contents(result)[...] = values
+    return result
+
+
+def _transform_axes(a, direction, value_type, norm, axes, **_):
+    assert value_type == "C2C", "the mock transforms real numbers along one axis alone"
+    function = np.fft.fftn if direction == _CUFFT["CUFFT_FORWARD"] else np.fft.ifftn
+    result = cupy.empty_like(a)  # cuFFT keeps the order of its input, C or Fortran
+    _contents(result)[...] = function(_contents(a), axes=axes, norm=norm)
     return result
 
 
@@ -199,7 +208,7 @@ def install():
     cupy.random.default_rng = Generator
     cupy.cuda.cufft = _module("cupy.cuda.cufft", _CUFFT)
     cupy.fft._fft._exec_fft = _transform
-    cupy.fft._fft._default_fft_func = lambda *_, **__: cupy.fft._fft._fft
+    cupy.fft._fft._exec_fftn = _transform_axes
     _module("cupy.cublas", {"batched_gesv": None, "get_batched_gesv_limit": _nothing})
     cupyx.lapack = _module("cupyx.lapack", {"gesv": _solve})
     _routines_sorting.thrust = _module("mock_thrust", {"sort": _sort, "argsort": _argsort})

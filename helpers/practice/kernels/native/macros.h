@@ -24,7 +24,6 @@
 #define __EDG_VERSION__ 606
 #define __LP64__ 1
 #define __EXCEPTIONS 1
-#define __STDCPP_DEFAULT_NEW_ALIGNMENT__ 16ul
 #define __PRAGMA_REDEFINE_EXTNAME 1
 
 // options.py defines this for --use_fast_math.
@@ -66,6 +65,7 @@
 #define __cpp_variable_templates 201304L
 #endif
 #if __cplusplus >= 201703L
+#define __STDCPP_DEFAULT_NEW_ALIGNMENT__ 16ul
 #define __cpp_aggregate_bases 201603L
 #define __cpp_aligned_new 201606L
 #define __cpp_capture_star_this 201603L
