@@ -11,7 +11,8 @@ import numpy as np
 from helpers.errors import NotInPractice
 
 from . import layout, process
-from .build import Program, workspace
+from .build import Program
+from .compiler import workspace
 from .errors import KernelError
 from .layout import ArrayArgument, GlobalRegion, SharedRegion
 from .reports import Reporter
@@ -121,7 +122,7 @@ def _plan_regions(regions: list[GlobalRegion], shared: list[SharedRegion]) -> It
     for position, region in _in_file(regions):
         yield from (position, region.size, 0, int(region.writable), int(region.unwritten))
     for variable in shared:
-        yield from (variable.position, variable.size, 1, 1, 1)
+        yield from (variable.position, variable.size, 1, int(not variable.is_guard), 1)
 
 
 def _plan_arrays(arrays: list[ArrayArgument], regions: list[GlobalRegion]) -> Iterator[int]:
