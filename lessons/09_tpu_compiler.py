@@ -12,8 +12,8 @@
 # - make a computation fit that is too large for the chip.
 #
 # *45 minutes. After [lesson 08](08_tpu_pitfalls.ipynb). No TPU needed. The compiler, `libtpu`, runs
-# on x86-64 Linux, which includes Colab and Binder. Without it you see its recorded answers, and a
-# check will tell you when it cannot judge a function of your own.*
+# on x86-64 Linux, which includes Colab, Kaggle and Binder. Without it you see its recorded answers,
+# and a check will tell you when it cannot judge a function of your own.*
 
 # %% tags=["setup"] runtime="cpu"
 from helpers import alt_text, check, explore, fails_with, graphs, predict, setup, tpu
@@ -497,9 +497,10 @@ check(split, lambda: True, lambda rng: [()], run=_judged)
 # so the real gap is wider than this:
 
 # %% tags=["same"]
-with jax.enable_x64(True):
-    single, double = (stand_in(128, 128, dtype=dtype) for dtype in ("float32", "float64"))
-    growth = tpu.compile(product, double, double).flops / tpu.compile(product, single, single).flops
+jax.config.update("jax_enable_x64", True)
+single, double = (stand_in(128, 128, dtype=dtype) for dtype in ("float32", "float64"))
+growth = tpu.compile(product, double, double).flops / tpu.compile(product, single, single).flops
+jax.config.update("jax_enable_x64", False)
 
 assert growth > 3
 print(f"float64 takes at least {growth:.0f} times the operations")
@@ -508,8 +509,10 @@ print(f"float64 takes at least {growth:.0f} times the operations")
 # Some operations have no such substitute. It is better to learn that before you rent the chip.
 
 # %%
-with jax.enable_x64(True), fails_with(tpu.CompileError):
+jax.config.update("jax_enable_x64", True)
+with fails_with(tpu.CompileError):
     tpu.compile(jnp.fft.fft, stand_in(256, dtype="complex128"))
+jax.config.update("jax_enable_x64", False)
 
 # %% [markdown]
 # ### A newer chip

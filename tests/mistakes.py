@@ -13,6 +13,7 @@ no_such_name
 tf.config.set_logical_device_configuration(cpu, [tf.config.LogicalDeviceConfiguration()] * 2)
 tf.function(lambda x: x.numpy(), autograph=False)(x)
 tf.function(lambda x: np.sin(x), autograph=False)(x)
+tf.function(lambda x: x * tf.Variable(2.0), autograph=False)(x)
 [double(float(n)) for n in range(6)]
 tf.experimental.numpy.experimental_enable_numpy_behavior(); x.sum()
 jax.jit(lambda x: np.sin(x))(1.0)

@@ -362,3 +362,109 @@ def test_an_unsupported_operation_is_named(jax):
 )
 def test_only_a_shortage_of_main_memory_counts_as_not_fitting(message, amounts):
     assert reading.shortage(message) == amounts
+
+
+# What cannot be honoured is refused or named
+
+
+def cautions(fn, *args):
+    return " ".join(program.trace(fn, args, "v5e", None).cautions)
+
+
+def rows_over(jax, devices, **options):
+    mesh = jax.sharding.Mesh(np.array(jax.devices()[:devices]), ("rows",))
+    return jax.sharding.NamedSharding(mesh, jax.P("rows"), **options)
+
+
+def transposed(jax):
+    from jax.experimental.layout import Format, Layout
+
+    return Format(Layout((1, 0)), rows_over(jax, 1))
+
+
+def test_what_an_argument_has_besides_its_shape_and_dtype_is_named(jax):
+    x = np.ones((8, 8), "f")
+    placements = {
+        "sharding of x": rows_over(jax, 2),
+        "layout of x": transposed(jax),
+        "x is in pinned_host": rows_over(jax, 1, memory_kind="pinned_host"),
+    }
+    for said, placement in placements.items():
+        assert said in cautions(double, jax.ShapeDtypeStruct(x.shape, x.dtype, sharding=placement))
+        assert said in cautions(double, jax.device_put(x, placement))
+    sparse = pytest.importorskip("scipy.sparse").csr_array(x)
+    for odd in (sparse, np.ma.array(x), jax.new_ref(x)):
+        assert f"x is of type {type(odd).__name__}" in cautions(double, odd)
+    for plain in (x, x[0, 0], jax.numpy.asarray(x), spec(8), jax.random.key(0)):
+        assert cautions(lambda x: x, plain) == ""
+
+
+def test_a_weakly_typed_argument_stays_weak(jax):
+    args = (spec(8, dtype="bfloat16"), jax.numpy.asarray(2.0))
+    traced = program.trace(jax.numpy.multiply, args, "v5e", None)
+    assert traced.jaxpr.out_avals[0].dtype == "bfloat16"
+
+
+def test_donation_unused_arguments_and_constants_are_named(jax, no_libtpu):
+    donating, weights = jax.jit(double, donate_argnums=0), np.tri(500, dtype="f")
+    assert "Donation" in repr(tpu.compile(donating, spec(1000, 3)))
+    assert "Donation" in cautions(lambda x: jax.lax.map(donating, x), spec(8))
+    assert "counted in its memory: spare." in cautions(lambda x, spare: x, spec(8), spec(8))
+    assert "holds 1 MB" in cautions(lambda x: x @ weights @ weights, spec(500))
+
+
+def test_the_options_of_jit_that_cannot_be_honoured_are_refused(jax):
+    for options in [
+        {"in_shardings": (rows_over(jax, 2), None)},
+        {"out_shardings": rows_over(jax, 1)},
+        {"out_shardings": transposed(jax)},
+        {"compiler_options": {"xla_embed_ir_in_executable": True}},
+        {"static_argnums": 1},
+    ]:
+        with pytest.raises(tpu.CompileError, match=f"cannot honour .*{next(iter(options))[:6]}"):
+            tpu.compile(jax.jit(lambda x, n: x * n, **options), spec(8, 8), np.int32(3))
+    with pytest.raises(ValueError, match="^Incompatible .* broadcasting"):
+        tpu.compile(jax.jit(lambda x: jax.numpy.broadcast_to(x, (3,))), spec(8))
+
+
+def total_over(jax, devices):
+    mesh = jax.sharding.AbstractMesh((devices,), ("i",), axis_types=(jax.sharding.AxisType.Auto,))
+    specs = {"in_specs": jax.P("i"), "out_specs": jax.P()}
+    return jax.shard_map(lambda x: jax.lax.psum(x, "i"), mesh=mesh, **specs)
+
+
+@pytest.mark.parametrize(("devices", "shard"), [(4, None), (1, (0,)), (8, (0,))])
+def test_a_mesh_of_the_wrong_size_says_what_to_pass(jax, devices, shard):
+    with pytest.raises(tpu.CompileError, match=rf"mesh of {devices} device.* shard="):
+        tpu.compile(total_over(jax, devices), spec(8, 8), shard=shard)
+
+
+@live
+def test_a_mesh_of_four_is_honoured(jax):
+    assert tpu.compile(total_over(jax, 4), spec(8, 8), shard=(0,)).collectives == ("all-reduce",)
+
+
+@live
+def test_a_pallas_kernel_is_not_counted_as_free_and_its_shortage_keeps_the_amounts():
+    from jax.experimental import pallas
+
+    def kernel(x, out):
+        out[...] = x[...] + 1
+
+    def ask(n, **options):
+        call = pallas.pallas_call(kernel, out_shape=spec(n, n), **options)
+        return tpu.compile(lambda x: call(x) * x, spec(n, n))
+
+    report = ask(128)
+    assert (report.flops, report.cycles, "Pallas" in repr(report)) == (None, None, True)
+    stated = pallas.CostEstimate(flops=5, transcendentals=0, bytes_accessed=0)
+    assert ask(128, cost_estimate=stated).flops == 5 + 128 * 128
+    with pytest.raises(tpu.CompileError, match=r"(?s)size=268435456.*size=134217728.*smaller"):
+        ask(8192)
+
+
+def test_a_complaint_keeps_amounts_that_come_late():
+    instruction = "fusion(" + "%operand, " * 60 + '%last), metadata={op_name="jit(f)"}'
+    message = f"INTERNAL: E1:\nNo vmem for {instruction}. Size 64.00M, limit 16.00M.\n\nStack"
+    said = reading.complaint(message)
+    assert said.startswith("E1: No vmem") and said.endswith("%last). Size 64.00M, limit 16.00M.")

@@ -26,6 +26,7 @@ _RUNTIMES = {
     "gpu": {"accelerator": "GPU", "colab": {"gpuType": "T4"}},
     "tpu": {"accelerator": "TPU", "colab": {"gpuType": "V5E1"}},
 }
+_KAGGLE_ACCELERATORS = {"cpu": "none", "gpu": "nvidiaTeslaT4", "tpu": "tpuV5e8"}
 
 
 def tags(cell: NotebookNode) -> list[str]:
@@ -89,6 +90,12 @@ def generate(lesson: Path, *, solved: bool) -> NotebookNode:
         "kernelspec": {"display_name": "Python 3", "language": "python", "name": "python3"},
         "language_info": {"name": "python"},
         **_RUNTIMES[runtime],
+        # Kaggle ignores Colab's keys. The set-up cell needs the internet to install libraries.
+        "kaggle": {
+            "accelerator": _KAGGLE_ACCELERATORS[runtime],
+            "isGpuEnabled": runtime == "gpu",
+            "isInternetEnabled": True,
+        },
     }
     return v4.new_notebook(cells=cells, metadata=metadata)
 

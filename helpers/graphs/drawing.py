@@ -4,20 +4,24 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Mapping
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from ..figures import describe
 from ..plots import literal
+from .onnx_files import is_path
 from .reading import Node, read
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 _MOST_NODES = 40
-_ROW_INCHES, _COLUMN_INCHES = 0.58, 0.95
+_ROW_INCHES, _COLUMN_INCHES, _LETTER_INCHES = 0.58, 0.95, 0.085
+_STORED = ("constant", "variable")
 _BOXES = {
     "input": {"boxstyle": "round,pad=0.35", "facecolor": "#FBE3B5", "edgecolor": "#E69F00"},
     "constant": {"boxstyle": "square,pad=0.25", "facecolor": "#F0F0F0", "edgecolor": "#999999"},
+    "variable": {"boxstyle": "round,pad=0.3", "facecolor": "#F3DDE9", "edgecolor": "#CC79A7"},
     "op": {"boxstyle": "square,pad=0.35", "facecolor": "#D3E9F7", "edgecolor": "#0072B2"},
     "output": {"boxstyle": "round,pad=0.35", "facecolor": "#CCECE3", "edgecolor": "#009E73"},
 }
@@ -36,14 +40,21 @@ def _layout(nodes: list[Node]) -> dict[int, tuple[float, int]]:
     for source, target in edges:
         rows[target] = max(rows[target], rows[source] + 1)
     for n, node in enumerate(nodes):
-        if node.kind == "constant":
+        if node.kind in _STORED:
             rows[n] = min((rows[t] - 1 for s, t in edges if s == n), default=0)
     places = {}
     for row in set(rows):
         members = [n for n in range(len(nodes)) if rows[n] == row]
-        members.sort(key=lambda n: nodes[n].kind == "constant")
+        members.sort(key=lambda n: nodes[n].kind in _STORED)
         places.update({n: (float(column), row) for column, n in enumerate(members)})
     return places
+
+
+def _column_inches(nodes: list[Node], places: dict[int, tuple[float, int]]) -> float:
+    """Wide enough for every two labels that stand side by side."""
+    letters = {places[n]: len(node.label.partition("\n")[0]) for n, node in enumerate(nodes)}
+    pairs = (n + letters[x + 1, y] for (x, y), n in letters.items() if (x + 1, y) in letters)
+    return max(_COLUMN_INCHES, _LETTER_INCHES * max(pairs, default=0) / 2 + 0.15)
 
 
 def _draw_nodes(ax: Axes, nodes: list[Node], places: dict[int, tuple[float, int]]) -> None:
@@ -80,11 +91,23 @@ def _summary(nodes: list[Node]) -> list[Node]:
 
 def _in_words(nodes: list[Node]) -> str:
     said = ["Diagram of a graph."]
-    for kind, word in [("input", "Inputs"), ("constant", "Constants"), ("op", "Operations")]:
+    words = {
+        "input": "Inputs",
+        "constant": "Constants",
+        "variable": "Variables",
+        "op": "Operations",
+    }
+    for kind, word in words.items():
         lines = [line for node in nodes if node.kind == kind for line in node.label.splitlines()]
         if lines:
             said.append(f"{word}: {', '.join(filter(None, lines))}.")
     return " ".join(said)
+
+
+def _title(model: Any) -> str:
+    return (
+        Path(model).name if is_path(model) else getattr(getattr(model, "graph", model), "name", "")
+    )
 
 
 def draw(graph: Any, *args: Any) -> None:
@@ -99,7 +122,7 @@ def draw(graph: Any, *args: Any) -> None:
     elif callable(graph):
         titled = [(getattr(graph, "__name__", ""), graph)]
     else:
-        titled = [(getattr(getattr(m, "graph", m), "name", ""), m) for m in (graph, *args)]
+        titled = [(_title(model), model) for model in (graph, *args)]
     if not titled:
         raise ValueError('There is nothing to draw. Call it as graphs.draw({"title": model}).')
     graphs = [read(one, args) for _, one in titled]
@@ -107,12 +130,13 @@ def draw(graph: Any, *args: Any) -> None:
     graphs = [_summary(nodes) if big else nodes for nodes, big in zip(graphs, large, strict=True)]
     layouts = [{0: (0.0, 1)} if big else _layout(g) for g, big in zip(graphs, large, strict=True)]
     widths = [max(x for x, _ in places.values()) + 2.2 for places in layouts]
+    inches = [w * _column_inches(g, at) for w, g, at in zip(widths, graphs, layouts, strict=True)]
     height = max(3 * any(large), *(y + 1 for places in layouts for _, y in places.values()))
     _, axes = plt.subplots(
         1,
         len(graphs),
-        figsize=(_COLUMN_INCHES * sum(widths), _ROW_INCHES * height + 0.5),
-        width_ratios=widths,
+        figsize=(sum(inches), _ROW_INCHES * height + 0.5),
+        width_ratios=inches,
         squeeze=False,
         layout="constrained",
     )

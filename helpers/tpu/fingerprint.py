@@ -9,14 +9,13 @@ from __future__ import annotations
 import enum
 import hashlib
 import numbers
-from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
+from ..graphs import jaxprs
 from .program import Program
 
-_INLINED = ("jit", "pjit", "closed_call", "custom_jvp_call")
 # Bookkeeping that JAX spells differently from one version to the next.
 _IGNORED = {"sharding", "out_sharding", "weak_type", "linear", "name"}
 _IGNORED |= {"num_consts", "num_carry", "ft_in", "ft_out"}
@@ -26,24 +25,22 @@ def _digest(*parts: Any) -> str:
     return hashlib.sha256(repr(parts).encode()).hexdigest()[:20]
 
 
-def _type(var: Any) -> str:
-    return (
-        f"{var.aval.dtype}{[int(n) for n in var.aval.shape]}" if hasattr(var.aval, "dtype") else ""
-    )
+def _type(aval: Any) -> str:
+    return f"{aval.dtype}{[int(n) for n in aval.shape]}" if hasattr(aval, "dtype") else ""
 
 
-def _constant(value: Any, var: Any) -> str:
+def _constant(value: Any, aval: Any) -> str:
     import jax
 
-    if jax.dtypes.issubdtype(var.aval.dtype, jax.dtypes.prng_key):
-        return _digest(_type(var), np.asarray(jax.random.key_data(value)).tobytes())
-    data = np.asarray(value).astype(var.aval.dtype).tobytes()
-    return _digest(_type(var), hashlib.sha256(data).digest())
+    if jax.dtypes.issubdtype(aval.dtype, jax.dtypes.prng_key):
+        return _digest(_type(aval), np.asarray(jax.random.key_data(value)).tobytes())
+    data = np.asarray(value).astype(aval.dtype).tobytes()
+    return _digest(_type(aval), hashlib.sha256(data).digest())
 
 
 def _setting(value: Any) -> Any:
-    if hasattr(value, "eqns") or hasattr(value, "jaxpr"):
-        return _outputs(value, None)
+    if jaxprs.is_jaxpr(value):
+        return _outputs(value)
     if isinstance(value, tuple | list):
         return [_setting(item) for item in value]
     if isinstance(value, enum.Enum):
@@ -59,30 +56,18 @@ def _settings(equation: Any) -> list[tuple[str, Any]]:
     ]
 
 
-def _outputs(graph: Any, arguments: Sequence[str] | None) -> list[str]:
+def _step(equation: Any, takes: list[str]) -> list[str]:
+    step = _digest(equation.primitive.name, _settings(equation), takes)
+    return [_digest(step, n, _type(var.aval)) for n, var in enumerate(equation.outvars)]
+
+
+def _outputs(graph: Any) -> list[str]:
     """A digest for each output of a jaxpr, made from everything that the output depends on."""
-    jaxpr = getattr(graph, "jaxpr", graph)
-    if arguments is None:
-        arguments = [_digest(n, _type(var)) for n, var in enumerate(jaxpr.invars)]
-    known = dict(zip(jaxpr.invars, arguments, strict=True))
-    for var, value in zip(jaxpr.constvars, getattr(graph, "consts", ()), strict=False):
-        known[var] = _constant(value, var)
-
-    def read(var: Any) -> str:
-        return _constant(var.val, var) if hasattr(var, "val") else known[var]
-
-    for equation in jaxpr.eqns:
-        takes, name = [read(var) for var in equation.invars], equation.primitive.name
-        if name in _INLINED:
-            inner = equation.params.get("jaxpr") or equation.params["call_jaxpr"]
-            gives = _outputs(inner, takes)
-        else:
-            step = _digest(name, _settings(equation), takes)
-            gives = [_digest(step, n, _type(var)) for n, var in enumerate(equation.outvars)]
-        known.update(zip(equation.outvars, gives, strict=True))
-    return [read(var) for var in jaxpr.outvars]
+    variables = getattr(graph, "jaxpr", graph).invars
+    inputs = [_digest(n, _type(var.aval)) for n, var in enumerate(variables)]
+    return jaxprs.evaluate(graph, inputs, _constant, _step)
 
 
 def key(program: Program) -> str:
     inputs = [(i.shape, str(i.dtype), i.split) for i in program.inputs]
-    return _digest(program.chip, inputs, _outputs(program.jaxpr, None))
+    return _digest(program.chip, inputs, _outputs(program.jaxpr))

@@ -5,12 +5,14 @@ from __future__ import annotations
 import dataclasses
 import inspect
 import numbers
+import operator
 import pickle
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 from ..display import count
+from . import limits, reading
 from .errors import CompileError
 
 CHIPS = ("v5e", "v6e")
@@ -24,8 +26,9 @@ class Input:
     name: str
     shape: tuple[int, ...]
     dtype: Any
-    given_dtype: Any
+    weak_type: bool
     split: int | None
+    cautions: tuple[str, ...]
 
 
 @dataclass(frozen=True)
@@ -38,6 +41,7 @@ class Program:
     inputs: tuple[Input, ...]
     jaxpr: Any
     request: bytes
+    cautions: tuple[str, ...]
 
 
 def _names(fn: Callable[..., Any], n: int) -> list[str]:
@@ -78,15 +82,19 @@ def _split(name: str, shape: tuple[int, ...], axis: int | None) -> int | None:
 def _input(name: str, array: Any, axis: int | None) -> Input:
     import jax
 
-    if not (hasattr(array, "shape") and hasattr(array, "dtype")):
+    try:
+        shape = tuple(map(operator.index, array.shape))
+        dtype = jax.dtypes.canonicalize_dtype(array.dtype, allow_extended_dtype=True)
+    except (AttributeError, TypeError, ValueError):
         raise TypeError(
-            f"{name} is of type {type(array).__name__}. Pass an array, or a stand-in such as "
-            'jax.ShapeDtypeStruct((128, 128), "float32"). Give any other argument its value '
-            "first, as in tpu.compile(lambda x: f(x, 3), x)."
-        )
-    shape = tuple(map(int, array.shape))
-    dtype = jax.dtypes.canonicalize_dtype(array.dtype, allow_extended_dtype=True)
-    return Input(name, shape, dtype, array.dtype, _split(name, shape, axis))
+            f"{name} is of type {type(array).__name__}, and has no fixed shape and dtype that JAX "
+            "can read. Pass an array, or a stand-in such as jax.ShapeDtypeStruct((128, 128), "
+            '"float32"). Give any other argument, such as a static one, its value first: '
+            "tpu.compile(lambda x: f(x, 3), x)."
+        ) from None
+    cautions = tuple(limits.argument_cautions(name, array, dtype))
+    weak_type = getattr(array, "weak_type", False)
+    return Input(name, shape, dtype, weak_type, _split(name, shape, axis), cautions)
 
 
 def _inputs(fn: Callable[..., Any], args: tuple[Any, ...], shard: Any) -> tuple[Input, ...]:
@@ -101,7 +109,7 @@ def _inputs(fn: Callable[..., Any], args: tuple[Any, ...], shard: Any) -> tuple[
     )
 
 
-def _jaxpr(jitted: Any, specs: list[Any]) -> Any:
+def _jaxpr(jitted: Any, specs: list[Any], fn: Any, args: tuple[Any, ...]) -> Any:
     import jax
 
     try:
@@ -111,22 +119,30 @@ def _jaxpr(jitted: Any, specs: list[Any]) -> Any:
         stored = type(error) is ValueError and isinstance(error.__cause__, jax.errors.JAXTypeError)
         if stored or isinstance(error, jax.errors.TracerArrayConversionError):
             raise CompileError(
-                "The function hands its argument to NumPy, which needs values and cannot run on "
-                "a TPU. Use jax.numpy in its place: jnp.sin for np.sin, and so on."
+                "The function hands its argument to NumPy or TensorFlow, which needs values that "
+                "JAX does not have while it traces. Use jax.numpy in its place: jnp.sin for "
+                "np.sin, and so on."
+            ) from None
+        if isinstance(error, ValueError) and isinstance(fn, jax.stages.Wrapped):
+            fn.trace(*args)  # if it fails by itself too, then that is the error to show
+            raise CompileError(
+                "tpu.compile cannot honour the static arguments or compiler_options of a jax.jit. "
+                "Give a static argument its value first, as in tpu.compile(lambda x: f(x, 3), x), "
+                f"and leave compiler_options out. JAX said: {reading.complaint(str(error))}"
             ) from None
         raise
 
 
 def _export(jitted: Any, specs: list[Any]) -> Any:
-    import jax
+    from jax import export
 
     try:
-        exported = jax.export.export(jitted, platforms=["tpu"])(*specs)
+        exported = export.export(jitted, platforms=["tpu"])(*specs)
     except (NotImplementedError, ValueError) as error:
         raise CompileError(
-            "JAX cannot translate this function for the TPU compiler. It uses an operation that "
-            "has no TPU version, or calls back into Python as jax.debug.print does. JAX said: "
-            + str(error).strip().partition("\n")[0]
+            "JAX cannot translate this function for the TPU compiler. Often the function uses an "
+            "operation that has no TPU version, calls back into Python as jax.debug.print does, or "
+            f"closes over a jax.Ref. JAX said: {reading.complaint(str(error))}"
         ) from None
     # Exported.serialize needs flatbuffers, which Colab's TPU runtime lacks. Both processes run the
     # same JAX, so a pickle will do, once the closure that makes gradients is left out.
@@ -135,7 +151,7 @@ def _export(jitted: Any, specs: list[Any]) -> Any:
 
 
 def trace(fn: Callable[..., Any], args: tuple[Any, ...], chip: str, shard: Any) -> Program:
-    """Only the shapes and dtypes of `args` are read."""
+    """The values in `args` are never read."""
     if chip not in CHIPS:
         raise ValueError(f"There is no chip {chip!r} here. Choose {' or '.join(map(repr, CHIPS))}.")
     if not callable(fn):
@@ -148,11 +164,16 @@ def trace(fn: Callable[..., Any], args: tuple[Any, ...], chip: str, shard: Any) 
         return jax.tree.leaves(fn(*jax.tree.unflatten(structure, arrays)))
 
     jitted = jax.jit(flat, keep_unused=True)
-    specs = [jax.ShapeDtypeStruct(i.shape, i.dtype) for i in inputs]
-    jaxpr = _jaxpr(jitted, specs)
+    specs = [jax.ShapeDtypeStruct(i.shape, i.dtype, weak_type=i.weak_type) for i in inputs]
+    jaxpr = _jaxpr(jitted, specs, fn, args)
     if not jaxpr.out_avals:
         raise CompileError("The function returns no array, so there is nothing to compile.")
     chips = SHARDS if any(i.split is not None for i in inputs) else 1
-    request = pickle.dumps((_export(jitted, specs), chip, chips, [i.split for i in inputs]))
+    limits.refuse_placement(jaxpr)
+    exported = _export(jitted, specs)
+    limits.refuse_other_meshes(jaxpr, exported.nr_devices, chips)
+    request = pickle.dumps((exported, chip, chips, [i.split for i in inputs]))
     name = getattr(fn, "__name__", "<lambda>").replace("<lambda>", "The function")
-    return Program(name, chip, chips, inputs, jaxpr, request)
+    cautions = [caution for i in inputs for caution in i.cautions]
+    cautions += limits.function_cautions(jaxpr, [i.name for i in inputs])
+    return Program(name, chip, chips, inputs, jaxpr, request, tuple(cautions))

@@ -5,6 +5,8 @@ from __future__ import annotations
 import re
 from typing import Any
 
+from ..graphs.optimised import opcodes
+
 _COLLECTIVE = re.compile(
     r"(all-reduce|all-gather|all-to-all|reduce-scatter|collective-permute|collective-broadcast)"
     r"(?:-start)?"
@@ -17,26 +19,21 @@ _SHORTAGES = (
 )
 
 
-def _opcodes(text: str) -> list[str]:
-    # An instruction reads `%name = type opcode(operands)`. No type has a space before a word.
-    return re.findall(r"^ +(?:ROOT )?\S+ = .*?[})\]] ([a-z][\w-]*)\(", text, re.MULTILINE)
-
-
-def steps(text: str) -> list[str]:
-    """The operations of the main program, in order, without its inputs."""
-    main = text.partition("\nENTRY ")[2].partition("\n}")[0]
-    return [opcode for opcode in _opcodes(main) if opcode != "parameter"]
-
-
 def collectives(text: str) -> list[str]:
     """Each kind of exchange between chips, once."""
-    found = map(_COLLECTIVE.fullmatch, _opcodes(text))
+    found = map(_COLLECTIVE.fullmatch, opcodes(text))
     return list(dict.fromkeys(match[1] for match in found if match))
 
 
 def branches(text: str) -> bool:
     """Whether some part of the program may run more than once, or not at all."""
-    return not {"while", "conditional"}.isdisjoint(_opcodes(text))
+    return not {"while", "conditional"}.isdisjoint(opcodes(text))
+
+
+def kernels(text: str) -> list[bool]:
+    """For each Pallas kernel, whether its author stated its cost. The compiler counts none."""
+    calls = re.findall(r'custom_call_target="tpu_custom_call".*', text)
+    return ['"cost_estimate"' in call for call in calls]
 
 
 def cycles(text: str) -> int | None:
@@ -78,9 +75,10 @@ def shortage(message: str) -> tuple[int, int] | None:
 
 
 def complaint(message: str) -> str:
-    """The first line of an error, without its status code and the name of the compiler's pass."""
-    line = message.strip().partition("\n")[0]
-    return re.sub(r"^([A-Z_]+: )?(during context \[.*?\]: )?", "", line)[:400]
+    """An error's first paragraph, without its status code, its pass and its source locations."""
+    paragraph = re.split(r"\n\s*\n", message.strip())[0]
+    noise = r"^([A-Z_]+: )?(during context \[.*?\]: )?|, metadata=\{.*?\}| at loc\(.*"
+    return " ".join(re.sub(noise, "", paragraph).split())
 
 
 def without_source_tables(text: str) -> str:

@@ -11,6 +11,11 @@ from . import drawing
 from .errors import CompileError
 from .program import Input, Program
 
+_VMEM_ADVICE = (
+    "\nVMEM is the chip's small, fast memory. A Pallas kernel keeps its blocks there, so give it "
+    "smaller blocks."
+)
+
 
 @dataclass(frozen=True)
 class Layout:
@@ -140,11 +145,12 @@ def _layout(array: Input, chips: int, stored: dict[str, Any] | None) -> Layout:
 
 
 def _cautions(program: Program, answer: dict[str, Any]) -> tuple[str, ...]:
-    found = [
-        f"{i.name} is {i.given_dtype}, and JAX made it {i.dtype}, as 64-bit types are off."
-        for i in program.inputs
-        if i.dtype != i.given_dtype
-    ]
+    found = list(program.cautions)
+    if answer.get("kernels"):
+        found.append(
+            "The compiler does not look inside a Pallas kernel. It gives no cycles, and takes the "
+            "operations from the kernel's cost_estimate, if there is one."
+        )
     if answer.get("branches"):
         found.append("There is a loop or a branch. Operations and cycles count its body once.")
     if answer.get("collectives"):
@@ -154,9 +160,11 @@ def _cautions(program: Program, answer: dict[str, Any]) -> tuple[str, ...]:
 
 def from_answer(program: Program, answer: dict[str, Any], source: str) -> Report:
     if "error" in answer:
+        advice = _VMEM_ADVICE if "vmem" in answer["error"] else ""
         raise CompileError(
             f"The compiler for {program.chip} cannot compile this function. It said: "
             f"{answer['error']}\n({answer['compiler']}{', recorded' * (source == 'recorded')})"
+            + advice
         )
     layouts = answer.get("layouts") or [None] * len(program.inputs)
     return Report(

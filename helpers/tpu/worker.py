@@ -15,6 +15,7 @@ from typing import Any
 
 import numpy as np
 
+from ..graphs.optimised import steps
 from . import reading
 
 
@@ -62,18 +63,20 @@ def _capacity(chip: str) -> int | None:
 def _figures(compiled: Any) -> dict[str, Any]:
     memory, text = compiled.memory_analysis(), compiled.as_text()
     flops = (compiled.cost_analysis() or {}).get("flops", 0)
+    kernels = reading.kernels(text)
     held = memory.argument_size_in_bytes + memory.output_size_in_bytes - memory.alias_size_in_bytes
     return {
         "fits": True,
         "argument_bytes": memory.argument_size_in_bytes,
         # XLA's own peak also counts copies in on-chip memory, which take no room in HBM.
         "peak_bytes": held + memory.temp_size_in_bytes,
-        "flops": int(flops) if flops >= 0 else None,  # negative means unknown
-        "cycles": reading.cycles(text),
+        "flops": int(flops) if flops >= 0 and all(kernels) else None,  # negative means unknown
+        "cycles": None if kernels else reading.cycles(text),
         "layouts": reading.layouts(text),
-        "steps": reading.steps(text),
+        "steps": steps(text),
         "collectives": reading.collectives(text),
         "branches": reading.branches(text),
+        "kernels": len(kernels),
         "text": reading.without_source_tables(text),
     }
 

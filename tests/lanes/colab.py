@@ -30,11 +30,12 @@ print(helpers.__file__)
 
 
 @contextlib.contextmanager
-def image(kind, folder):
+def image(kind, folder, *options, version="3.13"):
     pins = Path(__file__).with_name(f"colab_{kind}.txt")
-    with conda_environment(folder / "image", "python=3.13", "pip") as prefix:
+    with conda_environment(folder / "image", f"python={version}", "pip") as prefix:
         python = prefix / "bin/python"
-        call(*UV, "pip", "install", "--python", python, "--no-deps", "-r", pins, cwd=folder)
+        install = ["pip", "install", "--python", python, "--no-deps", "-r", pins, *options]
+        call(*UV, *install, cwd=folder)
         yield python
 
 
@@ -60,11 +61,12 @@ def open_notebook(folder, number, *, solve):
     return notebook
 
 
-def run(notebook, image_python, folder, *, tpu=False):
+def run(notebook, image_python, folder, *, tpu=False, **variables):
     """Run on a fresh runtime, which starts from the image and keeps what pip adds to itself."""
     runtime = folder / "runtime"
     call(image_python, "-m", "venv", "--system-site-packages", "--without-pip", runtime, cwd=folder)
-    python, variables = runtime / "bin/python", {"COLAB_RELEASE_TAG": "stand-in"}
+    python = runtime / "bin/python"
+    variables["COLAB_RELEASE_TAG"] = "stand-in"
     if tpu:
         show_a_tpu(notebook, folder / "machine")
         variables |= {"JAX_PLATFORMS": "cpu", "TPU_SKIP_MDS_QUERY": "1"}
@@ -78,11 +80,11 @@ def run(notebook, image_python, folder, *, tpu=False):
     return set(after) - set(before)
 
 
-def run_lesson(way, number, handed_out, image_python, folder, *, tpu=False):
+def run_lesson(way, number, handed_out, image_python, folder, **options):
     """The bundle runs with the answers typed in, and the published notebook as shipped."""
     notebook = open_notebook(handed_out[way], number, solve=way == "bundle")
     notebook.cells.append(nbformat.v4.new_code_cell(USE_WIDGETS))
-    added = run(notebook, image_python, folder, tpu=tpu)
+    added = run(notebook, image_python, folder, **options)
     assert red_output(notebook.cells) == []
     assert "accelerated-arrays-" in shown(notebook.cells[-1]), "helpers came from elsewhere"
     checks = [shown(cell) for cell in notebook.cells if "check" in notebooks.tags(cell)]
