@@ -423,7 +423,7 @@ def test_the_options_of_jit_that_cannot_be_honoured_are_refused(jax):
     ]:
         with pytest.raises(tpu.CompileError, match=f"cannot honour .*{next(iter(options))[:6]}"):
             tpu.compile(jax.jit(lambda x, n: x * n, **options), spec(8, 8), np.int32(3))
-    with pytest.raises(ValueError, match="^Incompatible .* broadcasting"):
+    with pytest.raises(ValueError, match=r"^Incompatible .* broadcasting"):
         tpu.compile(jax.jit(lambda x: jax.numpy.broadcast_to(x, (3,))), spec(8))
 
 

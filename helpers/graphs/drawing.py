@@ -72,7 +72,8 @@ def _draw_nodes(ax: Axes, nodes: list[Node], places: dict[int, tuple[float, int]
     for source, target in _edges(nodes):
         (x0, y0), (x1, y1) = places[source], places[target]
         # A long edge bows out to one side, around the nodes in between.
-        bow = min(0.75, 1.9 / (y1 - y0)) * (-1 if min(x0, x1) > 0 else 1) if y1 - y0 > 1 else 0
+        bow = min(0.75, 1.9 / (y1 - y0)) * (-1 if x0 > 0 else 1) if y1 - y0 > 1 else 0
+        bow /= 1 + abs(x1 - x0)  # a slanted edge is already clear of most of them
         arrow = {
             "arrowstyle": "-|>",
             "color": "0.35",

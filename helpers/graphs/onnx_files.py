@@ -13,7 +13,7 @@ def is_path(graph: Any) -> bool:
 def load(graph: Any) -> Any:
     """A model as it is, or the one in a file, without any weights that are stored beside it."""
     import onnx
-    from google.protobuf.message import DecodeError
+    from google.protobuf.message import DecodeError  # type: ignore[import-untyped]
 
     if not is_path(graph):
         return graph

@@ -90,7 +90,11 @@ def _answer(exported: Any, chip: str, chips: int, splits: list[int | None]) -> d
         if amounts is None:
             return {"error": reading.complaint(str(error))}
         figures = {"fits": False, "peak_bytes": amounts[0], "text": str(error)}
-    return figures | {"chip_bytes": _capacity(chip)}
+    room = _capacity(chip)
+    if figures["fits"] and room and figures["peak_bytes"] > room:
+        # libtpu 0.0.23, which Kaggle gets, accepts some programs that its own plan cannot hold.
+        figures = {"fits": False, "peak_bytes": figures["peak_bytes"], "text": figures["text"]}
+    return figures | {"chip_bytes": room}
 
 
 def _exit_with(parent: int) -> None:
