@@ -11,12 +11,6 @@ from .hardware import Accelerator
 from .libraries import NAMES, Library
 
 _HOSTS = {"colab": "Colab", "kaggle": "Kaggle", "binder": "Binder", "local": "This machine"}
-_UPGRADES = {
-    ("tensorflow", "gpu"): "on Linux, pip uninstall -y tensorflow-cpu && "
-    'pip install "tensorflow[and-cuda]"',
-    ("jax", "gpu"): 'on Linux, pip install "jax[cuda12]"',
-    ("jax", "tpu"): 'pip install "jax[tpu]"',
-}
 
 
 @dataclass(frozen=True, repr=False)
@@ -51,23 +45,25 @@ def summary(found: Machine) -> str:
     )
 
 
-def _gaps(kinds: set[str], installed: Mapping[str, Library]) -> Iterator[str]:
-    for (name, kind), step in _UPGRADES.items():
+def _gaps(kinds: set[str], among: dict[str, str]) -> Iterator[str]:
+    installed = libraries.installed(among)
+    for name, kind in [("tensorflow", "gpu"), ("jax", "gpu"), ("jax", "tpu")]:
         if kind in kinds and name in installed and kind not in installed[name].built_for:
-            yield f"This build of {name} cannot use the {kind.upper()}. To change that: {step}"
+            step = cuda.repair(name, among) if kind == "gpu" else 'Run: pip install "jax[tpu]"'
+            where = "x86-64 Linux" if name == "tensorflow" else "Linux"
+            yield f"This build of {name} cannot use the {kind.upper()}. One for {where} can. {step}"
 
 
 def machine() -> Machine:
     """What this machine has. Starts no framework, takes no GPU memory, opens no connection."""
     among = libraries.distributions()
-    installed = libraries.installed(among)
     accelerators = hardware.accelerators()
-    problems = [cuda.install_problem(among), *_gaps({a.kind for a in accelerators}, installed)]
+    problems = [cuda.install_problem(among), *_gaps({a.kind for a in accelerators}, among)]
     return Machine(
         host=hardware.host(),
         cpus=hardware.cpus(),
         memory=hardware.memory()[0],
         accelerators=accelerators,
-        libraries=installed,
+        libraries=libraries.installed(among),
         problems=tuple(filter(None, problems)),
     )

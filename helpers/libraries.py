@@ -2,11 +2,19 @@
 
 from __future__ import annotations
 
+import platform
 import re
 import sys
 from dataclasses import dataclass
 
 NAMES = ("numpy", "cupy", "tensorflow", "jax", "onnx", "onnxruntime", "numba")
+HOSTED = ("colab", "kaggle")  # they bring their own libraries, which we never change
+# Two versions of CUDA cannot share a process, and TensorFlow has only 12. Newer drivers run it too.
+GPU_BUILDS = {
+    "cupy": "cupy-cuda12x[ctk]",
+    "tensorflow": "tensorflow[and-cuda]",
+    "jax": "jax[cuda12]",
+}
 _WHEELS = {
     "cupy": r"cupy(-cuda\d+x?|-rocm.*)?",
     "tensorflow": r"tensorflow(-cpu)?|tf-nightly",
@@ -42,8 +50,9 @@ def wheels(name: str, among: dict[str, str]) -> list[str]:
 def _built_for(name: str, among: dict[str, str]) -> tuple[str, ...]:
     if name == "cupy":
         return ("gpu",)
+    x86_linux = sys.platform == "linux" and platform.machine() == "x86_64"
     gpu = {
-        "tensorflow": sys.platform == "linux" and "tensorflow-cpu" not in among,
+        "tensorflow": x86_linux and "tensorflow-cpu" not in among,
         "jax": any(re.fullmatch(r"jax-cuda\d+-plugin", wheel) for wheel in among),
         "onnxruntime": "onnxruntime-gpu" in among,
         "numba": "numba-cuda" in among,
@@ -57,8 +66,3 @@ def installed(among: dict[str, str]) -> dict[str, Library]:
         for name in NAMES
         if (found := wheels(name, among))
     }
-
-
-def cupy_wheel(driver_cuda: int | None) -> str:
-    """The one CuPy requirement that suits a driver."""
-    return f"cupy-cuda{13 if (driver_cuda or 0) >= 13 else 12}x[ctk]"

@@ -38,7 +38,6 @@ _NEEDS = (
     "xarray",
 )
 _STOOD_IN_FOR = ("cupy", "libtpu")  # by the practice device, and by recorded answers
-_HOSTED = ("colab", "kaggle")
 _MEMORY_NEEDED = 600_000_000
 _MEMORY_NEEDED_BY_TENSORFLOW = 1_300_000_000
 
@@ -66,18 +65,20 @@ def _of_use(name: str) -> bool:
         return not hardware.has("tpu")
     if name == "libtpu":
         return platform.machine() == "x86_64"
-    return name != "cupy" or hardware.has("gpu")
+    if name == "cupy":  # a second wheel would overwrite the runtime's own
+        return hardware.has("gpu") and not libraries.wheels(name, libraries.distributions())
+    return True
 
 
 def _requirement(need: str) -> str:
     if need == "cupy":
-        return libraries.cupy_wheel(hardware.driver_cuda())
+        return libraries.GPU_BUILDS["cupy"]
     return "jax[tpu]" if need == "libtpu" else need  # JAX knows which libtpu suits it
 
 
 def _install(missing: list[str]) -> None:
     wheels = [_requirement(need) for need in missing]
-    if hardware.host() not in _HOSTED:
+    if hardware.host() not in libraries.HOSTED:
         raise ModuleNotFoundError(
             f"This lesson needs {' and '.join(missing)}. Start the course with "
             f"`python3 run.py lab`, or run: {sys.executable} -m pip install {' '.join(wheels)}"
@@ -127,7 +128,7 @@ def setup(*needs: str, optional: Sequence[str] = ()) -> None:
     if missing := _missing(need for need in needs if need not in _STOOD_IN_FOR):
         _install(missing)
     spare = [*optional, *(need for need in needs if need in _STOOD_IN_FOR)]
-    if hardware.host() in _HOSTED and (missing := _missing(filter(_of_use, spare))):
+    if hardware.host() in libraries.HOSTED and (missing := _missing(filter(_of_use, spare))):
         try:
             _install(missing)
         except RuntimeError:

@@ -10,6 +10,7 @@ from helpers import setup
 
 MISTAKES = """
 no_such_name
+with mock.patch("sys.path", []): import cupyx
 tf.config.set_logical_device_configuration(cpu, [tf.config.LogicalDeviceConfiguration()] * 2)
 tf.function(lambda x: x.numpy(), autograph=False)(x)
 tf.function(lambda x: np.sin(x), autograph=False)(x)
@@ -49,6 +50,7 @@ def session(nodes):
 
 
 NAMES = """
+from unittest import mock
 import dask.array as da, jax, numba, tensorflow as tf
 from distributed import Client
 from onnxscript.rewriter import rewrite

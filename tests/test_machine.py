@@ -1,7 +1,9 @@
 """Detection, `setup` and the diagnoses of `load_cupy`, on described machines."""
 
 import importlib.util
+import itertools
 import os
+import re
 import subprocess
 import sys
 from pathlib import Path
@@ -10,7 +12,7 @@ from types import SimpleNamespace
 import pytest
 
 import helpers
-from helpers import hardware, load_cupy, machine, setup
+from helpers import cuda, hardware, load_cupy, machine, setup
 from tests.support import python
 
 
@@ -142,6 +144,19 @@ def test_on_colab_only_what_is_missing_is_installed_and_only_once(pip):
     assert pip.calls == [(["onnx"], "numpy==2.4.0\n")]
 
 
+@pytest.mark.parametrize(
+    ("shipped", "added"), [([], ["cupy-cuda12x[ctk]"]), (["cupy-cuda13x"], [])]
+)
+def test_colab_never_gets_a_second_cupy(pip, pretend, monkeypatch, shipped, added):
+    monkeypatch.delitem(sys.modules, "cupy", raising=False)
+    os.environ["COLAB_RELEASE_TAG"] = "1"
+    pretend.add_t4()
+    pretend.wheels |= dict.fromkeys(shipped, "14.0.1")
+    pip.absent = {"cupy"}
+    setup("cupy")
+    assert [wheel for wheels, _ in pip.calls for wheel in wheels] == added
+
+
 def test_an_optional_library_is_installed_on_colab_and_done_without_elsewhere(pip):
     pip.absent = {"onnx"}
     setup(optional=["onnx"])
@@ -191,6 +206,7 @@ def test_a_noisy_tensorflow_is_imported_quietly(
     (tmp_path / "tensorflow.py").write_text("import os; os.write(2, b'no CUDA drivers')")
     monkeypatch.syspath_prepend(tmp_path)
     monkeypatch.setattr(sys, "platform", "linux")
+    monkeypatch.setattr("platform.machine", lambda: "x86_64")
     pretend.wheels["tensorflow"] = "2.21.0"
     os.environ["TF_CPP_MIN_LOG_LEVEL"] = level
     real = sys.modules.pop("tensorflow", None)
@@ -230,10 +246,10 @@ NO_NVRTC = RuntimeError("CuPy failed to load libnvrtc.so.13: cannot open shared 
     [
         (failing_cupy(0, INSUFFICIENT), [], "no NVIDIA driver", "install its driver"),
         (failing_cupy(12020, INSUFFICIENT), [], "runs CUDA 12.2 at most", "Update the driver"),
-        (failing_cupy(13000, None, NO_NVRTC), [], "NVRTC", 'pip install "cupy-cuda13x[ctk]"'),
+        (failing_cupy(13000, None, NO_NVRTC), [], "NVRTC", 'pip install "cupy-cuda12x[ctk]"'),
         (failing_cupy(13000), ["cupy-cuda12x"], "More than one", "pip uninstall -y cupy-cuda12x"),
         (failing_cupy(13000, None, MemoryError("full")), [], "MemoryError: full", "nvidia-smi"),
-        (None, [], "CuPy is not installed", 'pip install "cupy-cuda13x[ctk]"'),
+        (None, [], "CuPy is not installed", 'pip install "cupy-cuda12x[ctk]"'),
     ],
 )
 def test_an_unusable_gpu_is_diagnosed(pretend, monkeypatch, capsys, cupy, wheels, cause, step):
@@ -245,6 +261,91 @@ def test_an_unusable_gpu_is_diagnosed(pretend, monkeypatch, capsys, cupy, wheels
     assert "practice device" in banner
     assert cause in diagnosis
     assert step in diagnosis
+
+
+REFUSED = RuntimeError("nvrtc: error: invalid value for --gpu-architecture (-arch)")
+
+
+@pytest.mark.parametrize(
+    ("wheel", "host", "step"),
+    [
+        ("cupy-cuda13x", "", 'pip uninstall -y cupy-cuda13x && pip install "cupy-cuda12x[ctk]"'),
+        ("cupy-cuda12x", "", "pip install --upgrade nvidia-cuda-nvrtc-cu12"),
+        ("cupy-cuda13x", "kaggle", "Start a new runtime with a T4 GPU"),
+    ],
+)
+def test_a_card_that_nvrtc_refuses(pretend, monkeypatch, wheel, host, step):
+    pretend.add_t4()
+    pretend.wheels[wheel] = "14.0.1"
+    os.environ["KAGGLE_KERNEL_RUN_TYPE"] = host
+    monkeypatch.setitem(sys.modules, "cupy", failing_cupy(13000, None, REFUSED))
+    _, problem = cuda.working_cupy()
+    assert "does not support this GPU" in problem
+    assert step in problem
+
+
+BRINGS = {
+    "cupy-cuda12x[ctk]": ["cupy-cuda12x"],
+    "tensorflow[and-cuda]": ["tensorflow", "nvidia-cudnn-cu12"],
+    "jax[cuda12]": ["jax-cuda12-plugin", "nvidia-cudnn-cu12"],
+}
+INSTALLS = [
+    dict.fromkeys(" ".join(["jax", *choice]).split(), "1")
+    for choice in itertools.product(
+        ["", "cupy-cuda12x", "cupy-cuda13x", "cupy-cuda12x cupy-cuda13x"],
+        ["tensorflow-cpu", "tensorflow nvidia-cudnn-cu12"],
+        ["", "jax-cuda12-plugin nvidia-cudnn-cu12", "jax-cuda13-plugin jax-cuda13-pjrt"],
+    )
+]
+
+
+@pytest.fixture
+def linux_with_a_gpu(pretend, monkeypatch):
+    monkeypatch.setattr(sys, "platform", "linux")
+    monkeypatch.setattr("platform.machine", lambda: "x86_64")
+    pretend.add_t4()
+    return pretend
+
+
+def test_following_the_advice_ends_in_one_cuda_for_all_three(linux_with_a_gpu):
+    for start in INSTALLS:
+        wheels = linux_with_a_gpu.wheels = dict(start)
+        for _ in range(3):
+            advice = "".join(machine().problems[-1:])
+            for wheel in "".join(re.findall(r"uninstall -y (.*) &&", advice)).split():
+                del wheels[wheel]
+            for requirement in re.findall(r'"(.+?)"', advice):
+                wheels |= dict.fromkeys(BRINGS[requirement], "1")
+            assert not advice or not any("cuda13" in wheel for wheel in wheels), start
+        assert set(wheels) == {"jax"}.union(*BRINGS.values()), start
+        assert machine().problems == ()
+
+
+def test_no_advice_changes_a_cupy_that_colab_has(linux_with_a_gpu):
+    os.environ["COLAB_RELEASE_TAG"] = "1"
+    for linux_with_a_gpu.wheels in INSTALLS:
+        if any(wheel.startswith("cupy") for wheel in linux_with_a_gpu.wheels):
+            assert not re.search("pip .*cupy", "\n".join(machine().problems))
+    shipped = "cupy-cuda13x tensorflow nvidia-cudnn-cu12 jax jax-cuda13-plugin"
+    linux_with_a_gpu.wheels = dict.fromkeys(shipped.split(), "1")
+    assert machine().problems == ()
+
+
+@pytest.mark.parametrize(
+    ("file", "text", "said"),
+    [
+        ("cupy/notes.txt", "", "CuPy is not installed"),
+        ("cupy.py", "", "cupy.py is not CuPy"),
+        ("cupy/__init__.py", "raise ImportError('no multiarray')", "another version of NumPy"),
+    ],
+)
+def test_what_imports_as_cupy_may_not_be_cupy(pretend, monkeypatch, file, text, said):
+    pretend.add_t4()
+    pretend.write(file, text)
+    monkeypatch.setattr(sys, "path", [str(pretend.root)])
+    monkeypatch.delitem(sys.modules, "cupy", raising=False)
+    assert said in cuda.working_cupy()[1]
+    assert "cupy" not in sys.modules
 
 
 def test_a_card_with_no_driver_is_not_passed_over(pretend):
