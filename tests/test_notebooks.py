@@ -11,7 +11,7 @@ nbformat = pytest.importorskip("nbformat")
 pytest.importorskip("jupytext")
 
 from tests.support import ROOT, python  # noqa: E402
-from tools import build, lessons, notebooks  # noqa: E402
+from tools import lessons, notebooks  # noqa: E402
 from tools.outputs import red_output, shown  # noqa: E402
 
 every_lesson = pytest.mark.parametrize("lesson", lessons.sources(), ids=lambda path: path.stem)
@@ -130,16 +130,6 @@ def test_nbval_fails_on_a_changed_output_and_on_a_failed_check(tmp_path, fault):
         exercise.source = exercise.source.replace("np.float64", "np.int16")
     done = nbval(tmp_path, notebook)
     assert ("1 failed, 3 passed" if fault else "4 passed") in done.stdout, done.stdout
-
-
-def test_building_keeps_a_notebook_that_someone_has_worked_in(tmp_path):
-    path = tmp_path / "00_lesson.ipynb"
-    for answer in ("first", "second"):
-        worked = nbformat.v4.new_code_cell(answer, execution_count=1)
-        nbformat.write(nbformat.v4.new_notebook(cells=[worked]), path)
-        build._keep_work(path)
-    kept = [nbformat.read(file, 4).cells[0].source for file in sorted(tmp_path.iterdir())]
-    assert kept == ["first", "second"]
 
 
 @pytest.mark.parametrize(

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import argparse
 import datetime
-import itertools
+import json
 from pathlib import Path
 
 import nbformat
@@ -13,7 +13,7 @@ from nbformat import NotebookNode
 from helpers import hardware, machine
 from helpers.display import count
 
-from . import lessons, messages, notebooks
+from . import lessons, messages, notebooks, sealed
 from .running import execute
 
 
@@ -30,23 +30,17 @@ def _provenance(lesson: Path) -> NotebookNode:
     return nbformat.v4.new_markdown_cell(text, id=notebooks.PROVENANCE)
 
 
-def _keep_work(path: Path) -> None:
-    """Set aside a notebook that someone has run, as it may hold their answers."""
-    if path.exists() and any(c.get("execution_count") for c in nbformat.read(path, 4).cells):
-        names = (path.with_suffix(f".{n}.ipynb.bak") for n in itertools.count(1))
-        backup = path.rename(next(name for name in names if not name.exists()))
-        print(f"  {path.name} had been worked in: kept as {backup.name}")
+def _write(notebook: NotebookNode, path: Path) -> None:
+    sealed.write(json.loads(nbformat.writes(notebook)), path)
 
 
 def build(lesson: Path) -> None:
-    solved = notebooks.generate(lesson, solved=True)
-    solved_path, learner_path = lessons.solved_path(lesson), lessons.learner_path(lesson)
+    solved, solved_path = notebooks.generate(lesson, solved=True), lessons.solved_path(lesson)
     solved_path.parent.mkdir(parents=True, exist_ok=True)
     execute(solved, solved_path.parent, STRICT="1", STATIC="1")
     solved.cells.insert(1, _provenance(lesson))
-    nbformat.write(solved, solved_path)
-    _keep_work(learner_path)
-    nbformat.write(notebooks.generate(lesson, solved=False), learner_path)
+    _write(solved, solved_path)
+    _write(notebooks.generate(lesson, solved=False), lessons.learner_path(lesson))
 
 
 def main() -> None:

@@ -3,11 +3,12 @@
 import argparse
 import base64
 import io
-import json
 import zipfile
 from pathlib import Path
 
-ROOT = Path(__file__).resolve().parent.parent
+from . import lessons, sealed
+from .lessons import ROOT
+
 _EMPTY = '_find_helpers(embedded=""'
 
 
@@ -23,30 +24,25 @@ def packed_helpers() -> str:
 
 
 def bundle(folder: Path) -> list[Path]:
+    found = sealed.originals(map(lessons.learner_path, lessons.sources()))
     folder.mkdir(parents=True, exist_ok=True)
     filled = f'_find_helpers(embedded="{packed_helpers()}"'
-    written = []
-    for source in sorted((ROOT / "notebooks").glob("[0-9][0-9]_*.ipynb")):
-        notebook = json.loads(source.read_text(encoding="utf-8"))
-        notebook["metadata"].pop("widgets", None)
+    for path, notebook in found.items():
         for cell in notebook["cells"]:
-            cell["source"] = "".join(cell["source"]).replace(_EMPTY, filled)
-            if cell["cell_type"] == "code":
-                cell.update(outputs=[], execution_count=None)
-        written.append(folder / source.name)
-        written[-1].write_text(json.dumps(notebook, indent=1) + "\n", encoding="utf-8")
-    return written
+            cell["source"] = cell["source"].replace(_EMPTY, filled)
+        sealed.write(notebook, folder / path.name)
+    return [folder / path.name for path in found]
 
 
-def main() -> None:
+def main(arguments: list[str]) -> None:
     parser = argparse.ArgumentParser(prog="run.py bundle", description=__doc__)
     parser.add_argument("--out", type=Path, default=ROOT / "dist", help="default: dist/")
-    folder = parser.parse_args().out
-    if folder.resolve() == ROOT / "notebooks":
+    folder = parser.parse_args(arguments).out
+    first = lessons.sources()[0]
+    if folder.resolve() in (lessons.learner_path(first).parent, lessons.solved_path(first).parent):
         parser.error("that would overwrite the notebooks themselves. Choose another folder.")
-    written = bundle(folder)
+    try:
+        written = bundle(folder)
+    except (ValueError, OSError) as error:
+        parser.error(str(error))
     print(f"Wrote {len(written)} notebooks to {folder}. In Colab: File > Upload notebook.")
-
-
-if __name__ == "__main__":
-    main()

@@ -9,7 +9,7 @@ from typing import Any
 import jupytext
 from nbformat import NotebookNode, v4
 
-from . import address
+from . import address, lessons, sealed
 
 PROVENANCE = "provenance"  # the id of the cell that says where a solved notebook was run
 _SOLUTION = re.compile(r"^( *)# BEGIN SOLUTION\n(.*?)\n *# END SOLUTION$", re.DOTALL | re.MULTILINE)
@@ -48,8 +48,8 @@ def _code_cell(cell: NotebookNode, solved: bool) -> NotebookNode:
     if "setup" in tags(cell):
         source = f"{_bootstrap()}\n\n{source}"
     for tag in set(tags(cell)) & set(_FOLDED):
-        source = f"#@title {_FOLDED[tag]}\n{source}"
-        metadata.update(cellView="form", jupyter={"source_hidden": True})
+        source = f"{sealed.FOLD_TITLE}{_FOLDED[tag]}\n{source}"
+        metadata.update(sealed.FOLD)
     kept = [tag for tag in tags(cell) if tag != "same"]
     if solved and "same" in tags(cell):
         kept.append("nbval-check-output")
@@ -86,19 +86,25 @@ def generate(lesson: Path, *, solved: bool) -> NotebookNode:
     if published := address.saved():
         published.stamp(cells, lesson)
     metadata = {
-        "kernelspec": {"display_name": "Python 3", "language": "python", "name": "python3"},
+        "kernelspec": sealed.KERNEL,
         "language_info": {"name": "python"},
         **_RUNTIMES[runtime],
     }
     return v4.new_notebook(cells=cells, metadata=metadata)
 
 
+def stored_solution(lesson: Path) -> NotebookNode:
+    """A lesson's stored solution, with the outputs that the build recorded."""
+    (original,) = sealed.originals(solved=[lessons.solved_path(lesson)]).values()
+    return v4.to_notebook(original)
+
+
 def essence(notebook: NotebookNode) -> Any:
     """All that `generate` decides, without what running or opening a notebook adds."""
-    metadata = notebook.metadata
+    metadata, added = notebook.metadata, ("kernelspec", "language_info", sealed.SEAL)
     return {
         "kernel": metadata.get("kernelspec", {}).get("name"),
-        "metadata": {k: v for k, v in metadata.items() if k not in ("kernelspec", "language_info")},
+        "metadata": {k: v for k, v in metadata.items() if k not in added},
         "cells": [
             (
                 cell.cell_type,

@@ -1,13 +1,11 @@
 """Write the course's public address into the README and the notebooks. It uploads nothing."""
 
 import argparse
-import json
 import re
 import shutil
 import subprocess
-from pathlib import Path
 
-from . import address, lessons
+from . import address, lessons, sealed
 from .address import Address
 
 README = lessons.ROOT / "README.md"
@@ -28,20 +26,6 @@ def _readme(published: Address) -> str:
     return text
 
 
-def _notebook(path: Path, lesson: Path, published: Address) -> str:
-    """The notebook with the address in it, laid out as nbformat would, and its outputs kept."""
-    try:
-        notebook = json.loads(path.read_text(encoding="utf-8"))
-    except (OSError, ValueError):
-        raise ValueError(f"{path} is missing or damaged. Run: python3 run.py build") from None
-    for cell in notebook["cells"]:
-        cell["source"] = "".join(cell["source"])
-    published.stamp(notebook["cells"], lesson)
-    for cell in notebook["cells"]:
-        cell["source"] = cell["source"].splitlines(keepends=True)
-    return json.dumps(notebook, indent=1, sort_keys=True, ensure_ascii=False) + "\n"
-
-
 def _taken(tag: str) -> bool:
     """Whether this clone has a tag or a branch of that name, to which the links would lead."""
     if not shutil.which("git") or not (lessons.ROOT / ".git").exists():
@@ -55,9 +39,13 @@ def publish(published: Address) -> None:
     if _taken(published.tag):
         raise ValueError(f"{published.tag} is already a tag or a branch here. Choose a new tag.")
     texts = {README: _readme(published), address.FILE: published.as_json()}
-    for lesson in lessons.sources():
+    chosen = lessons.sources()
+    found = sealed.originals(map(lessons.learner_path, chosen), map(lessons.solved_path, chosen))
+    for lesson in chosen:
         for path in (lessons.learner_path(lesson), lessons.solved_path(lesson)):
-            texts[path] = _notebook(path, lesson, published)
+            published.stamp(found[path]["cells"], lesson)
+    for path, notebook in found.items():
+        sealed.write(notebook, path)
     for path, text in texts.items():
         path.write_text(text, encoding="utf-8", newline="\n")
 
@@ -70,7 +58,7 @@ def main() -> None:
     try:
         published = Address(arguments.address.strip().rstrip("/"), arguments.tag)
         publish(published)
-    except ValueError as error:
+    except (ValueError, OSError) as error:
         parser.error(str(error))
     if not published.github:
         print("Colab opens notebooks only from GitHub, so there are no Colab links.")

@@ -7,7 +7,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from .. import lessons
+from .. import lessons, sealed
 from . import pages, slides
 
 OUT = lessons.ROOT / "build" / "site"
@@ -24,10 +24,15 @@ def main() -> None:
     argparse.ArgumentParser(prog="run.py site", description=__doc__).parse_args()
     with tempfile.TemporaryDirectory() as scratch:
         work = Path(scratch)
-        pages.write(work / "pages")
+        try:
+            pages.write(work / "pages")
+        except ValueError as error:
+            sys.exit(str(error))
         sphinx("html", work / "pages", work / "site")
         slides.write(work / "slides")
         sphinx("revealjs", work / "slides", work / "site" / "slides")
+        for download in list(OUT.rglob("*.ipynb")):
+            sealed.keep_work(download, OUT.parent)
         shutil.rmtree(OUT, ignore_errors=True)
         shutil.copytree(work / "site", OUT)
     print(f"Open {OUT / 'index.html'}. The slides start at {OUT / 'slides' / 'index.html'}.")

@@ -52,7 +52,7 @@ def _adapt(cell: NotebookNode) -> None:
 
 
 def _lesson_page(lesson: Path) -> NotebookNode:
-    notebook = nbformat.read(lessons.solved_path(lesson), 4)
+    notebook = notebooks.stored_solution(lesson)
     notebook.metadata.language_info["pygments_lexer"] = "python"
     for cell in notebook.cells:
         if cell.cell_type == "code":

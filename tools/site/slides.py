@@ -5,7 +5,6 @@ import base64
 import re
 from pathlib import Path
 
-import nbformat
 from nbformat import NotebookNode
 
 from .. import address, lessons, notebooks
@@ -70,7 +69,7 @@ def _cell(deck: Deck, cell: NotebookNode, outputs: list[NotebookNode], picture: 
 def deck_for(lesson: Path, folder: Path) -> str:
     """The slides as MyST. Their pictures go into `folder`."""
     first, *cells = notebooks.generate(lesson, solved=False).cells
-    ran = {cell.id: cell for cell in nbformat.read(lessons.solved_path(lesson), 4).cells}
+    ran = {cell.id: cell for cell in notebooks.stored_solution(lesson).cells}
     title, question, _, goals, about, *_ = _paragraphs(first)
     deck = Deck("In this lesson you will")
     deck.show([prose(goals)])

@@ -1,0 +1,119 @@
+"""Read and write generated notebooks, so that nobody's work is lost or handed out.
+
+Each notebook that we write carries a seal: a checksum of its cells. While the seal fits, the file
+holds nothing but what we generated, however the lesson has changed since. Standard library only.
+"""
+
+import hashlib
+import itertools
+import json
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any
+
+Notebook = dict[str, Any]
+
+SEAL = "accelerated_arrays_seal"  # a key of the notebook's metadata
+KERNEL = {"display_name": "Python 3", "language": "python", "name": "python3"}
+FOLD_TITLE = "#@title "
+FOLD = {"cellView": "form", "jupyter": {"source_hidden": True}}  # for Colab, and for JupyterLab
+
+
+def _joined(value: Any) -> Any:
+    """Editors store a text either whole or as a list of lines, with either line ending."""
+    if isinstance(value, dict):
+        return {key: _joined(inner) for key, inner in value.items()}
+    if isinstance(value, list) and not all(isinstance(line, str) for line in value):
+        return [_joined(inner) for inner in value]
+    return "".join(value).replace("\r\n", "\n") if isinstance(value, list | str) else value
+
+
+def _checksum(notebook: Notebook) -> str:
+    """Of all that the cells hold. Their ids are left out, as Colab moves them."""
+    cells = [{key: cell[key] for key in cell if key != "id"} for cell in notebook["cells"]]
+    return hashlib.sha256(json.dumps(_joined(cells), sort_keys=True).encode()).hexdigest()
+
+
+def _intact(notebook: Notebook) -> bool:
+    return notebook["metadata"].get(SEAL) == _checksum(notebook)
+
+
+def _read(path: Path) -> Notebook:
+    """A notebook without the empty cells that Shift+Enter leaves. Each source is one string."""
+    try:
+        notebook = json.loads(path.read_bytes())
+        notebook["metadata"] = dict(notebook["metadata"])
+        for cell in notebook["cells"]:
+            cell.update(source=_joined(cell["source"]), metadata=dict(cell["metadata"]))
+        notebook["cells"] = [c for c in notebook["cells"] if c["source"] or c.get("outputs")]
+    except FileNotFoundError:
+        raise ValueError("is missing") from None
+    except (ValueError, LookupError, TypeError, AttributeError):
+        raise ValueError("is damaged, or has a merge conflict") from None
+    return notebook
+
+
+def _undo_use(notebook: Notebook, keep_outputs: bool) -> None:
+    """Take out what opening, unfolding and running add. What someone has typed stays."""
+    notebook["metadata"].pop("widgets", None)
+    notebook["metadata"]["kernelspec"] = KERNEL
+    for cell in notebook["cells"]:
+        tags = cell["metadata"].get("tags")
+        cell["metadata"] = {"tags": tags} if tags else {}
+        if str(cell["source"]).startswith(FOLD_TITLE):
+            cell["metadata"] |= FOLD
+        if "outputs" in cell and not keep_outputs:
+            cell.update(outputs=[], execution_count=None)
+    notebook["cells"] = [cell for cell in notebook["cells"] if cell["source"]]
+
+
+def originals(learners: Iterable[Path] = (), solved: Iterable[Path] = ()) -> dict[Path, Notebook]:
+    """The notebooks as we generated them, fit to hand out. One error names all that are not."""
+    found, faults = {}, []
+    for path, keep_outputs in (
+        dict.fromkeys(learners, False) | dict.fromkeys(solved, True)
+    ).items():
+        try:
+            found[path] = _read(path)
+        except ValueError as fault:
+            faults.append(f"{path} {fault}.")
+            continue
+        _undo_use(found[path], keep_outputs)
+        if not _intact(found[path]):
+            faults.append(f"{path} is not as the build wrote it, and may hold someone's answers.")
+    if faults:
+        advice = (
+            "Nothing was written. Run `python3 run.py build`, which keeps a copy of each changed "
+            "notebook and generates it again. Or use a fresh clone."
+        )
+        raise ValueError("\n".join([*faults, advice]))
+    return found
+
+
+def keep_work(path: Path, folder: Path) -> None:
+    """Move a notebook to a new .bak file in `folder`, unless it is just as we wrote it."""
+    if not path.exists():
+        return
+    try:
+        if _intact(_read(path)):
+            return
+        reason = "is not as the build wrote it"
+    except ValueError as fault:
+        reason = str(fault)
+    names = (folder / f"{path.stem}.{number}.ipynb.bak" for number in itertools.count(1))
+    copy = path.rename(next(name for name in names if not name.exists()))
+    print(f"{path} {reason}. It is kept as {copy}.")
+
+
+def write(notebook: Notebook, path: Path) -> None:
+    """Seal a notebook and write it in nbformat's layout, after keeping any work that is there."""
+    cells = [
+        cell | {"source": "".join(cell["source"]).splitlines(keepends=True)}
+        for cell in notebook["cells"]
+        if cell["source"]
+    ]
+    metadata = notebook["metadata"] | {SEAL: _checksum({"cells": cells})}
+    stored = notebook | {"cells": cells, "metadata": metadata}
+    text = json.dumps(stored, indent=1, sort_keys=True, ensure_ascii=False)
+    keep_work(path, path.parent)
+    path.write_text(text + "\n", encoding="utf-8", newline="\n")
