@@ -1,5 +1,6 @@
 # For a machine with an NVIDIA GPU, from the course's folder: conda env create -f environment.yml
-# CUDA 12 wheels run on every driver from 525 on. Without a GPU, use `python3 run.py lab`.
+# CuPy, TensorFlow and JAX share one CUDA 12, which runs on every driver from 525 on.
+# Without a GPU, use `python3 run.py lab`.
 name: accelerated-arrays
 channels:
   - conda-forge
@@ -10,4 +11,4 @@ dependencies:
   # The frameworks come from pip because conda-forge's builds lag.
   - pip:
       - --constraint constraints.txt
-      - --editable .[course,test,tensorflow-gpu,cuda12,tpu]
+      - --editable .[course,test,tensorflow-gpu,jax-gpu,cuda12,tpu]

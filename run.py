@@ -18,17 +18,21 @@ Further arguments go to the program that is started, as in: python3 run.py lab -
 
 import hashlib
 import os
+import platform
 import re
+import shutil
 import signal
 import subprocess
 import sys
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent
-VENV = ROOT / ".venv"
+VENV = (ROOT / ".venv").resolve()  # it may be a link to a larger disk
 PYTHON = VENV / ("Scripts/python.exe" if os.name == "nt" else "bin/python")
 STAMP = VENV / "course-installed"
 OURS = VENV / "made-by-run.py"
+KEPT = VENV.with_name(".venv-kept-by-run.py")  # the earlier install, until the new one is complete
+TRASH = VENV.with_name(".venv-discarded-by-run.py")
 
 LAB = [
     "jupyterlab",
@@ -69,8 +73,10 @@ def extras() -> "list[str]":
     always = ["course", "test"] + ([] if os.environ.get("ACCELERATED_ARRAYS_NO_TPU") else ["tpu"])
     if cuda < 12:
         return [*always, "tensorflow-cpu"]
-    tensorflow = "tensorflow-gpu" if sys.platform == "linux" else "tensorflow-cpu"
-    return [*always, tensorflow, "cuda13" if cuda >= 13 else "cuda12"]
+    # One CUDA for all three libraries, and TensorFlow's is 12. It runs on newer drivers too.
+    linux = sys.platform == "linux"
+    tensorflow = "tensorflow-gpu" if linux and platform.machine() == "x86_64" else "tensorflow-cpu"
+    return [*always, tensorflow, *(["jax-gpu"] if linux else []), "cuda12"]
 
 
 def pinning() -> "list[str]":
@@ -84,37 +90,123 @@ def pip_install(target: str) -> None:
         sys.exit("The install failed; pip says why above. Mend that, then run this command again.")
 
 
-def install() -> None:
-    """Bring .venv up to date. The stamp is written last, so an interrupted install shows."""
-    target = f".[{','.join(extras())}]"
-    pins = b"".join((ROOT / name).read_bytes() for name in ("pyproject.toml", "constraints.txt"))
-    wanted = f"{target} {pinning()} {ROOT}\n{hashlib.sha256(pins).hexdigest()}"
-    stamp = STAMP.read_text(encoding="utf-8") if STAMP.exists() else ""
-    if stamp == wanted and PYTHON.exists():
-        return
+def is_ours() -> bool:
+    """Whether .venv has our mark. Conda's folder means that someone has since made it theirs."""
+    return OURS.exists() and not (VENV / "conda-meta").exists()
 
-    print("Installing the course into .venv: about 4 GB, and a few minutes, once.", flush=True)
-    # A .venv that we made is made afresh after an interrupt, which can leave a package half
-    # written, and when the extras change, as their wheels overwrite each other's files.
-    # One that the user made (it is complete, and lacks our mark) is only ever added to.
-    ours = OURS.exists() or not any(PYTHON.parent.glob("activate*"))
-    if not PYTHON.exists() or (ours and stamp.split("\n")[0] != wanted.split("\n")[0]):
-        clear = ["--clear"] if ours and VENV.exists() else []
-        try:
-            failed = subprocess.call([sys.executable, "-m", "venv", *clear, str(VENV)])
-        finally:
-            if ours:
-                VENV.mkdir(exist_ok=True)
-                OURS.touch()
-        if failed:
-            sys.exit("Could not create .venv. On Debian or Ubuntu, install python3-venv first.")
+
+def vacant() -> bool:
+    return not VENV.exists() or (VENV.is_dir() and not any(VENV.iterdir()))
+
+
+def roll_back() -> None:
+    """Undo an unfinished reinstall. Only a rename decides anything, so this too may be cut off."""
+    shutil.rmtree(str(TRASH), ignore_errors=True)
+    if KEPT.exists() and (is_ours() or vacant()):
+        if VENV.exists():
+            VENV.rename(TRASH)
+        KEPT.rename(VENV)
+        shutil.rmtree(str(TRASH), ignore_errors=True)
+
+
+def create() -> None:
+    VENV.mkdir(exist_ok=True)
+    OURS.touch()
+    if subprocess.call([sys.executable, "-m", "venv", str(VENV)]):
+        VENV.rename(TRASH)  # or our mark would stay in a .venv that the user now makes by hand
+        sys.exit("Could not create .venv. On Debian or Ubuntu, install python3-venv first.")
+
+
+def fill(target: str, stamp: str) -> None:
+    """Install into .venv. The stamp is written last, so an unfinished install shows."""
     STAMP.write_text("")
     pip_install(target)
     overrides = VENV / "share/jupyter/lab/settings/overrides.json"
     if not overrides.exists():  # or a question about Jupyter's news covers the first lesson
         overrides.parent.mkdir(parents=True, exist_ok=True)
         overrides.write_text(NO_NEWS)
-    STAMP.write_text(wanted, encoding="utf-8")
+    STAMP.write_text(stamp, encoding="utf-8")
+
+
+def replace_ours(target: str, stamp: str, afresh: bool) -> None:
+    """Build the new .venv where it will be used, since one cannot be moved, and keep the old."""
+    try:
+        if is_ours():
+            VENV.rename(KEPT)
+        if afresh:
+            create()
+        else:  # from a copy, which keeps any packages that the user has added
+            VENV.mkdir()
+            OURS.touch()
+            shutil.copytree(str(KEPT), str(VENV), symlinks=True, dirs_exist_ok=True)
+        fill(target, stamp)
+        if KEPT.exists():
+            KEPT.rename(TRASH)
+    finally:
+        roll_back()
+        if PYTHON.exists() and read_stamp() not in (stamp, ""):
+            print(f"The earlier install is unchanged. To use it: {PYTHON} -m jupyterlab notebooks")
+
+
+def add_to_theirs(target: str, stamp: str) -> None:
+    if not PYTHON.exists():
+        sys.exit(
+            f"run.py did not make .venv, and finds no Python at {PYTHON}. Nothing was changed. "
+            "Rename .venv, then run this command again."
+        )
+    found = [*VENV.glob("lib/*/site-packages/cupy*-info"), *VENV.glob("Lib/*/cupy*-info")]
+    wheels = {path.name.split("-")[0] for path in found}
+    others = [name for name in wheels if re.fullmatch(r"cupy(_cuda(?!12x).*|_rocm.*)?", name)]
+    if others and "cuda12" in target:
+        sys.exit(
+            "Your .venv has another CuPy than the course's, and the two would overwrite each "
+            f"other. Rename .venv, or run: {PYTHON} -m pip uninstall {' '.join(others)}"
+        )
+    fill(target, stamp)
+
+
+def read_stamp() -> str:
+    return STAMP.read_text(encoding="utf-8") if STAMP.exists() else ""
+
+
+def install() -> None:
+    """Bring .venv up to date. One that we did not make is only ever added to."""
+    roll_back()
+    target = f".[{','.join(extras())}]"
+    pins = b"".join((ROOT / name).read_bytes() for name in ("pyproject.toml", "constraints.txt"))
+    choices = f"{target} {pinning()} {ROOT}\n"
+    wanted = choices + hashlib.sha256(pins).hexdigest()
+    if read_stamp() == wanted and PYTHON.exists():
+        return
+    size = "up to 11 GB with the GPU's libraries" if "cuda12" in target else "about 4 GB"
+    print(f"Installing the course into .venv: {size}, and a few minutes, once.", flush=True)
+    if is_ours() or vacant():
+        # Other extras need a new start, as their wheels overwrite each other's files.
+        afresh = not (read_stamp().startswith(choices) and PYTHON.exists())
+        replace_ours(target, wanted, afresh)
+    else:
+        add_to_theirs(target, wanted)
+
+
+def prepare(command: str) -> None:
+    """Install what a command needs. A closed terminal counts as Ctrl-C, so that we roll back."""
+    stops = [getattr(signal, name) for name in ("SIGTERM", "SIGHUP") if hasattr(signal, name)]
+    stops = [stop for stop in stops if signal.getsignal(stop) == signal.SIG_DFL]  # not under nohup
+    for stop in stops:
+        signal.signal(stop, signal.default_int_handler)
+    try:
+        install()
+        if command in ADD_ONS:
+            add_on(ADD_ONS[command])
+    except KeyboardInterrupt:
+        sys.exit("\nInterrupted. Run the same command again to finish the install.")
+    except OSError as error:
+        sys.exit(
+            f"Could not change .venv ({str(error)[:300]}). Close the programs that use it, check "
+            "that the disk has room, and run this command again."
+        )
+    for stop in stops:
+        signal.signal(stop, signal.SIG_DFL)
 
 
 def add_on(names: str) -> None:
@@ -132,18 +224,16 @@ def main(arguments: "list[str]") -> int:
         )
     command, rest = (arguments[0], arguments[1:]) if arguments else ("", [])
     if command == "bundle":
-        return subprocess.call([sys.executable, str(ROOT / "tools" / "bundle.py"), *rest])
+        from tools import bundle  # in this process, so that --out starts from the user's folder
+
+        bundle.main(rest)
+        return 0
     if command == "publish":
         return subprocess.call([sys.executable, "-m", "tools.publish", *rest], cwd=str(ROOT))
     if command not in COMMANDS:
         print(__doc__)
         return 0 if command in ("-h", "--help") else 2
-    try:
-        install()
-        if command in ADD_ONS:
-            add_on(ADD_ONS[command])
-    except KeyboardInterrupt:
-        sys.exit("\nInterrupted. Run the same command again to finish the install.")
+    prepare(command)
     signal.signal(signal.SIGINT, lambda *_: None)  # Ctrl-C is for the program that we start
     path = os.pathsep.join([str(PYTHON.parent), os.environ.get("PATH", "")])
     environment = dict(os.environ, PATH=path)

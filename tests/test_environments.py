@@ -63,6 +63,7 @@ def test_the_conda_files_take_only_python_from_conda_and_the_same_one():
 def test_conda_installs_what_run_py_does_with_a_gpu(monkeypatch):
     monkeypatch.delenv("ACCELERATED_ARRAYS_NO_TPU", raising=False)
     monkeypatch.setattr(run.sys, "platform", "linux")
+    monkeypatch.setattr(run.platform, "machine", lambda: "x86_64")
     monkeypatch.setattr(run.subprocess, "check_output", lambda *_, **__: b"CUDA Version: 12.4")
     constraint, course = conda_file("environment.yml")["dependencies"][-1]["pip"]
     assert constraint == "--constraint constraints.txt"

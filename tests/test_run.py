@@ -19,15 +19,12 @@ class Calls(list):
         if module == self.interrupted:
             raise KeyboardInterrupt
         if module == "venv":
-            if "--clear" in command:
-                shutil.rmtree(run.VENV)
             run.PYTHON.parent.mkdir(parents=True, exist_ok=True)
             run.PYTHON.touch()
-            run.PYTHON.with_name("activate").touch()
         return int(module == self.failing)
 
     def take(self):
-        modules = [call[0] + " --clear" * ("--clear" in call) for call in self]
+        modules = [call[0] for call in self]
         self.clear()
         return modules
 
@@ -45,8 +42,11 @@ def driver(monkeypatch, version):
 def calls(tmp_path, monkeypatch):
     for name in ("pyproject.toml", "constraints.txt"):
         shutil.copy(ROOT / name, tmp_path)
-    for name in ("VENV", "PYTHON", "STAMP", "OURS", "ROOT"):
-        monkeypatch.setattr(run, name, tmp_path / getattr(run, name).relative_to(ROOT))
+    above = run.VENV.parent
+    for name in ("VENV", "PYTHON", "STAMP", "OURS", "KEPT", "TRASH"):
+        monkeypatch.setattr(run, name, tmp_path / getattr(run, name).relative_to(above))
+    monkeypatch.setattr(run, "ROOT", tmp_path)
+    monkeypatch.delenv("ACCELERATED_ARRAYS_NO_TPU", raising=False)
     monkeypatch.setattr(subprocess, "call", Calls())
     monkeypatch.setattr(run.signal, "signal", lambda *_: None)
     driver(monkeypatch, None)
@@ -77,10 +77,56 @@ def test_an_unfinished_install_starts_afresh(calls, step, how):
     assert "jupyterlab" not in calls.take()
     setattr(calls, how, None)
     run.main(["lab"])
-    assert calls.take() == ["venv --clear", "pip", "jupyterlab"]
+    assert calls.take() == ["venv", "pip", "jupyterlab"]
 
 
-def test_new_pins_update_in_place(calls):
+def everything():
+    return {path: path.is_file() and path.read_bytes() for path in run.ROOT.glob(".venv*/**/*")}
+
+
+def change(what, monkeypatch):
+    if what == "pins":
+        (run.ROOT / "constraints.txt").write_text("numpy==2.4.0\n")
+    else:
+        driver(monkeypatch, "13.0")
+
+
+@pytest.mark.parametrize(("what", "step"), [("pins", "pip"), ("gpu", "pip"), ("gpu", "venv")])
+@pytest.mark.parametrize("how", ["failing", "interrupted"])
+def test_an_unfinished_reinstall_leaves_the_old_one(calls, monkeypatch, capsys, what, step, how):
+    run.main(["lab"])
+    (run.VENV / "package").write_text("old")
+    before = everything()
+    change(what, monkeypatch)
+    setattr(calls, how, step)
+    with pytest.raises(SystemExit):
+        run.main(["lab"])
+    assert everything() == before
+    assert f"{run.PYTHON} -m jupyterlab" in capsys.readouterr().out
+
+
+def test_after_a_power_cut_the_next_start_brings_the_old_one_back(calls):
+    run.main(["lab"])
+    before = everything()
+    run.VENV.rename(run.KEPT)
+    run.create()
+    calls.clear()
+    run.main(["lab"])
+    assert calls.take() == ["jupyterlab"]
+    assert everything() == before
+
+
+@pytest.mark.parametrize(("what", "stays"), [("pins", True), ("gpu", False)])
+def test_a_finished_reinstall_leaves_one_environment(calls, monkeypatch, what, stays):
+    run.main(["lab"])
+    (run.VENV / "package").touch()
+    change(what, monkeypatch)
+    run.main(["lab"])
+    assert (run.VENV / "package").exists() == stays
+    assert list(run.ROOT.glob(".venv*")) == [run.VENV]
+
+
+def test_new_pins_need_no_new_start(calls):
     run.main(["lab"])
     calls.clear()
     (run.ROOT / "constraints.txt").write_text("numpy==2.4.0\n")
@@ -107,10 +153,19 @@ def test_an_unpinned_install_starts_afresh_and_so_does_the_way_back(calls, monke
         assert calls.take()[0].startswith("venv")
 
 
-def test_a_venv_that_is_not_ours_is_never_cleared(calls, monkeypatch):
-    run.PYTHON.parent.mkdir(parents=True)
-    run.PYTHON.touch()
-    run.PYTHON.with_name("activate").touch()
+def theirs(*files):
+    for file in files:
+        (run.VENV / file).parent.mkdir(parents=True, exist_ok=True)
+        (run.VENV / file).write_text("mine")
+    return everything()
+
+
+@pytest.mark.parametrize(
+    "files",
+    [["bin/activate", "pyvenv.cfg"], ["conda-meta/history"], ["conda-meta/history", run.OURS.name]],
+)
+def test_a_venv_that_is_not_ours_is_never_cleared(calls, monkeypatch, files):
+    before = theirs(run.PYTHON, *files)
     calls.failing = "pip"
     with pytest.raises(SystemExit):
         run.main(["lab"])
@@ -119,14 +174,41 @@ def test_a_venv_that_is_not_ours_is_never_cleared(calls, monkeypatch):
     driver(monkeypatch, "12.4")
     run.main(["lab"])
     assert calls.take() == ["pip", "pip", "jupyterlab", "pip", "jupyterlab"]
+    assert before.items() <= everything().items()
+
+
+@pytest.mark.parametrize("file", ["notes.txt", "python.exe", "pyvenv.cfg"])
+def test_a_folder_that_is_not_ours_and_has_no_python_is_left_alone(calls, file):
+    before = theirs(file)
+    with pytest.raises(SystemExit, match=r"did not make \.venv"):
+        run.main(["lab"])
+    assert (everything(), calls) == (before, [])
+
+
+def test_their_cupy_gets_no_second_wheel(calls, monkeypatch):
+    theirs(run.PYTHON, "lib/python3.13/site-packages/cupy_cuda13x-14.2.0.dist-info/RECORD")
+    driver(monkeypatch, "13.0")
+    with pytest.raises(SystemExit, match="pip uninstall cupy_cuda13x"):
+        run.main(["lab"])
+    assert calls == []
 
 
 @pytest.mark.parametrize(
-    ("version", "wheels"), [(None, []), ("11.8", []), ("12.4", ["cuda12"]), ("13.1", ["cuda13"])]
+    ("version", "system", "processor", "chosen"),
+    [
+        (None, "linux", "x86_64", "tensorflow-cpu"),
+        ("11.8", "linux", "x86_64", "tensorflow-cpu"),
+        ("12.4", "linux", "x86_64", "tensorflow-gpu jax-gpu cuda12"),
+        ("13.1", "linux", "x86_64", "tensorflow-gpu jax-gpu cuda12"),
+        ("13.1", "linux", "aarch64", "tensorflow-cpu jax-gpu cuda12"),
+        ("13.1", "win32", "AMD64", "tensorflow-cpu cuda12"),
+    ],
 )
-def test_the_driver_chooses_one_cupy_wheel(monkeypatch, version, wheels):
+def test_every_usable_driver_gets_cuda_12(monkeypatch, version, system, processor, chosen):
     driver(monkeypatch, version)
-    assert [extra for extra in run.extras() if extra.startswith("cuda")] == wheels
+    monkeypatch.setattr(sys, "platform", system)
+    monkeypatch.setattr(run.platform, "machine", lambda: processor)
+    assert set(run.extras()) - {"course", "test", "tpu"} == set(chosen.split())
 
 
 def test_the_tpu_compiler_can_be_left_out(monkeypatch):
