@@ -112,7 +112,9 @@ def roll_back() -> None:
 def create() -> None:
     VENV.mkdir(exist_ok=True)
     OURS.touch()
-    if subprocess.call([sys.executable, "-m", "venv", str(VENV)]):
+    # In an activated .venv, sys.executable is the Python that has just been moved away.
+    python = getattr(sys, "_base_executable", sys.executable)
+    if subprocess.call([python, "-m", "venv", str(VENV)]):
         VENV.rename(TRASH)  # or our mark would stay in a .venv that the user now makes by hand
         sys.exit("Could not create .venv. On Debian or Ubuntu, install python3-venv first.")
 

@@ -51,7 +51,8 @@ def _gaps(kinds: set[str], among: dict[str, str]) -> Iterator[str]:
         if kind in kinds and name in installed and kind not in installed[name].built_for:
             step = cuda.repair(name, among) if kind == "gpu" else 'Run: pip install "jax[tpu]"'
             where = "x86-64 Linux" if name == "tensorflow" else "Linux"
-            yield f"This build of {name} cannot use the {kind.upper()}. One for {where} can. {step}"
+            gap = f"This build of {name} cannot use the {kind.upper()}."
+            yield f"{gap} On {where}, there is a build that can. {step}"
 
 
 def machine() -> Machine:

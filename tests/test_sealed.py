@@ -149,9 +149,10 @@ def test_the_build_keeps_work_in_both_notebooks_and_nothing_else(tmp_path, monke
     monkeypatch.setattr(build, "execute", lambda *_, **__: None)
     monkeypatch.setattr(notebooks.address, "saved", lambda: None)
     lesson = tmp_path / LESSON.name
-    for ending in ("", "\n# %%\n1 + 1\n\n# %%\n", "\n# %%\n2 + 2\n"):
+    for ending in ("", "\n# %%\n1 + 1\n\n# %%\n", "\n# %%\n#@title An author's own form\n2 + 2\n"):
         lesson.write_text(LESSON.read_text("utf-8") + ending, "utf-8")
         build.build(lesson)
+        assert sealed.originals([lessons.learner_path(lesson)], [lessons.solved_path(lesson)])
     assert list(tmp_path.rglob("*.bak")) == []
     for written in (lessons.learner_path(lesson), lessons.solved_path(lesson)):
         edit(written, answer)

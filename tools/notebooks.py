@@ -42,18 +42,17 @@ def _details(summary: str, body: str) -> str:
 
 
 def _code_cell(cell: NotebookNode, solved: bool) -> NotebookNode:
-    source, metadata = cell.source, dict[str, Any]()
+    source = cell.source
     if "exercise" in tags(cell):
         source = _SOLUTION.sub(r"\2" if solved else r"\1raise NotImplementedError", source)
     if "setup" in tags(cell):
         source = f"{_bootstrap()}\n\n{source}"
     for tag in set(tags(cell)) & set(_FOLDED):
-        source = f"{sealed.FOLD_TITLE}{_FOLDED[tag]}\n{source}"
-        metadata.update(sealed.FOLD)
+        source = f"#@title {_FOLDED[tag]}\n{source}"
     kept = [tag for tag in tags(cell) if tag != "same"]
     if solved and "same" in tags(cell):
         kept.append("nbval-check-output")
-    return v4.new_code_cell(source, metadata=metadata | ({"tags": kept} if kept else {}))
+    return v4.new_code_cell(source, metadata=sealed.fold(source) | ({"tags": kept} if kept else {}))
 
 
 def generate(lesson: Path, *, solved: bool) -> NotebookNode:
@@ -81,6 +80,7 @@ def generate(lesson: Path, *, solved: bool) -> NotebookNode:
             cells.append(v4.new_markdown_cell(cell.source))
     if runtime not in _RUNTIMES:
         raise ValueError(f"{lesson.name} needs a setup cell whose runtime is cpu, gpu or tpu.")
+    cells = [cell for cell in cells if cell.source]  # an empty cell is taken to be a learner's
     for number, cell in enumerate(cells):
         cell.id = f"cell-{number}"
     if published := address.saved():

@@ -40,7 +40,7 @@ def publish(published: Address) -> None:
         raise ValueError(f"{published.tag} is already a tag or a branch here. Choose a new tag.")
     texts = {README: _readme(published), address.FILE: published.as_json()}
     chosen = lessons.sources()
-    found = sealed.originals(map(lessons.learner_path, chosen), map(lessons.solved_path, chosen))
+    found = sealed.originals(map(lessons.learner_path, chosen), [*map(lessons.solved_path, chosen)])
     for lesson in chosen:
         for path in (lessons.learner_path(lesson), lessons.solved_path(lesson)):
             published.stamp(found[path]["cells"], lesson)

@@ -7,7 +7,7 @@ holds nothing but what we generated, however the lesson has changed since. Stand
 import hashlib
 import itertools
 import json
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -15,8 +15,12 @@ Notebook = dict[str, Any]
 
 SEAL = "accelerated_arrays_seal"  # a key of the notebook's metadata
 KERNEL = {"display_name": "Python 3", "language": "python", "name": "python3"}
-FOLD_TITLE = "#@title "
-FOLD = {"cellView": "form", "jupyter": {"source_hidden": True}}  # for Colab, and for JupyterLab
+
+
+def fold(source: str) -> dict[str, Any]:
+    """The metadata that folds a code cell with a title, in Colab and in JupyterLab."""
+    titled = source.startswith("#@title")
+    return {"cellView": "form", "jupyter": {"source_hidden": True}} if titled else {}
 
 
 def _joined(value: Any) -> Any:
@@ -60,25 +64,23 @@ def _undo_use(notebook: Notebook, keep_outputs: bool) -> None:
     for cell in notebook["cells"]:
         tags = cell["metadata"].get("tags")
         cell["metadata"] = {"tags": tags} if tags else {}
-        if str(cell["source"]).startswith(FOLD_TITLE):
-            cell["metadata"] |= FOLD
-        if "outputs" in cell and not keep_outputs:
-            cell.update(outputs=[], execution_count=None)
+        if cell.get("cell_type") == "code":
+            cell["metadata"] |= fold(str(cell["source"]))
+            if not keep_outputs:
+                cell.update(outputs=[], execution_count=None)
     notebook["cells"] = [cell for cell in notebook["cells"] if cell["source"]]
 
 
-def originals(learners: Iterable[Path] = (), solved: Iterable[Path] = ()) -> dict[Path, Notebook]:
+def originals(learners: Iterable[Path] = (), solved: Sequence[Path] = ()) -> dict[Path, Notebook]:
     """The notebooks as we generated them, fit to hand out. One error names all that are not."""
     found, faults = {}, []
-    for path, keep_outputs in (
-        dict.fromkeys(learners, False) | dict.fromkeys(solved, True)
-    ).items():
+    for path in (*learners, *solved):
         try:
             found[path] = _read(path)
         except ValueError as fault:
             faults.append(f"{path} {fault}.")
             continue
-        _undo_use(found[path], keep_outputs)
+        _undo_use(found[path], keep_outputs=path in solved)
         if not _intact(found[path]):
             faults.append(f"{path} is not as the build wrote it, and may hold someone's answers.")
     if faults:
@@ -110,7 +112,6 @@ def write(notebook: Notebook, path: Path) -> None:
     cells = [
         cell | {"source": "".join(cell["source"]).splitlines(keepends=True)}
         for cell in notebook["cells"]
-        if cell["source"]
     ]
     metadata = notebook["metadata"] | {SEAL: _checksum({"cells": cells})}
     stored = notebook | {"cells": cells, "metadata": metadata}

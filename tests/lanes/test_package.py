@@ -47,20 +47,21 @@ def test_installed_elsewhere_it_runs_its_check_and_a_lesson(source, wheel, publi
 
 @pytest.mark.parametrize("python", ["3.11", "3.12", "3.13", "3.14"])
 @pytest.mark.parametrize(
-    ("system", "extras", "tensorflow"),
+    ("system", "extras", "wanted"),
     [
-        ("aarch64-apple-darwin", [], "tensorflow"),
-        ("x86_64-pc-windows-msvc", [], "tensorflow-cpu"),
-        ("x86_64-pc-windows-msvc", ["cuda12"], "tensorflow-cpu"),
-        ("x86_64-pc-windows-msvc", ["cuda13"], "tensorflow-cpu"),
+        ("aarch64-apple-darwin", "tensorflow-cpu", "tensorflow"),
+        ("x86_64-pc-windows-msvc", "tensorflow-cpu", "tensorflow-cpu"),
+        ("x86_64-pc-windows-msvc", "tensorflow-cpu cuda12", "tensorflow-cpu cupy-cuda12x"),
+        ("x86_64-pc-windows-msvc", "tensorflow-cpu cuda13", "tensorflow-cpu cupy-cuda13x"),
+        ("x86_64-manylinux_2_35", "tensorflow-gpu jax-gpu cuda12", "jax-cuda12-plugin libtpu"),
     ],
-    ids=["macos", "windows", "windows-cuda12", "windows-cuda13"],
+    ids=["macos", "windows", "windows-cuda12", "windows-cuda13", "linux-gpu"],
 )
-def test_the_pins_resolve_to_wheels(system, extras, tensorflow, python):
-    chosen = [f"--extra={name}" for name in ("course", "test", "tpu", "tensorflow-cpu", *extras)]
+def test_the_pins_resolve_to_wheels(system, extras, wanted, python):
+    chosen = [f"--extra={name}" for name in ("course", "test", "tpu", *extras.split())]
     target = [f"--python-platform={system}", f"--python-version={python}", "--only-binary=:all:"]
     command = [*UV, "pip", "compile", "pyproject.toml", "--constraint", "constraints.txt"]
     printed = call(*command, *chosen, *target, cwd=ROOT, MACOSX_DEPLOYMENT_TARGET="14.0")
     names = {line.split("==")[0] for line in printed.splitlines() if "==" in line}
-    assert {tensorflow, "jaxlib", "onnxruntime", "numba", "jupyterlab"} <= names
-    assert "libtpu" not in names
+    assert {*wanted.split(), "jaxlib", "onnxruntime", "numba", "jupyterlab"} <= names
+    assert ("libtpu" in names) == ("linux" in system)
