@@ -9,7 +9,7 @@ from typing import Any
 import jupytext
 from nbformat import NotebookNode, v4
 
-from . import address
+from . import address, lessons, sealed
 
 PROVENANCE = "provenance"  # the id of the cell that says where a solved notebook was run
 _SOLUTION = re.compile(r"^( *)# BEGIN SOLUTION\n(.*?)\n *# END SOLUTION$", re.DOTALL | re.MULTILINE)
@@ -44,18 +44,17 @@ def _details(summary: str, body: str) -> str:
 
 
 def _code_cell(cell: NotebookNode, solved: bool) -> NotebookNode:
-    source, metadata = cell.source, dict[str, Any]()
+    source = cell.source
     if "exercise" in tags(cell):
         source = _SOLUTION.sub(r"\2" if solved else r"\1raise NotImplementedError", source)
     if "setup" in tags(cell):
         source = f"{_bootstrap()}\n\n{source}"
     for tag in set(tags(cell)) & set(_FOLDED):
         source = f"#@title {_FOLDED[tag]}\n{source}"
-        metadata.update(cellView="form", jupyter={"source_hidden": True})
     kept = [tag for tag in tags(cell) if tag != "same"]
     if solved and "same" in tags(cell):
         kept.append("nbval-check-output")
-    return v4.new_code_cell(source, metadata=metadata | ({"tags": kept} if kept else {}))
+    return v4.new_code_cell(source, metadata=sealed.fold(source) | ({"tags": kept} if kept else {}))
 
 
 def generate(lesson: Path, *, solved: bool) -> NotebookNode:
@@ -83,12 +82,13 @@ def generate(lesson: Path, *, solved: bool) -> NotebookNode:
             cells.append(v4.new_markdown_cell(cell.source))
     if runtime not in _RUNTIMES:
         raise ValueError(f"{lesson.name} needs a setup cell whose runtime is cpu, gpu or tpu.")
+    cells = [cell for cell in cells if cell.source]  # an empty cell is taken to be a learner's
     for number, cell in enumerate(cells):
         cell.id = f"cell-{number}"
     if published := address.saved():
         published.stamp(cells, lesson)
     metadata = {
-        "kernelspec": {"display_name": "Python 3", "language": "python", "name": "python3"},
+        "kernelspec": sealed.KERNEL,
         "language_info": {"name": "python"},
         **_RUNTIMES[runtime],
         # Kaggle ignores Colab's keys. The set-up cell needs the internet to install libraries.
@@ -101,12 +101,18 @@ def generate(lesson: Path, *, solved: bool) -> NotebookNode:
     return v4.new_notebook(cells=cells, metadata=metadata)
 
 
+def stored_solution(lesson: Path) -> NotebookNode:
+    """A lesson's stored solution, with the outputs that the build recorded."""
+    (original,) = sealed.originals(solved=[lessons.solved_path(lesson)]).values()
+    return v4.to_notebook(original)
+
+
 def essence(notebook: NotebookNode) -> Any:
     """All that `generate` decides, without what running or opening a notebook adds."""
-    metadata = notebook.metadata
+    metadata, added = notebook.metadata, ("kernelspec", "language_info", sealed.SEAL)
     return {
         "kernel": metadata.get("kernelspec", {}).get("name"),
-        "metadata": {k: v for k, v in metadata.items() if k not in ("kernelspec", "language_info")},
+        "metadata": {k: v for k, v in metadata.items() if k not in added},
         "cells": [
             (
                 cell.cell_type,
