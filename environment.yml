@@ -11,4 +11,5 @@ dependencies:
   # The frameworks come from pip because conda-forge's builds lag.
   - pip:
       - --constraint constraints.txt
+      # If your package index refuses libtpu, take tpu out. Lesson 09 then shows recorded answers.
       - --editable .[course,test,tensorflow-gpu,jax-gpu,cuda12,tpu]

@@ -50,7 +50,7 @@ COMMANDS = {
     "preflight": [["tools.preflight"]],
     "test": [["pytest", *NBVAL, *TWO_AT_ONCE]],
     "site": [["tools.site"]],
-    "build": [["tools.build"]],
+    "build": [["tools.course.build"]],
     "lint": [["ruff", "check"], ["ruff", "format", "--check"], ["mypy"]],
     "lanes": [["pytest", "-o", "testpaths=tests/lanes", *TWO_AT_ONCE, "--no-loadscope-reorder"]],
     "benchmark": [["tools.benchmark"]],
@@ -70,7 +70,7 @@ def extras() -> "list[str]":
         print(
             "The NVIDIA driver is too old for CuPy, which needs CUDA 12. Update it to use the GPU."
         )
-    always = ["course", "test"] + ([] if os.environ.get("ACCELERATED_ARRAYS_NO_TPU") else ["tpu"])
+    always = ["course", "test"]
     if cuda < 12:
         return [*always, "tensorflow-cpu"]
     # One CUDA for all three libraries, and TensorFlow's is 12. It runs on newer drivers too.
@@ -84,10 +84,29 @@ def pinning() -> "list[str]":
     return [] if unpinned else ["--constraint", "constraints.txt"]
 
 
-def pip_install(target: str) -> None:
+def pip_works(target: str) -> bool:
     pip = [str(PYTHON), "-m", "pip", "install", *pinning(), "-e", target]
-    if subprocess.call(pip, cwd=str(ROOT)):
+    return subprocess.call(pip, cwd=str(ROOT)) == 0
+
+
+def pip_install(target: str) -> None:
+    if not pip_works(target):
         sys.exit("The install failed; pip says why above. Mend that, then run this command again.")
+
+
+def wants_tpu() -> bool:
+    has_wheel = sys.platform == "linux" and platform.machine() == "x86_64"
+    return has_wheel and not os.environ.get("ACCELERATED_ARRAYS_NO_TPU")
+
+
+def add_tpu_compiler() -> None:
+    """A step of its own, since some package indexes refuse libtpu, and no lesson depends on it."""
+    if wants_tpu() and not pip_works(".[tpu]"):
+        print(
+            "The TPU compiler (libtpu) could not be installed; pip says why above. Everything else "
+            "is ready, and lesson 09 will show the compiler's recorded answers. To try again, run "
+            f'this in the course\'s folder: {PYTHON} -m pip install -c constraints.txt -e ".[tpu]"'
+        )
 
 
 def is_ours() -> bool:
@@ -123,6 +142,7 @@ def fill(target: str, stamp: str) -> None:
     """Install into .venv. The stamp is written last, so an unfinished install shows."""
     STAMP.write_text("")
     pip_install(target)
+    add_tpu_compiler()
     overrides = VENV / "share/jupyter/lab/settings/overrides.json"
     if not overrides.exists():  # or a question about Jupyter's news covers the first lesson
         overrides.parent.mkdir(parents=True, exist_ok=True)
@@ -176,7 +196,7 @@ def install() -> None:
     roll_back()
     target = f".[{','.join(extras())}]"
     pins = b"".join((ROOT / name).read_bytes() for name in ("pyproject.toml", "constraints.txt"))
-    choices = f"{target} {pinning()} {ROOT}\n"
+    choices = f"{target} {wants_tpu()} {pinning()} {ROOT}\n"
     wanted = choices + hashlib.sha256(pins).hexdigest()
     if read_stamp() == wanted and PYTHON.exists():
         return
@@ -226,12 +246,16 @@ def main(arguments: "list[str]") -> int:
         )
     command, rest = (arguments[0], arguments[1:]) if arguments else ("", [])
     if command == "bundle":
-        from tools import bundle  # in this process, so that --out starts from the user's folder
+        from tools.release import (
+            bundle,  # in this process, so that --out starts from the user's folder
+        )
 
         bundle.main(rest)
         return 0
     if command == "publish":
-        return subprocess.call([sys.executable, "-m", "tools.publish", *rest], cwd=str(ROOT))
+        return subprocess.call(
+            [sys.executable, "-m", "tools.release.publish", *rest], cwd=str(ROOT)
+        )
     if command not in COMMANDS:
         print(__doc__)
         return 0 if command in ("-h", "--help") else 2

@@ -22,12 +22,14 @@ from helpers import (
     alt_text,
     check,
     compare,
+    diagrams,
     explore,
     load_cupy,
     machine,
     placement,
     predict,
     recorded,
+    rules,
     setup,
     show,
     sweep,
@@ -47,7 +49,6 @@ setup()
 # %% tags=["same"]
 import math
 
-import matplotlib.pyplot as plt
 import numpy as np
 
 z = terrain()
@@ -266,44 +267,34 @@ assert placement(shade(z)).kind == "cpu"
 placement(shade(z))
 
 # %% tags=["figure"]
-fig, ax = plt.subplots(figsize=(8, 3))
-sides = [
-    (0, "Host", "CPU\na few fast cores\nruns Python and NumPy", "main memory", "#FBE3B5"),
-    (
-        6,
-        "Device",
-        "GPU or TPU\nthousands of sums at once\nruns no Python",
-        "its own memory",
-        "#D3E9F7",
-    ),
-]
-for x, title, processor, memory, colour in sides:
-    ax.add_patch(plt.Rectangle((x, 0), 3.6, 3.4, facecolor=colour))
-    ax.text(x + 1.8, 3.05, title, ha="center", size=13, weight="bold")
-    for y, label in [(2.1, processor), (0.55, memory)]:
-        box = {"boxstyle": "round,pad=0.5", "facecolor": "white", "edgecolor": "0.5"}
-        ax.text(x + 1.8, y, label, ha="center", va="center", bbox=box)
-    ax.annotate("", (x + 1.8, 0.85), (x + 1.8, 1.5), arrowprops={"arrowstyle": "<->", "lw": 3})
-    ax.text(x + 2, 1.1, "fast")
+ax = diagrams.canvas((8, 3), x=(-0.1, 9.7), y=(-0.1, 3.5))
+diagrams.panel(ax, (0, 0), (3.6, 3.4), diagrams.HOST, "Host", size=13, weight="bold")
+diagrams.panel(ax, (6, 0), (3.6, 3.4), diagrams.DEVICE, "Device", size=13, weight="bold")
+for x, processor, memory in [
+    (1.8, "CPU\na few fast cores\nruns Python and NumPy", "main memory"),
+    (7.8, "GPU or TPU\nthousands of sums at once\nruns no Python", "its own memory"),
+]:
+    diagrams.box(ax, (x, 2.1), processor)
+    diagrams.box(ax, (x, 0.55), memory)
+    diagrams.arrow(ax, (x, 0.8), (x, 1.55), both=True, lw=3)
+    ax.text(x + 0.2, 1.1, "fast")
 for y, start, end, label in [
-    (2.1, 3.6, 6, "orders"),
+    (2.1, 3.6, 6, "commands"),
     (0.9, 3.6, 6, "upload: slow"),
     (0.3, 6, 3.6, "download: slow"),
 ]:
-    ax.annotate("", (end, y), (start, y), arrowprops={"arrowstyle": "->"})
+    diagrams.arrow(ax, (start, y), (end, y))
     ax.text(4.8, y + 0.12, label, ha="center")
-ax.set(xlim=(0, 9.6), ylim=(0, 3.4))
-ax.set_axis_off()
 alt_text(
     "Diagram of a host and a device. Each has a processor with a fast path to its own memory. "
-    "The host sends orders to the device, and between the two memories run a slow upload and "
+    "The host sends commands to the device, and between the two memories run a slow upload and "
     "a slow download."
 )
 
 # %% [markdown]
 # The device has its own memory, and computes only on what is in it. Data gets there by an *upload*
 # and comes back by a *download*, over a link much slower than either memory. Python stays on the
-# host and sends orders. Most surprises in this course come out of this picture.
+# host and sends commands. Most surprises in this course come out of this picture.
 #
 # ## Three questions
 #
@@ -410,24 +401,6 @@ def peaks(z):
 
 
 # %% tags=["check"]
-def _no_loop_over_cells(trial):
-    import cProfile
-
-    class Counted(np.ndarray):
-        reads = 0
-
-        def __getitem__(self, index):
-            Counted.reads += 1
-            return super().__getitem__(index)
-
-    with cProfile.Profile() as profile:
-        trial.fn(np.tile(trial.args[0], (8, 1)).view(Counted))
-    if Counted.reads > 50 or sum(entry.callcount for entry in profile.getstats()) > 1000:
-        return (
-            "the count is right, but your function still visits the cells one by one. Use slices."
-        )
-
-
 def _peaks_or_level(z):
     around = [z[:-2, 1:-1], z[2:, 1:-1], z[1:-1, :-2], z[1:-1, 2:]]
     return (z[1:-1, 1:-1] >= np.max(around, axis=0)).sum()
@@ -438,7 +411,7 @@ check(
     peaks_loops,
     lambda rng: [(rng.integers(0, 6, shape).astype(float),) for shape in [(30, 41), (52, 19)]],
     mistakes={"you also count cells that are only level with a neighbour.": _peaks_or_level},
-    rules=[_no_loop_over_cells],
+    rules=[rules.no_loop_over_cells],
 )
 
 # %% [markdown] tags=["hint"]

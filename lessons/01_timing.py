@@ -16,11 +16,13 @@ from helpers import (
     alt_text,
     check,
     compare,
+    diagrams,
     explore,
     fails_with,
     measure,
     placement,
     predict,
+    rules,
     setup,
     terrain,
 )
@@ -80,9 +82,9 @@ print(f"finished after {(finished - start) * 1000:7.2f} ms")
 # %% tags=["figure"]
 fig, ax = plt.subplots(figsize=(8, 2.5))
 for row, left, width, label, colour in [
-    (1, 0, 1.3, "b = a @ a", "#FBE3B5"),
-    (1, 1.4, 7.6, "b.block_until_ready() waits", "#F0F0F0"),
-    (0, 1.1, 7.9, "the product is computed", "#D3E9F7"),
+    (1, 0, 1.3, "b = a @ a", diagrams.HOST),
+    (1, 1.4, 7.6, "b.block_until_ready() waits", diagrams.NEUTRAL),
+    (0, 1.1, 7.9, "the product is computed", diagrams.DEVICE),
 ]:
     ax.barh(row, width, 0.6, left, color=colour, edgecolor="0.5")
     ax.text(left + width / 2, row, label, ha="center", va="center")
@@ -401,9 +403,8 @@ def _run_middles(middles, x):
     from unittest.mock import Mock, patch
 
     draw = Mock(side_effect=x.copy)
-    if (fns := middles(draw)) is None:
-        return None
-    assert isinstance(fns, dict) and set(fns) == {"sort", "partition"}, "keep the dict's two keys."
+    fns = rules.returned(middles(draw), dict, "a dict, as `middles_broken` does")
+    assert set(fns) == {"sort", "partition"}, "keep the dict's two keys."
     assert all(map(callable, fns.values())), (
         "each value must be a function: start it with `lambda:`."
     )
@@ -474,35 +475,30 @@ def products(h):
 
 
 # %% tags=["check"]
-def _run_products(products, h):
-    fns = products(h)
-    return fns and {name: fns[name]() for name in ("NumPy", "JAX")}
-
-
 def _fair(trial):
-    if [placement(result).library for result in trial.result.values()] != ["numpy", "jax"]:
-        return "each side should return an array of its own library."
-    if trial.result["NumPy"].dtype != np.float32:
-        return "NumPy still works in float64, and JAX in float32."
-    h = trial.args[0].copy()
-    fns = trial.fn(h)
-    if any(fn() is fn() for fn in fns.values()):
-        return "a function returns a stored answer, so there is nothing left to time."
+    libraries = [placement(trial.result[name]).library for name in ("NumPy", "JAX")]
+    assert libraries == ["numpy", "jax"], "each side should return an array of its own library."
+    assert trial.result["NumPy"].dtype == "f4", "NumPy still works in float64, and JAX in float32."
+    fns = trial.fn(h := trial.args[0].copy())
+    assert all(f() is not f() for f in fns.values()), "a stored answer leaves nothing to time."
     try:
         with jax.transfer_guard_host_to_device("disallow_explicit"):
             fns["JAX"]()
     except RuntimeError:
         return "the JAX side still copies its input to the device while the clock runs."
     h[:] = 0
-    if not fns["NumPy"]().any():
-        return "the NumPy side converts its input to float32 while the clock runs."
+    assert fns["NumPy"]().any(), (
+        "the NumPy side converts its input to float32 while the clock runs."
+    )
 
 
 check(
     products,
     lambda h: {"NumPy": h @ h, "JAX": h @ h},
     lambda rng: [(rng.uniform(1, 2, (n, n)),) for n in (7, 30)],
-    run=_run_products,
+    run=lambda products, h: {
+        k: fn() for k, fn in rules.returned(products(h), dict, "a dict").items()
+    },
     rules=[_fair],
 )
 

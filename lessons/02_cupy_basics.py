@@ -17,12 +17,14 @@ from helpers import (
     alt_text,
     check,
     compare,
+    diagrams,
     explore,
     fails_with,
     load_cupy,
     placement,
     predict,
     recorded,
+    rules,
     setup,
     show,
     sweep,
@@ -108,18 +110,13 @@ def _shares(s, axis=1):
     return np.exp(s) / np.exp(s).sum(axis=axis, keepdims=True)
 
 
-def _stays_on_device(trial):
-    if trial.transfers.downloads:
-        return "the values are right, but some went through the host. Use only CuPy operations."
-
-
 check(
     softmax,
     lambda s: _shares(s - s.max(axis=1, keepdims=True)),
     _scores,
     library="cupy",
     same_dtype=True,
-    rules=[_stays_on_device],
+    rules=[rules.at_most(downloads=0, hint="Use only CuPy operations.")],
     mistakes={
         "`exp` overflows on large scores. What can you subtract from a row for free?": _shares,
         "the whole array adds up to 1, and each row should.": lambda s: _shares(s, axis=None),
@@ -168,23 +165,18 @@ ledger
 # That is the pattern to aim for: upload once, do all the work there, download once.
 
 # %% tags=["figure"]
-fig, ax = plt.subplots(figsize=(8, 2.6))
-for y, name, colour in [(1, "host", "#FBE3B5"), (0, "device", "#D3E9F7")]:
-    ax.axhspan(y - 0.3, y + 0.3, color=colour)
-    ax.text(0.1, y, name, va="center", weight="bold")
-stops = [(2, 1, "z"), (2, 0, "z_device"), (7, 0, "slope_device"), (7, 1, "slope")]
-box = {"boxstyle": "round,pad=0.4", "facecolor": "white", "edgecolor": "0.5"}
-for column, y, name in stops:
-    ax.text(column, y, name, ha="center", va="center", family="monospace", bbox=box)
+ax = diagrams.canvas((8, 2.6), x=(0, 9.5), y=(-0.3, 1.3))
+diagrams.lane(ax, 1, "host", diagrams.HOST)
+diagrams.lane(ax, 0, "device", diagrams.DEVICE)
+for at, name in [((2, 1), "z"), ((2, 0), "z_device"), ((7, 0), "slope_device"), ((7, 1), "slope")]:
+    diagrams.box(ax, at, name, family="monospace")
 for start, end, at, label in [
     ((2, 0.86), (2, 0.14), (2.15, 0.47), "upload: cp.asarray(z)"),
     ((2.6, 0), (6.2, 0), (3.2, 0.07), "kernels: subtract, abs"),
     ((7, 0.14), (7, 0.86), (7.15, 0.47), "download: .get()"),
 ]:
-    ax.annotate("", end, start, arrowprops={"arrowstyle": "-|>", "color": "black"})
+    diagrams.arrow(ax, start, end)
     ax.text(*at, label)
-ax.set(xlim=(0, 9.5), ylim=(-0.3, 1.3))
-ax.set_axis_off()
 alt_text(
     "Diagram with a lane for the host and one for the device. z is uploaded once, kernels "
     "turn z_device into slope_device, and that is downloaded once."
@@ -258,33 +250,15 @@ def weighted_rise(z, weights):
 
 
 # %% tags=["check"]
-def _two_up_one_down(trial):
-    class Watched(np.ndarray):
-        used = False
-
-        def __array_ufunc__(self, ufunc, method, *inputs, **options):
-            Watched.used = True
-            return getattr(ufunc, method)(*map(np.asarray, inputs), **options)
-
-    trial.fn(*(argument.view(Watched) for argument in trial.args))
-    up, down = trial.transfers.uploads, trial.transfers.downloads
-    if up < 2 or Watched.used:
-        return "the values are right, but NumPy computed some of them. Upload both arguments first."
-    if up > 2:
-        return f"the values are right, but there were {up} uploads (allowed: 2). Is one in a loop?"
-    if down > 1:
-        return (
-            f"the values are right, but there were {down} downloads (allowed: 1). "
-            "What do `float` and `.get()` do inside a loop?"
-        )
-
-
 check(
     weighted_rise,
     lambda z, w: (z - z.min(axis=1, keepdims=True)) * w,
     lambda rng: [(rng.uniform(0, 900, (r, c)), rng.random(c)) for r, c in [(6, 11), (13, 5)]],
     library="numpy",
-    rules=[_two_up_one_down],
+    rules=[
+        rules.computed_on_device,
+        rules.at_most(uploads=2, downloads=1, hint="Is one in a loop?"),
+    ],
     mistakes={
         "you subtract the lowest cell of the whole grid, and not of each row.": (
             lambda z, w: (z - z.min()) * w
@@ -384,19 +358,15 @@ def _either_kind(rng):
         yield xp.asarray(rng.uniform(0, 900, (5, 8)).astype(dtype)), rng.uniform(50, 500)
 
 
-def _stays_put(trial):
-    if placement(trial.result) != placement(trial.args[0]):
-        return "the result should live where `z` does. Let `z` choose the library."
-    if trial.transfers.uploads or trial.transfers.downloads:
-        return "the values are right, but something crossed the link. Create the ramp where `z` is."
-
-
 check(
     tilt,
     lambda z, rise: z + np.linspace(0, rise, z.shape[1], dtype=z.dtype),
     _either_kind,
     same_dtype=True,
-    rules=[_stays_put],
+    rules=[
+        rules.same_place,
+        rules.at_most(uploads=0, downloads=0, hint="Make the ramp where `z` is."),
+    ],
 )
 
 # %% [markdown] tags=["hint"]
@@ -465,7 +435,11 @@ recorded("cupy_matmul_float64", all_sizes, size_label="n")
 predict(
     "The tutorial published 6.45x at n = 100, 1.28x at 200 and 9.83x at 500, from one sample each. "
     "What is the safest reading?",
-    ["GPUs are bad at n = 200", "Its GPU is 6.45 times faster at n = 100", "The small sizes are mostly noise"],
+    [
+        "GPUs are bad at n = 200",
+        "Its GPU is 6.45 times faster at n = 100",
+        "The small sizes are mostly noise",
+    ],
     answer="The small sizes are mostly noise",
     why="Nothing about a GPU makes 200 special, and one sample of a task this short fails lesson "
     "01's control. The large sizes are believable, but they leave out the copies, and the GPU is "

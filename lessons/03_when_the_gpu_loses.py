@@ -24,6 +24,7 @@ from helpers import (
     placement,
     predict,
     recorded,
+    rules,
     setup,
     sweep,
     terrain,
@@ -172,20 +173,12 @@ def _grown(z, cap, steps, limit=lambda z, cap: z * min(cap / z.max(), 1)):
     return z
 
 
-def _never_waits(trial):
-    if n := trial.transfers.downloads:
-        return (
-            f"the values are right, but your function copied to the host {n} times (allowed: 0). "
-            "Something in the loop needs a Python value. What do `if` and Python's `min` do?"
-        )
-
-
 check(
     grow,
     _grown,
     lambda rng: [(cp.asarray(rng.uniform(10, 900, (5, 7))), cap, 12) for cap in (1000, 5000)],
     library="cupy",
-    rules=[_never_waits],
+    rules=[rules.at_most(downloads=0, hint="What do `if` and Python's `min` need?")],
     mistakes={
         "you also scale the land up when it is below `cap`.": (
             lambda *a: _grown(*a, lambda z, cap: z * cap / z.max())
@@ -318,20 +311,13 @@ def _in_little_memory(nearest, x, y, rows):
         pool.set_limit(0)
 
 
-def _on_the_device(trial):
-    if trial.transfers.downloads:
-        return (
-            "the values are right, but the chunks went through the host. Join them on the device."
-        )
-
-
 check(
     nearest,
     lambda x, y, rows: np.abs(x[:, None] - y).min(axis=1),
     lambda rng: [(cp.asarray(rng.random(n)), cp.asarray(rng.random(90)), 50) for n in (700, 733)],
     run=_in_little_memory,
     library="cupy",
-    rules=[_on_the_device],
+    rules=[rules.at_most(downloads=0, hint="Join the chunks on the device.")],
     mistakes={
         "the last chunk, which is shorter than the others, is missing.": (
             lambda x, y, rows: np.abs(x[: len(x) // rows * rows, None] - y).min(axis=1)

@@ -17,10 +17,12 @@ from helpers import (
     NotInPractice,
     alt_text,
     check,
+    diagrams,
     explore,
     load_cupy,
     predict,
     recorded,
+    rules,
     setup,
     show,
     sweep,
@@ -81,12 +83,11 @@ plans = {
     "Fused: 2 trips": ["all five steps"],
 }
 for ax, (title, steps) in zip(axes, plans.items(), strict=True):
-    ax.axhspan(-0.25, 0.25, color="#D3E9F7")
+    ax.axhspan(-0.25, 0.25, color=diagrams.DEVICE)
     for n, step in enumerate(steps):
-        box = {"boxstyle": "round,pad=0.4", "facecolor": "white", "edgecolor": "0.5"}
-        ax.text(n + 0.5, 1.15, step, ha="center", va="center", family="monospace", bbox=box)
-        for start, end in [((n + 0.05, 0.2), (n + 0.4, 0.95)), ((n + 0.6, 0.95), (n + 0.95, 0.2))]:
-            ax.annotate("", end, start, arrowprops={"arrowstyle": "-|>", "color": "black"})
+        diagrams.box(ax, (n + 0.5, 1.15), step, family="monospace")
+        diagrams.arrow(ax, (n + 0.05, 0.2), (n + 0.4, 0.95))
+        diagrams.arrow(ax, (n + 0.6, 0.95), (n + 0.95, 0.2))
     for n, name in enumerate(["z", *["temporary"] * (len(steps) - 1), "result"]):
         ax.text(n, 0, name, ha="center", va="center")
     ax.set(xlim=(-0.4, len(steps) + 0.4), ylim=(-0.25, 1.4), title=title)
@@ -156,10 +157,7 @@ def depth_kernel():
 
 # %% tags=["check"]
 def _launch_depth(depth_kernel, z, level):
-    if (kernel := depth_kernel()) is None:
-        return None
-    assert isinstance(kernel, cp.ElementwiseKernel), "return the `cp.ElementwiseKernel` itself."
-    return kernel(z, level)
+    return rules.returned(depth_kernel(), cp.ElementwiseKernel, "the kernel itself")(z, level)
 
 
 check(
@@ -223,7 +221,7 @@ def threads(n=10, block=4):
     count = -(-n // block) * block
     _, ax = plt.subplots(figsize=(9, 2.2))
     for i in range(count):
-        colour = "0.85" if i >= n else ["#D3E9F7", "#FBE3B5"][i // block % 2]
+        colour = "0.85" if i >= n else [diagrams.DEVICE, "C5"][i // block % 2]
         for row, label in enumerate([i // block, i % block, i]):
             ax.add_patch(plt.Rectangle((i, row), 1, 0.9, facecolor=colour, edgecolor="white"))
             ax.text(
@@ -396,17 +394,11 @@ def histogram_source():
 
 
 # %% tags=["check"]
-def _launch_histogram(histogram_source, z):
-    source = histogram_source()
-    assert isinstance(source, str), "return the kernel's source, as a string."
-    return histogram_broken(z, source)
-
-
 check(
     histogram_source,
     lambda z: np.bincount((z // 100).astype(int), minlength=11),
     lambda rng: [(cp.asarray(rng.integers(0, 1100, n) + 0.5, "f"),) for n in (700, 3000)],
-    run=_launch_histogram,
+    run=lambda source, z: histogram_broken(z, rules.returned(source(), str, "the source text")),
 )
 
 # %% [markdown] tags=["hint"]
@@ -459,22 +451,13 @@ def _vectors(rng):
     yield cp.asarray(rng.normal(size=90), "f")[::3], 4
 
 
-def _uses_the_kernel(trial):
-    from unittest.mock import Mock, patch
-
-    with patch.dict(globals(), scale_kernel=Mock(wraps=scale_kernel)):
-        trial.fn(*trial.args)
-        if not scale_kernel.called:
-            return "the values are right, but `scale_kernel` was never launched."
-
-
 check(
     scale,
     lambda x, factor: (x * factor).astype(np.float32),
     _vectors,
     library="cupy",
     same_dtype=True,
-    rules=[_uses_the_kernel],
+    rules=[rules.calls("scale_kernel", globals())],
 )
 
 # %% [markdown] tags=["hint"]

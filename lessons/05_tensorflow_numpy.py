@@ -22,6 +22,7 @@ from helpers import (
     placement,
     predict,
     recorded,
+    rules,
     setup,
     show,
     sweep,
@@ -373,9 +374,7 @@ def layer_inputs(rng):
 
 # %% tags=["check"]
 def _spread_out(layer_inputs, rng):
-    if (made := layer_inputs(rng)) is None:
-        return None
-    x, w = made
+    x, w = rules.returned(layer_inputs(rng), tuple | list, "two arrays: `x, w`")
     for name, array, shape in [("x", x, (256, 1024)), ("w", w, (1024, 1024))]:
         assert isinstance(array, np.ndarray), f"`{name}` should be a NumPy array."
         assert array.shape == shape, f"`{name}` has shape {array.shape}, and should have {shape}."

@@ -13,7 +13,7 @@
 # *40 minutes. After [lesson 05](05_tensorflow_numpy.ipynb), but in a fresh kernel. No GPU needed.*
 
 # %% tags=["setup"] runtime="gpu"
-from helpers import alt_text, check, compare, explore, fails_with, graphs, predict, setup
+from helpers import alt_text, check, compare, explore, fails_with, graphs, predict, rules, setup
 
 setup("tensorflow")
 
@@ -196,25 +196,21 @@ def make_flood():
 
 
 # %% tags=["check"]
-def _traced_once(make_flood, z, level):
-    if (flood := make_flood()) is None:
-        return None
-    assert hasattr(flood, "get_concrete_function"), "return a `tf.function`, not a plain function."
-    result = flood(z, level)
-    assert graphs.count_traces(flood, [(z, level), (z, level + 1)]) == 1, (
-        "each new Python float causes a new trace. Describe both arguments in advance."
-    )
-    assert graphs.count_traces(flood, [(z, level), (z[1:, 1:], level)]) == 1, (
-        "each new shape causes a new trace."
-    )
-    return result
+def _flooding(make_flood, z, level):
+    wanted = "a `tf.function`, not a plain function"
+    return rules.returned(make_flood(), tf.types.experimental.PolymorphicFunction, wanted)(z, level)
 
 
+_changes = {
+    "each new Python float causes a new trace. Describe both arguments.": lambda z, v: (z, v + 1),
+    "each new shape causes a new trace.": lambda z, v: (z[1:, 1:], v),
+}
 check(
     make_flood,
     np.maximum,
     lambda rng: [(tf.constant(rng.random(s), "float32"), rng.random()) for s in [(4, 6), (9, 3)]],
-    run=_traced_once,
+    run=_flooding,
+    rules=[rules.traced_once(_changes)],
 )
 
 # %% [markdown] tags=["hint"]

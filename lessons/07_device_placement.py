@@ -12,7 +12,18 @@
 # *40 minutes. After [lesson 05](05_tensorflow_numpy.ipynb), but in a fresh kernel. No GPU needed.*
 
 # %% tags=["setup"] runtime="gpu"
-from helpers import alt_text, check, explore, fails_with, placement, predict, recorded, setup, sweep
+from helpers import (
+    alt_text,
+    check,
+    diagrams,
+    explore,
+    fails_with,
+    placement,
+    predict,
+    recorded,
+    setup,
+    sweep,
+)
 
 setup("tensorflow")
 
@@ -25,7 +36,6 @@ setup("tensorflow")
 # CPU and a GPU.
 
 # %%
-import matplotlib.pyplot as plt
 import numpy as np
 import tensorflow as tf
 
@@ -97,20 +107,15 @@ def where_it_runs(inputs="/CPU:1", block="no block"):
     with tf.device(None if block == "no block" else block):
         y = x @ x
     lanes = [devices.index(f"/{p.kind.upper()}:{p.indices[0]}") for p in map(placement, (x, y))]
-    _, ax = plt.subplots(figsize=(7, 0.6 + 0.8 * len(devices)))
+    ax = diagrams.canvas((7, 0.6 + 0.8 * len(devices)), x=(0, 7.5), y=(len(devices) - 0.5, -0.5))
     for lane, name in enumerate(devices):
-        ax.axhspan(lane - 0.42, lane + 0.42, color="#D3E9F7")
-        ax.text(0.1, lane, name, va="center", weight="bold")
-    box = {"boxstyle": "round,pad=0.4", "facecolor": "white", "edgecolor": "0.5"}
-    for column, lane, label in [(2, lanes[0], "x"), (6, lanes[1], "y = x @ x")]:
-        ax.text(column, lane, label, ha="center", va="center", family="monospace", bbox=box)
+        diagrams.lane(ax, lane, name, diagrams.DEVICE, height=0.84)
+    diagrams.box(ax, (2, lanes[0]), "x", family="monospace")
+    diagrams.box(ax, (6, lanes[1]), "y = x @ x", family="monospace")
     copied = lanes[0] != lanes[1]
     verb = "copied" if copied else "not copied"
-    arrow = {"arrowstyle": "-|>", "color": "C1" if copied else "black", "lw": 2}
-    ax.annotate("", (5.3, lanes[1]), (2.25, lanes[0]), arrowprops=arrow)
+    diagrams.arrow(ax, (2.25, lanes[0]), (5.3, lanes[1]), color="C1" if copied else "black", lw=2)
     ax.set_title(f"x made on {inputs}, product in {block}: x is {verb}")
-    ax.set(xlim=(0, 7.5), ylim=(len(devices) - 0.5, -0.5))
-    ax.set_axis_off()
     alt_text(
         f"Diagram with a lane for each device. x is on {devices[lanes[0]]} and the product "
         f"runs on {devices[lanes[1]]}, so x is {verb}."

@@ -19,11 +19,13 @@ from helpers import (
     alt_text,
     check,
     compare,
+    diagrams,
     explore,
     fails_with,
     graphs,
     placement,
     predict,
+    rules,
     setup,
     show,
     terrain,
@@ -151,7 +153,7 @@ assert flops == 2 * 128**3 and not product(0 * A, B).any()
 print(graphs.ops(product, A, B), f"{flops:,.0f} multiplications and additions")
 
 # %% tags=["figure"]
-fig, ax = plt.subplots(figsize=(8, 3))
+ax = diagrams.canvas((8, 3), x=(0, 9.4), y=(-0.55, 1.95))
 rows = [
     (
         1,
@@ -161,21 +163,16 @@ rows = [
     ),
     (0, "product(a, b)", "write down\none operation", "one matrix product:\nall the arithmetic"),
 ]
-for x, title, colour in [
-    (3.6, "Host: once, while tracing", "#FBE3B5"),
-    (7.6, "Device: on every call", "#D3E9F7"),
-]:
-    ax.axvspan(x - 1.7, x + 1.7, color=colour)
-    ax.text(x, 1.62, title, ha="center", weight="bold")
-box = {"boxstyle": "round,pad=0.5", "facecolor": "white", "edgecolor": "0.5"}
+diagrams.panel(
+    ax, (1.9, -0.5), (3.4, 2.4), diagrams.HOST, "Host: once, while tracing", weight="bold"
+)
+diagrams.panel(ax, (5.9, -0.5), (3.4, 2.4), diagrams.DEVICE, "Device: on every call", weight="bold")
 for y, name, host, device in rows:
     ax.text(1.75, y, name, ha="right", va="center", family="monospace")
-    ax.text(3.6, y, host, ha="center", va="center", bbox=box)
-    ax.text(7.6, y, device, ha="center", va="center", bbox=box)
-    ax.annotate("", (6.4, y), (4.8, y), arrowprops={"arrowstyle": "-|>", "color": "black"})
+    diagrams.box(ax, (3.6, y), host)
+    diagrams.box(ax, (7.6, y), device)
+    diagrams.arrow(ax, (4.8, y), (6.4, y))
     ax.text(5.6, y + 0.08, "graph", ha="center")
-ax.set(xlim=(0, 9.4), ylim=(-0.5, 1.9))
-ax.set_axis_off()
 alt_text(
     "Diagram of who does the arithmetic. For trap, the host does all of it while tracing, and "
     "the device returns a constant. For product, the host writes down one operation, and the "
@@ -235,22 +232,12 @@ def _points(rng):
         yield rng.random((n, d), dtype=np.float32), rng.random((m, d), dtype=np.float32)
 
 
-def _not_unrolled(trial):
-    small = len(graphs.ops(jax.jit(trial.fn), *trial.args))
-    large = len(graphs.ops(jax.jit(trial.fn), *(np.tile(x, (2, 2)) for x in trial.args)))
-    if large > small:
-        return (
-            f"the values are right, but the graph grows from {small} to {large} operations when "
-            "the inputs double. A Python loop is being unrolled."
-        )
-
-
 check(
     distances,
     distances_loops,
     _points,
     run=lambda distances, p, q: jax.jit(distances)(p, q),
-    rules=[_not_unrolled],
+    rules=[rules.not_unrolled(jax.jit, lambda p, q: (np.tile(p, (2, 2)), np.tile(q, (2, 2))))],
     mistakes={"we want squared distances: no root.": lambda p, q: np.sqrt(distances_loops(p, q))},
 )
 

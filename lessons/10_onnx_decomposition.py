@@ -24,6 +24,7 @@ from helpers import (
     placement,
     predict,
     recorded,
+    rules,
     setup,
     sweep,
 )
@@ -149,20 +150,11 @@ def softsign():
 
 
 # %% tags=["check"]
-def _run_softsign(softsign, x):
-    if (made := softsign()) is None:
-        return None
-    assert isinstance(made, onnx.ModelProto), "return a model: pass your text to `model(...)`."
-    others = sorted(set(graphs.ops(made)) - {"Abs", "Add", "Div"})
-    assert not others, f"`{others[0]}` is not one of the allowed operators."
-    return runner(made)(x)
-
-
 check(
     softsign,
     lambda x: x / (1 + np.abs(x)),
     lambda rng: [(rng.normal(0, 3, shape).astype(np.float32),) for shape in [(20,), (3, 4, 2)]],
-    run=_run_softsign,
+    run=lambda softsign, x: runner(rules.onnx_model(softsign(), only="Abs Add Div"))(x),
     mistakes={
         "the fraction is upside down: `Div(a, b)` is a / b.": lambda x: (1 + np.abs(x)) / x,
     },
@@ -284,20 +276,11 @@ def _slopes(rng):
     yield rng.normal(0, 3, 7).astype(np.float32), 2
 
 
-def _run_with_relu(with_relu, x, alpha):
-    if (made := with_relu(alpha)) is None:
-        return None
-    assert isinstance(made, onnx.ModelProto), "return a model: pass your text to `model(...)`."
-    others = sorted(set(graphs.ops(made)) - {"Relu", "Neg", "Mul", "Add", "Sub", "Min", "Max"})
-    assert not others, f"`{others[0]}` is not one of the allowed operators."
-    return runner(made)(x)
-
-
 check(
     with_relu,
     lambda x, alpha: np.where(x > 0, x, alpha * x),
     _slopes,
-    run=_run_with_relu,
+    run=lambda fn, x, a: runner(rules.onnx_model(fn(a), only="Relu Neg Mul Add Sub Min Max"))(x),
     mistakes={
         "the slope on the negative side is `1 - alpha`. Which term is left there?": (
             lambda x, alpha: np.where(x > 0, x, (1 - alpha) * x)
@@ -349,9 +332,7 @@ def breaking_input():
 
 # %% tags=["check"]
 def _try_input(breaking_input):
-    if (found := breaking_input()) is None:
-        return None
-    x = np.float32(found).reshape(-1)
+    x = np.float32(rules.returned(breaking_input(), object, "a number")).reshape(-1)
     assert np.isfinite(x).all(), "that is not a finite float32. An ordinary number will do."
     gap = np.abs(softplus(x) - by_the_book(x)).max()
     assert gap > 1, "the two agree there. Which value on the way is the largest?"

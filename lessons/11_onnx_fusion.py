@@ -13,7 +13,8 @@
 # *45 minutes. After [lesson 10](10_onnx_decomposition.ipynb). The last section downloads 90 MB, once.*
 
 # %% tags=["setup"]
-from helpers import alt_text, check, compare, explore, graphs, predict, setup
+
+from helpers import alt_text, check, compare, explore, graphs, predict, rules, setup
 
 setup("onnx", "onnxruntime", "onnxscript", "huggingface_hub")
 
@@ -209,9 +210,7 @@ def layer_norm():
 
 # %% tags=["check"]
 def _run_layer_norm(layer_norm, x):
-    if (made := layer_norm()) is None:
-        return None
-    assert isinstance(made, onnx.ModelProto), "return a model: pass your text to `model(...)`."
+    made = rules.onnx_model(layer_norm())
     assert "Sqrt" in graphs.ops(made), (
         "keep the decomposition, and let the optimiser do the fusing."
     )
@@ -276,10 +275,10 @@ def leaky_relu(op, x, rest, alpha):
 
 # %% tags=["same"]
 rule = pattern.RewriteRule(greater_pattern, leaky_relu, sums_to_one)
-rules = pattern.RewriteRuleSet([rule], commute=True)
+rule_set = pattern.RewriteRuleSet([rule], commute=True)
 
-print("0.1 and 0.9:", graphs.ops(rewrite(with_greater(0.1, 0.9), rules)))
-print("0.1 and 0.5:", graphs.ops(rewrite(with_greater(0.1, 0.5), rules)))
+print("0.1 and 0.9:", graphs.ops(rewrite(with_greater(0.1, 0.9), rule_set)))
+print("0.1 and 0.5:", graphs.ops(rewrite(with_greater(0.1, 0.5), rule_set)))
 
 # %% [markdown]
 # The graph with 0.1 and 0.5 has the same nodes, but its slope for positive `x` is 0.6. It is not a LeakyRelu,
@@ -288,7 +287,7 @@ print("0.1 and 0.5:", graphs.ops(rewrite(with_greater(0.1, 0.5), rules)))
 # %%
 before_and_after = {
     "before": with_greater(0.1, 0.9),
-    "after": rewrite(with_greater(0.1, 0.9), rules),
+    "after": rewrite(with_greater(0.1, 0.9), rule_set),
 }
 graphs.draw(before_and_after)
 race(before_and_after, feed)
@@ -313,9 +312,7 @@ def sign_rules():
 
 # %% tags=["check"]
 def _rewritten(sign_rules, x, alpha):
-    if (made := sign_rules()) is None:
-        return None
-    assert isinstance(made, pattern.RewriteRuleSet), "return a `pattern.RewriteRuleSet`."
+    made = rules.returned(sign_rules(), pattern.RewriteRuleSet, "a `pattern.RewriteRuleSet`")
     fused = rewrite(with_sign(alpha, 1 - alpha), made)
     assert graphs.ops(fused) == ["LeakyRelu"], "nothing was fused. Follow `with_sign` node by node."
     swapped = with_sign(alpha, 1 - alpha)

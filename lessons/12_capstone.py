@@ -24,6 +24,7 @@ from helpers import (
     measure,
     predict,
     recorded,
+    rules,
     setup,
     show,
     sweep,
@@ -289,15 +290,6 @@ def smooth_jax(z, steps=20):
 
 
 # %% tags=["check"]
-def _run_jax(fn, z, steps):
-    result = jax.jit(lambda z: fn(z, steps))(z)
-    sizes = [len(graphs.ops(jax.jit(lambda z, n=n: fn(z, n)), z)) for n in (1, 2)]
-    assert sizes[0] == sizes[1], (
-        "the graph grows with the steps, so a Python loop is being unrolled."
-    )
-    return result
-
-
 ports.pop("JAX", None)
 if not jax:
     print("Left out: this needs JAX.")
@@ -305,7 +297,8 @@ elif check(
     smooth_jax,
     lambda z, steps: smooth(z.astype(float), steps),
     lambda rng: [(rng.uniform(300, 400, (9, 14)).astype(np.float32), 3)],
-    run=_run_jax,
+    run=lambda fn, z, steps: jax.jit(fn, static_argnums=1)(z, steps),
+    rules=[rules.not_unrolled(lambda fn: jax.jit(fn, static_argnums=1), lambda z, n: (z, 2 * n))],
     rtol=0,
     atol=1e-3,
     mistakes={
@@ -436,18 +429,14 @@ def kernel_body():
 
 
 # %% tags=["check"]
-def _run_kernel(kernel_body, z):
-    body = kernel_body()
-    assert isinstance(body, str), "return the lines of C as a string."
-    return with_kernel(body)(z, 3)
-
-
 ports.pop("CuPy kernel", None)
 if check(
     kernel_body,
     lambda z: smooth(z.astype(float), 3),
     lambda rng: [(cp.asarray(rng.uniform(300, 400, s), "f"),) for s in [(9, 14), (11, 40)]],
-    run=_run_kernel,
+    run=lambda body, z: with_kernel(rules.returned(body(), str, "the lines of C as a string"))(
+        z, 3
+    ),
     rtol=0,
     atol=1e-3,
 ):

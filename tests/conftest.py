@@ -5,7 +5,7 @@ from unittest import mock
 
 import pytest
 
-from helpers import hardware, libraries, startup
+from helpers.devices import hardware, libraries, startup
 
 collect_ignore = ["lanes"]  # slow: `python3 run.py lanes` runs them
 

@@ -67,7 +67,7 @@ def test_conda_installs_what_run_py_does_with_a_gpu(monkeypatch):
     monkeypatch.setattr(run.subprocess, "check_output", lambda *_, **__: b"CUDA Version: 12.4")
     constraint, course = conda_file("environment.yml")["dependencies"][-1]["pip"]
     assert constraint == "--constraint constraints.txt"
-    assert extras_in(course) == set(run.extras()) <= set(EXTRAS)
+    assert extras_in(course) == {*run.extras(), "tpu"} <= set(EXTRAS)
 
 
 def test_binder_and_the_offline_recipe_install_what_run_py_does_without(monkeypatch):
@@ -76,4 +76,4 @@ def test_binder_and_the_offline_recipe_install_what_run_py_does_without(monkeypa
     post_build = (ROOT / "binder/postBuild").read_text()
     assert "constraints.txt" in post_build
     assert extras_in(post_build) | {"test"} == set(run.extras()) <= set(EXTRAS)
-    assert extras_in((ROOT / "docs/instructors.md").read_text("utf-8")) == set(run.extras())
+    assert extras_in((ROOT / "docs/instructors.md").read_text("utf-8")) == {*run.extras(), "tpu"}

@@ -21,7 +21,7 @@ class Calls(list):
         if module == "venv":
             run.PYTHON.parent.mkdir(parents=True, exist_ok=True)
             run.PYTHON.touch()
-        return int(module == self.failing)
+        return int(self.failing in (module, command[-1]))
 
     def take(self):
         modules = [call[0] for call in self]
@@ -46,7 +46,7 @@ def calls(tmp_path, monkeypatch):
     for name in ("VENV", "PYTHON", "STAMP", "OURS", "KEPT", "TRASH"):
         monkeypatch.setattr(run, name, tmp_path / getattr(run, name).relative_to(above))
     monkeypatch.setattr(run, "ROOT", tmp_path)
-    monkeypatch.delenv("ACCELERATED_ARRAYS_NO_TPU", raising=False)
+    monkeypatch.setenv("ACCELERATED_ARRAYS_NO_TPU", "1")
     monkeypatch.setattr(subprocess, "call", Calls())
     monkeypatch.setattr(run.signal, "signal", lambda *_: None)
     driver(monkeypatch, None)
@@ -211,11 +211,24 @@ def test_every_usable_driver_gets_cuda_12(monkeypatch, version, system, processo
     assert set(run.extras()) - {"course", "test", "tpu"} == set(chosen.split())
 
 
-def test_the_tpu_compiler_can_be_left_out(monkeypatch):
-    monkeypatch.delenv("ACCELERATED_ARRAYS_NO_TPU", raising=False)
-    assert "tpu" in run.extras()
-    monkeypatch.setenv("ACCELERATED_ARRAYS_NO_TPU", "1")
-    assert "tpu" not in run.extras()
+@pytest.mark.parametrize("refused", [False, True])
+def test_the_course_starts_whether_or_not_the_index_gives_the_tpu_compiler(
+    calls, monkeypatch, capsys, refused
+):
+    monkeypatch.delenv("ACCELERATED_ARRAYS_NO_TPU")
+    monkeypatch.setattr(sys, "platform", "linux")
+    monkeypatch.setattr(run.platform, "machine", lambda: "x86_64")
+    calls.failing = ".[tpu]" if refused else None
+    assert run.main(["lab"]) == 0
+    assert calls[-2][-1] == ".[tpu]"
+    assert ("recorded answers" in capsys.readouterr().out) == refused
+    assert run.main(["lab"]) == 0
+    assert calls.take() == ["venv", "pip", "pip", "jupyterlab", "jupyterlab"]
+
+
+def test_the_tpu_compiler_can_be_left_out(calls):
+    run.main(["lab"])
+    assert ".[tpu]" not in [call[-1] for call in calls]
 
 
 @pytest.mark.parametrize("version", [(3, 10, 9), (3, 15, 0)])

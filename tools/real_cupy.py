@@ -16,7 +16,7 @@ PINS = Path(__file__).with_name("real_cupy_requirements.txt")
 ENVIRONMENT = ROOT / ".venv-real-cupy"
 PYTHON = ENVIRONMENT / "bin" / "python"
 # The kernel tests that take real CuPy run here too.
-TESTS = ["tests/real_cupy", "tests/kernels"]
+TESTS = ["tests/real_cupy", "tests/practice_gpu/kernels"]
 
 
 def problem() -> str | None:

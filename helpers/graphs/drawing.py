@@ -7,8 +7,8 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from ..figures import describe
-from ..plots import literal
+from ..base.descriptions import describe
+from ..base.style import DEVICE, HOST, NEUTRAL, literal
 from .onnx_files import is_path
 from .reading import Node, read
 
@@ -19,10 +19,10 @@ _MOST_NODES = 40
 _ROW_INCHES, _COLUMN_INCHES, _LETTER_INCHES = 0.58, 0.95, 0.085
 _STORED = ("constant", "variable")
 _BOXES = {
-    "input": {"boxstyle": "round,pad=0.35", "facecolor": "#FBE3B5", "edgecolor": "#E69F00"},
-    "constant": {"boxstyle": "square,pad=0.25", "facecolor": "#F0F0F0", "edgecolor": "#999999"},
+    "input": {"boxstyle": "round,pad=0.35", "facecolor": HOST, "edgecolor": "#E69F00"},
+    "constant": {"boxstyle": "square,pad=0.25", "facecolor": NEUTRAL, "edgecolor": "#999999"},
     "variable": {"boxstyle": "round,pad=0.3", "facecolor": "#F3DDE9", "edgecolor": "#CC79A7"},
-    "op": {"boxstyle": "square,pad=0.35", "facecolor": "#D3E9F7", "edgecolor": "#0072B2"},
+    "op": {"boxstyle": "square,pad=0.35", "facecolor": DEVICE, "edgecolor": "#0072B2"},
     "output": {"boxstyle": "round,pad=0.35", "facecolor": "#CCECE3", "edgecolor": "#009E73"},
 }
 

@@ -10,14 +10,14 @@ from typing import Any
 
 import numpy as np
 
-from .. import agreement, backends
+from ..backends import agreement, containers
 
 _MOST_PARTS = 100  # sorting each of a long list's numbers would take long, and show nothing
 
 
 def _sorted(leaf: Any) -> Any:
     with contextlib.suppress(TypeError):  # not everything has an order
-        if backends.labelled_by(leaf) == "pandas":
+        if containers.labelled_by(leaf) == "pandas":
             return leaf.sort_index()
         if isinstance(leaf, np.ndarray):
             return np.sort(leaf, axis=None)
@@ -26,9 +26,9 @@ def _sorted(leaf: Any) -> Any:
 
 def for_arrangement(got: Any, want: Any, coarse: Sequence[agreement.Coarse]) -> str | None:
     """Advice for results that hold the same values in another shape or order."""
-    if len(list(islice(backends.leaves(want), _MOST_PARTS + 1))) > _MOST_PARTS:
+    if len(list(islice(containers.leaves(want), _MOST_PARTS + 1))) > _MOST_PARTS:
         return None
-    ours, theirs = (backends.map_leaves(_sorted, result) for result in (got, want))
+    ours, theirs = (containers.map_leaves(_sorted, result) for result in (got, want))
     if agreement.difference(ours, theirs, coarse=coarse):
         return None
     return (
@@ -39,7 +39,7 @@ def for_arrangement(got: Any, want: Any, coarse: Sequence[agreement.Coarse]) -> 
 
 def for_objects(result: Any) -> str | None:
     """Advice for a result such as a fitted model, which equals nothing but itself."""
-    for _, leaf in backends.leaves(result):
+    for _, leaf in containers.leaves(result):
         if type(leaf).__eq__ is object.__eq__ and leaf is not None:
             return (
                 f"A {type(leaf).__name__} cannot be compared. Return its arrays instead, or pass "

@@ -14,7 +14,8 @@ from typing import Any
 
 import numpy as np
 
-from .. import agreement, backends
+from ..backends import agreement, containers
+from ..backends.arrays import arrays_in
 
 _SAMPLE = 4096  # elements of each array
 _REACH = 500  # objects looked at
@@ -27,7 +28,7 @@ def _sample(x: Any) -> np.ndarray | None:
         picked = x[:: math.ceil(len(x) / _SAMPLE)]
         if all(isinstance(item, int | float | np.number) for item in picked):
             x = np.array(picked)
-    elif backends.labelled_by(x) == "pandas":
+    elif containers.labelled_by(x) == "pandas":
         rows = x.iloc[:: len(x) // _SAMPLE + 1]
         x = (rows.to_frame() if x.ndim == 1 else rows).select_dtypes("number").to_numpy()
     if not isinstance(x, np.ndarray) or x.dtype.kind not in "biufc":
@@ -74,7 +75,7 @@ def _inside(name: str, x: Any, words: set[str]) -> list[tuple[str, Any]]:
     if isinstance(x, dict | list | tuple):
         items = x.items() if isinstance(x, dict) else enumerate(x)
         return [(f"{name}[{key!r}]", item) for key, item in islice(items, _FEW)]
-    if isinstance(x, ModuleType | type) or backends.labelled_by(x):
+    if isinstance(x, ModuleType | type) or containers.labelled_by(x):
         return []
     held = getattr(x, "__dict__", {})
     return [(f"{name}.{word}", held[word]) for word in sorted(words) if word in held]
@@ -99,7 +100,7 @@ class Inputs:
                     self._found.append((name, x, sample))
 
     def after_first_call(self, result: Any) -> None:
-        returned = [x for _, x in backends.arrays(result) if isinstance(x, np.ndarray)]
+        returned = [x for _, x in arrays_in(result) if isinstance(x, np.ndarray)]
         for name, x, before in self._found:
             after = _sample(x)
             if after is None or (isinstance(x, list) and len(after) != len(before)):

@@ -8,9 +8,9 @@ import sys
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 
-from .. import hardware, libraries
+from ..devices import hardware, libraries
 
-_LIBRARIES = (*libraries.NAMES, "torch", "scipy", "pandas", "xarray", "dask")
+_LIBRARIES = (*libraries.names(), "scipy", "pandas", "xarray", "dask")
 
 
 @dataclass(frozen=True)
@@ -26,7 +26,7 @@ class Origin:
     file: str = ""
 
     @property
-    def _where(self) -> str:
+    def where(self) -> str:
         parts = [*(a.name for a in self.accelerators), f"{self.cpus} x {self.cpu}"]
         return f"Measured on {self.date} on {' and '.join(parts)}"
 
@@ -39,12 +39,12 @@ class Origin:
     def briefly(self, names: Iterable[str]) -> str:
         """One line, with the versions of these libraries alone."""
         versions = [f"{name} {self.versions[name]}" for name in names if name in self.versions]
-        return f"{self._where}{', with ' * bool(versions)}{' and '.join(versions)}."
+        return f"{self.where}{', with ' * bool(versions)}{' and '.join(versions)}."
 
     def __str__(self) -> str:
         versions = ", ".join(f"{name} {version}" for name, version in self.versions.items())
         loaded = f" Loaded from {self.file}." if self.file else ""
-        return f"{self._where}, with {versions}.{loaded}"
+        return f"{self.where}, with {versions}.{loaded}"
 
 
 def here() -> Origin:

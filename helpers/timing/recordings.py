@@ -12,17 +12,20 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from .. import hardware, plots, usable
-from ..display import Card, Displayed, ratio
-from ..figures import Illustrated
-from . import storage
-from .results import SWEEP_COLUMNS, Comparison, Sweep
+from ..base import style
+from ..base.cards import Card, Displayed
+from ..base.words import ratio
+from ..devices import hardware, usable
+from . import charts, reading
+from .comparisons import Comparison
+from .illustrated import Illustrated
+from .series import SWEEP_COLUMNS, Sweep
 
 if TYPE_CHECKING:
     import pandas as pd
     from matplotlib.axes import Axes
 
-    from .report import Report
+    from .markdown import Markdown
 
 RECORDINGS = Path(__file__).parent.parent / "recordings"
 RECORD_TO = "ACCELERATED_ARRAYS_RECORD_TO"
@@ -67,22 +70,22 @@ class Recorded(Illustrated):
         import pandas as pd
 
         if isinstance(self.result, Comparison):
-            ax = plots.times(self.table, ax)
+            ax = charts.times(self.table, ax)
         elif isinstance(self.result, Sweep):
             published = self._published.assign(name=lambda t: t["name"].map(_as_published))
-            ax = plots.speedups(
+            ax = charts.speedups(
                 pd.concat([self.table, published]) if self._quoted else self.table, ax
             )
         elif self._quoted:
-            ax = plots.speedups(self.table, ax, baseline=self._quoted["baseline"])
+            ax = charts.speedups(self.table, ax, baseline=self._quoted["baseline"])
         else:
             return None
         if not isinstance(self.result, Comparison):
-            ax.set_xlabel(plots.literal(self._size_label))
+            ax.set_xlabel(style.literal(self._size_label))
         recording = self.source == "recording" and self.result.origin.recorded_on
         title = recording or HEADLINES[self.source].rstrip(".")
         # A comparison's legend is just above its axes.
-        ax.set_title(plots.literal(title), pad=26 if isinstance(self.result, Comparison) else None)
+        ax.set_title(style.literal(title), pad=26 if isinstance(self.result, Comparison) else None)
         return ax
 
     def _timings(self) -> Sweep | Comparison:
@@ -95,10 +98,10 @@ class Recorded(Illustrated):
     def save(self, path: str | os.PathLike[str]) -> Path:
         return self._timings().save(path)
 
-    def report(self) -> Report:
+    def report(self) -> Markdown:
         return self._timings().report()
 
-    def _card(self) -> Card:
+    def card(self) -> Card:
         headline = HEADLINES[self.source]
         if not isinstance(self.result, Displayed):
             rows = []
@@ -106,7 +109,7 @@ class Recorded(Illustrated):
                 rows = [[self._size_label, *(f"{size:,}" for size in quoted["sizes"])]]
                 rows += [[name, *map(ratio, gains)] for name, gains in quoted["speedups"].items()]
             return Card(headline, self.about, rows=rows, tone="info")
-        card = self.result._card()
+        card = self.result.card()
         if self.source == "recording":  # its warnings are advice for whoever ran it
             card = Card(headline, self.about, rows=card.rows, tone="info")
         else:
@@ -149,7 +152,7 @@ def _live(name: str, run: Callable[[], Any], needs: str) -> tuple[str, Any]:
                 result,
             )
         if folder := os.environ.get(RECORD_TO):
-            storage.write(result, Path(folder, f"{name}.json"))
+            result.save(Path(folder, f"{name}.json"))
     return "", result
 
 
@@ -180,7 +183,7 @@ def recorded(
         raise TypeError(f"The second argument must be a function, as in {example}.")
     if needs not in _HOW:
         raise ValueError(f'needs is "gpu" or "tpu", not {needs!r}.')
-    recording = storage.read(file)[0] if file.exists() else None
+    recording = reading.read(file) if file.exists() else None
     quoted = json.loads(quotation.read_bytes()) if run and quotation.exists() else None
 
     # The recording says which libraries the experiment runs on the device.

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..display import ratio
+from ..base.words import ratio
 
 # With five samples or fewer, even the extremes bracket the median less than 95% of the time.
 MIN_SAMPLES = 6

@@ -8,19 +8,21 @@ import sys
 from collections.abc import Callable, Iterable
 from typing import Any
 
-from .. import backends, hardware
-from ..display import bytesize, describe_error, seconds, switch
-from . import clock, origin, rounds
-from .checking import Check, Criterion, ResultsDiffer
+from ..backends.arrays import to_host
+from ..base.switches import switch
+from ..base.words import bytesize, describe_error, seconds
+from ..devices import hardware
+from . import arguments, measuring, origin, stopwatch
+from .first_calls import Check, Criterion, ResultsDiffer
 from .progress import Progress
-from .results import Step, Sweep
+from .series import Step, Sweep
 
 _EXAMPLE = 'sweep(lambda n: {"old": lambda: f(n), "new": lambda: g(n)}, [100, 1000])'
 _USABLE_MEMORY = 0.8
 
 
 def _sorted_sizes(sizes: Any) -> list[Any]:
-    sizes = backends.to_host(sizes)
+    sizes = to_host(sizes)
     listed = (
         list(sizes) if isinstance(sizes, Iterable) and getattr(sizes, "shape", None) != () else []
     )
@@ -56,7 +58,7 @@ def _reason_to_skip(needed: float, expected: float, left: float, limit: float) -
 
 
 def sweep(
-    make: Callable[[Any], rounds.Functions],
+    make: Callable[[Any], arguments.Functions],
     sizes: Iterable[float],
     *,
     budget: float = 1.0,
@@ -74,25 +76,25 @@ def sweep(
     if nbytes is not None and not callable(nbytes):
         raise TypeError("nbytes must be a function of the size, as in nbytes=lambda n: 8 * n * n.")
     ordered = _sorted_sizes(sizes)
-    rounds.require_seconds("budget", budget)
+    arguments.require_seconds("budget", budget)
     criterion = Criterion(check, rtol, atol)
     if limit != math.inf:
-        rounds.require_seconds("limit", limit)
+        arguments.require_seconds("limit", limit)
 
-    deadline = clock.now() + limit
+    deadline = stopwatch.now() + limit
     steps: list[Step] = []
     costs: list[tuple[float, float]] = []
 
     def run(size: float) -> Step:
-        left = deadline - clock.now()
+        left = deadline - stopwatch.now()
         # A size costs at least a first call and one round. Making the inputs and comparing the
         # results take time too: allow as much again as one round.
         expected = max(3 * _extrapolate(costs, size), budget) if costs else 0.0
         if reason := _reason_to_skip(nbytes(size) if nbytes else 0, expected, left, limit):
             return Step(size, None, reason)
         fns = make(size)
-        rounds.require_functions(fns, _EXAMPLE)
-        found = rounds.run_comparison(fns, budget, left / 2, criterion, Progress(shown=False))
+        arguments.require_functions(fns, _EXAMPLE)
+        found = measuring.run_comparison(fns, budget, left / 2, criterion, Progress(shown=False))
         if one_round := sum(found[name].median for name in found if found[name].samples):
             costs.append((size, one_round))
         return Step(size, found)
@@ -107,7 +109,7 @@ def sweep(
                 steps.append(run(size))
             except Exception as error:
                 # With no row to lose, a mistake is more use with its traceback.
-                if switch("STRICT") or (_EXAMPLE in str(error) and not costs):
+                if switch("STRICT") or (isinstance(error, arguments.NotFunctions) and not costs):
                     raise
                 note = f"failed: {describe_error(error)}"
                 steps.append(Step(size, None, note, isinstance(error, ResultsDiffer)))

@@ -14,11 +14,15 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from .. import backends, plots, usable
-from ..display import Card, count, seconds
-from ..figures import Illustrated, describe
-from ..hardware import Accelerator
-from . import clock, recordings, traces
+from ..backends.arrays import arrays_in, drain, wait
+from ..base import documents, style
+from ..base.cards import Card
+from ..base.descriptions import describe
+from ..base.words import count, seconds
+from ..devices import usable
+from ..devices.hardware import Accelerator
+from . import recordings, traces
+from .illustrated import Illustrated
 from .origin import Origin, here
 
 if TYPE_CHECKING:
@@ -28,12 +32,12 @@ if TYPE_CHECKING:
 FORMAT = "accelerated-arrays-timeline"
 VERSION = 1
 _LOOKS = {
-    "launch": ("host launches", plots.COLOURS[4]),
+    "launch": ("host launches", style.COLOURS[4]),
     "wait": ("host waits", "0.75"),
-    "kernel": ("kernel", plots.COLOURS[0]),
-    "upload": ("upload", plots.COLOURS[2]),
-    "download": ("download", plots.COLOURS[3]),
-    "memory operation": ("copy or fill", plots.COLOURS[5]),
+    "kernel": ("kernel", style.COLOURS[0]),
+    "upload": ("upload", style.COLOURS[2]),
+    "download": ("download", style.COLOURS[3]),
+    "memory operation": ("copy or fill", style.COLOURS[5]),
 }
 
 
@@ -74,8 +78,7 @@ class Timeline(Illustrated):
         machine = dataclasses.asdict(self.origin)
         del machine["file"]
         about = {"format": FORMAT, "version": VERSION, "library": self._library, "origin": machine}
-        file.parent.mkdir(parents=True, exist_ok=True)
-        file.write_text(json.dumps({"traceEvents": self._events, "otherData": about}) + "\n")
+        documents.write(json.dumps({"traceEvents": self._events, "otherData": about}) + "\n", file)
         return file
 
     @property
@@ -91,7 +94,7 @@ class Timeline(Illustrated):
         if not (self.origin and found.seconds):
             return None
         lanes = list(dict.fromkeys([traces.HOST, *(span.lane for span in found.spans)]))
-        ax = plots.axes(ax, 1.4 + 0.42 * len(lanes), 8.5)
+        ax = style.axes(ax, 1.4 + 0.42 * len(lanes), 8.5)
         for kind, (label, colour) in _LOOKS.items():
             if spans := [span for span in found.spans if span.kind == kind]:
                 ax.barh(
@@ -121,7 +124,7 @@ class Timeline(Illustrated):
         ax.margins(x=0.01)
         ax.set_ylim(len(lanes) - 0.5, -0.5)
         where = self.origin.recorded_on if self.source == "recording" else "Measured just now"
-        ax.set_xlabel(f"milliseconds\n{plots.literal(where)}")
+        ax.set_xlabel(f"milliseconds\n{style.literal(where)}")
         ax.set_title(
             f"The GPU is idle for {self.idle / self.seconds:.0%} of {seconds(self.seconds)}"
         )
@@ -129,7 +132,7 @@ class Timeline(Illustrated):
         describe(ax, f"Timeline with a row for the host and for each GPU stream. {self._summary}")
         return ax
 
-    def _card(self) -> Card:
+    def card(self) -> Card:
         headline = recordings.HEADLINES[self.source]
         if not self.seconds:
             return Card(headline, self.about or "But the profiler saw no work on the GPU.")
@@ -152,14 +155,14 @@ def _trace(fn: Callable[[], Any]) -> Timeline:
     import torch
 
     torch.zeros(1, device="cuda")  # the profiler needs PyTorch's own CUDA state
-    result = backends.wait(fn())  # so that compiling and allocating stay out of the trace
-    places = [owner.placement(x) for owner, x in backends.arrays(result)]
-    clock.drain()
+    result = wait(fn())  # so that compiling and allocating stay out of the trace
+    places = [owner.placement(x) for owner, x in arrays_in(result)]
+    drain()
     with warnings.catch_warnings(), tempfile.TemporaryDirectory() as folder:
         warnings.filterwarnings("ignore", module="torch")  # advice on options that we do not offer
         with torch.profiler.profile(activities=[torch.profiler.ProfilerActivity.CUDA]) as profile:
-            backends.wait(fn())
-            clock.drain()
+            wait(fn())
+            drain()
         file = Path(folder, "trace.json")
         profile.export_chrome_trace(str(file))
         events = traces.cuda_events(json.loads(file.read_bytes())["traceEvents"])

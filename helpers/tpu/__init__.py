@@ -7,8 +7,9 @@ from typing import Any
 
 from . import process, program, recordings
 from .errors import CompileError, NoCompiler
+from .layouts import Layout
 from .process import available
-from .report import Layout, Report, from_answer
+from .report import Report, from_answer
 
 __all__ = ["CompileError", "Layout", "NoCompiler", "Report", "available", "compile"]
 

@@ -6,13 +6,12 @@ import math
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
-from ..figures import describe
-from ..plots import COLOURS, literal
+from ..base.descriptions import describe
+from ..base.style import COLOURS, literal
+from .layouts import Layout
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
-
-    from .report import Layout
 
 _DATA, _PADDING = COLOURS[0], COLOURS[3]
 _MOST_PANELS = 4

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from ..display import bytesize, count
+from ..base.words import bytesize, count
 from ..graphs import jaxprs
 from .errors import CompileError
 

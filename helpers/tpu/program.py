@@ -11,7 +11,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from ..display import count
+from ..base.words import count
 from . import limits, reading
 from .errors import CompileError
 

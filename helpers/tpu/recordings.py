@@ -10,6 +10,7 @@ from importlib import metadata
 from pathlib import Path
 from typing import Any
 
+from ..base import documents
 from . import fingerprint
 from .errors import NoCompiler
 from .program import Program
@@ -39,20 +40,8 @@ def write(answers: Answers, path: Path) -> None:
 
 
 def read(path: Path) -> Answers:
-    try:
-        document = json.loads(path.read_text(encoding="utf-8"))
-        if document["format"] != FORMAT:
-            raise ValueError(f"its format is {document['format']!r}")
-        if document["version"] <= VERSION:
-            return dict(document["answers"])
-    except (ValueError, KeyError, TypeError) as error:
-        raise ValueError(
-            f"{path} is damaged, or is not a file of the compiler's answers ({error!r})."
-        ) from error
-    raise ValueError(
-        f"{path} has format version {document['version']}, and this copy of the course reads up "
-        f"to version {VERSION}. Update the course."
-    )
+    what = "the compiler's answers"
+    return documents.read(path, FORMAT, VERSION, what, lambda found: dict(found["answers"]))
 
 
 def _advice() -> str:

@@ -2,57 +2,20 @@
 
 from __future__ import annotations
 
-import math
 from dataclasses import dataclass
 from typing import Any
 
-from ..display import Card, Displayed, bytesize, count, ratio
+from ..base.cards import Card, Displayed
+from ..base.words import bytesize, count, ratio
 from . import drawing
 from .errors import CompileError
+from .layouts import Layout
 from .program import Input, Program
 
 _VMEM_ADVICE = (
     "\nVMEM is the chip's small, fast memory. A Pallas kernel keeps its blocks there, so give it "
     "smaller blocks."
 )
-
-
-@dataclass(frozen=True)
-class Layout:
-    """How one chip stores an input, or its share of one.
-
-    `order` lists the axes from the outermost to the innermost, and `tile` covers the last of them.
-    Both are None if the function does not fit, as the compiler then gives no layout.
-    """
-
-    name: str
-    shape: tuple[int, ...]
-    dtype: str
-    bits: int
-    order: tuple[int, ...] | None = None
-    tile: tuple[int, ...] | None = None
-
-    @property
-    def stored_shape(self) -> tuple[int, ...]:
-        """The shape in the chip's order of axes, with at least as many axes as a tile."""
-        shape = self.shape if self.order is None else tuple(self.shape[a] for a in self.order)
-        return (1,) * (len(self.tile or ()) - len(shape)) + shape
-
-    @property
-    def padded_shape(self) -> tuple[int, ...] | None:
-        """`stored_shape`, in whole tiles."""
-        if self.tile is None:
-            return None
-        tile = (1,) * (len(self.stored_shape) - len(self.tile)) + self.tile
-        return tuple(-(-n // t) * t for n, t in zip(self.stored_shape, tile, strict=True))
-
-    @property
-    def logical_bytes(self) -> int:
-        return -(-math.prod(self.shape) * self.bits // 8)
-
-    @property
-    def padded_bytes(self) -> int | None:
-        return None if self.padded_shape is None else math.prod(self.padded_shape) * self.bits // 8
 
 
 @dataclass(frozen=True, repr=False)
@@ -88,7 +51,7 @@ class Report(Displayed):
             raise ValueError("There are no tiles to draw: this function takes no data.")
         drawing.tiles([layout for layout in self.inputs if layout.logical_bytes])
 
-    def _card(self) -> Card:
+    def card(self) -> Card:
         where = f"one {self.chip} chip" if self.chips == 1 else f"{self.chips} {self.chip} chips"
         has = f", and the chip has {bytesize(self.chip_bytes)}" if self.chip_bytes else ""
         each = " on each chip" * (self.chips > 1)

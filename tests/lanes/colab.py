@@ -6,10 +6,10 @@ from pathlib import Path
 
 import nbformat
 
-from tests.lanes.support import UV, call, conda_environment, environment, versions
+from tests.lanes.support import UV, call, conda_environment, environment, index_has_libtpu, versions
 from tests.support import run_alone
-from tools import lessons, notebooks
-from tools.outputs import red_output, shown
+from tools.course import lessons, notebooks
+from tools.course.outputs import red_output, shown
 
 # Colab has ipywidgets 7, which keeps every widget in this dict.
 USE_WIDGETS = """
@@ -31,7 +31,9 @@ print(helpers.__file__)
 
 @contextlib.contextmanager
 def image(kind, folder, *options, version="3.13"):
-    pins = Path(__file__).with_name(f"colab_{kind}.txt")
+    lines = Path(__file__).with_name(f"colab_{kind}.txt").read_text().splitlines(keepends=True)
+    pins = folder / "pins.txt"
+    pins.write_text("".join(n for n in lines if not n.startswith("libtpu") or index_has_libtpu()))
     with conda_environment(folder / "image", f"python={version}", "pip") as prefix:
         python = prefix / "bin/python"
         install = ["pip", "install", "--python", python, "--no-deps", "-r", pins, *options]
@@ -46,7 +48,7 @@ def show_a_tpu(notebook, root):
     (slot / "vendor").write_text("0x1ae0")
     (slot / "device").write_text("0x0063")
     start = "\nfrom helpers import "
-    redirect = f"\nimport helpers.hardware as h; h.ROOT = h.Path({str(root)!r})"
+    redirect = f"\nimport helpers.devices.hardware as h; h.ROOT = h.Path({str(root)!r})"
     notebook.cells[1].source = notebook.cells[1].source.replace(start, redirect + start)
 
 

@@ -8,7 +8,7 @@ import json
 import sys
 from pathlib import Path
 
-from helpers.startup import set_defaults
+from helpers.devices.startup import set_defaults
 
 
 def cupy():

@@ -1,6 +1,7 @@
 """Programs, environments and copies of the course, for the lanes."""
 
 import contextlib
+import functools
 import json
 import os
 import shutil
@@ -10,7 +11,7 @@ import sys
 import pytest
 
 from tests.support import ROOT, copy_course, learners_environment
-from tools import lessons, preflight
+from tools.course import lessons, preflight
 
 TAG = "v0-trial"
 UV = [sys.executable, "-m", "uv"]
@@ -64,6 +65,13 @@ def conda_environment(prefix, *what, cwd=ROOT):
         shutil.rmtree(prefix, ignore_errors=True)
 
 
+@functools.cache
+def index_has_libtpu():
+    """Some package indexes refuse it. The lanes then test what a learner on that index gets."""
+    asked = [sys.executable, "-m", "pip", "index", "versions", "libtpu"]
+    return subprocess.run(asked, capture_output=True).returncode == 0
+
+
 def activated(prefix):
     return [program("micromamba"), "run", "--prefix", prefix]
 
@@ -85,4 +93,7 @@ def publish_locally(folder):
 def assert_ready(printed, *numbers):
     """The pre-flight check found these lessons, or else all, ready and with no gap."""
     said = dict(line.split(maxsplit=1) for line in printed.splitlines() if line[:2].isdigit())
-    assert said == {lesson.stem: preflight.READY for lesson in lessons.sources(*numbers)}
+    wanted = {lesson.stem: preflight.READY for lesson in lessons.sources(*numbers)}
+    if "09_tpu_compiler" in wanted and not index_has_libtpu():
+        wanted["09_tpu_compiler"] = f"runs, with a gap. {preflight.NO_COMPILER}"
+    assert said == wanted

@@ -5,7 +5,14 @@ import sys
 
 import pytest
 
-from tests.lanes.support import activated, assert_ready, call, conda_environment, versions
+from tests.lanes.support import (
+    activated,
+    assert_ready,
+    call,
+    conda_environment,
+    index_has_libtpu,
+    versions,
+)
 from tests.support import ROOT, copy_course
 
 # What repo2docker 2026.4 installs before it reads binder/environment.yml.
@@ -41,8 +48,9 @@ def test_postbuild_leaves_binders_own_jupyter_alone_and_pins_the_rest(binder):
     after = versions(prefix / "bin/python")
     assert [after[name] for name in SERVER] == [before[name] for name in SERVER]
     pins = {line.split(" ;")[0] for line in (home / "constraints.txt").read_text().splitlines()}
-    for name in ("numpy", "tensorflow-cpu", "jax", "libtpu", "onnxruntime", "numba", "dask"):
+    for name in ("numpy", "tensorflow-cpu", "jax", "onnxruntime", "numba", "dask"):
         assert f"{name}=={after[name]}" in pins
+    assert (f"libtpu=={after.get('libtpu')}" in pins) == index_has_libtpu()
     assert not [name for name in after if name.startswith("cupy")]
     call(prefix / "bin/python", "-m", "pip", "check", cwd=home)
 

@@ -3,7 +3,8 @@
 import pytest
 
 from tests.lanes import colab
-from tools import lessons
+from tests.lanes.support import index_has_libtpu
+from tools.course import lessons
 
 
 @pytest.fixture(scope="module")
@@ -12,12 +13,17 @@ def image(tmp_path_factory):
         yield python
 
 
-@pytest.mark.parametrize("way", ["bundle", "git"])
-@pytest.mark.parametrize("lesson", lessons.sources(), ids=lambda path: path.stem)
-def test_a_notebook_runs_alone_and_changes_no_version(lesson, way, handed_out, image, tmp_path):
-    number = lesson.stem[:2]
+# The git address only changes how the set-up cell finds our packages. Lesson 04 needs the most
+# kinds of file from them.
+WAYS = [*((lesson.stem[:2], "bundle") for lesson in lessons.sources()), ("04", "git")]
+
+
+@pytest.mark.parametrize(("number", "way"), WAYS)
+def test_a_notebook_runs_alone_and_changes_no_version(number, way, handed_out, image, tmp_path):
+    (lesson,) = lessons.sources(number)
     first_cell, added = colab.run_lesson(way, number, handed_out, image, tmp_path)
     assert "Colab: " in first_cell
     assert ("Change runtime type > T4 GPU" in first_cell) == ("cupy" in lessons.needs(lesson))
-    needed = {"09": "libtpu", "10": "onnxruntime", "11": "onnxscript", "12": "onnxruntime"}
+    needed = {"10": "onnxruntime", "11": "onnxscript", "12": "onnxruntime"}
+    needed |= {"09": "libtpu"} if index_has_libtpu() else {}
     assert needed[number] in added if number in needed else not added

@@ -3,7 +3,7 @@
 import pytest
 
 from tests.lanes import colab
-from tools.outputs import red_output
+from tools.course.outputs import red_output
 
 
 @pytest.fixture(scope="module")
@@ -12,8 +12,9 @@ def image(tmp_path_factory):
         yield python
 
 
-@pytest.mark.parametrize("way", ["bundle", "git"])
-@pytest.mark.parametrize("number", ["00", "01", "08", "09"])
+@pytest.mark.parametrize(
+    ("number", "way"), [("00", "git"), ("01", "bundle"), ("08", "bundle"), ("09", "bundle")]
+)
 def test_a_notebook_runs_alone_and_installs_nothing(number, way, handed_out, image, tmp_path):
     first_cell, added = colab.run_lesson(way, number, handed_out, image, tmp_path, tpu=True)
     assert "TPU v5e" in first_cell

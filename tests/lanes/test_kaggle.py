@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 
 from tests.lanes import colab
-from tests.lanes.support import versions
+from tests.lanes.support import index_has_libtpu, versions
 
 KAGGLE = {"KAGGLE_KERNEL_RUN_TYPE": "Interactive"}
 
@@ -20,6 +20,8 @@ def image(tmp_path_factory):
 
 @pytest.mark.parametrize("number", ["01", "08", "09"])
 def test_a_notebook_runs_alone_and_changes_no_version(number, handed_out, image, tmp_path):
+    if number == "09" and not index_has_libtpu():
+        pytest.skip("this package index does not give libtpu, so no lane runs the live compiler")
     first_cell, added = colab.run_lesson("bundle", number, handed_out, image, tmp_path, **KAGGLE)
     assert "Kaggle: " in first_cell
     assert added == ({"libtpu"} if number == "09" else set())

@@ -7,9 +7,10 @@ import zipfile
 import nbformat
 import pytest
 
-from tests.lanes.support import TAG, UV, call, environment
+from tests.lanes.support import TAG, UV, call, environment, index_has_libtpu
 from tests.support import ROOT, copy_course, run_alone
-from tools.outputs import red_output, shown
+from tools.course.outputs import red_output, shown
+from tools.release.bundle import PACKAGES
 
 
 @pytest.fixture(scope="module")
@@ -20,8 +21,9 @@ def wheel(tmp_path_factory):
     return built
 
 
-def test_the_wheel_holds_all_of_helpers_and_nothing_else(wheel):
-    files = [path for path in (ROOT / "helpers").rglob("*") if "__pycache__" not in path.parts]
+def test_the_wheel_holds_both_packages_and_nothing_else(wheel):
+    files = [path for name in PACKAGES for path in (ROOT / name).rglob("*")]
+    files = [path for path in files if "__pycache__" not in path.parts]
     wanted = {path.relative_to(ROOT).as_posix() for path in files if path.is_file()}
     with zipfile.ZipFile(wheel) as archive:
         assert {name for name in archive.namelist() if ".dist-info/" not in name} == wanted
@@ -53,15 +55,16 @@ def test_installed_elsewhere_it_runs_its_check_and_a_lesson(source, wheel, publi
         ("x86_64-pc-windows-msvc", "tensorflow-cpu", "tensorflow-cpu"),
         ("x86_64-pc-windows-msvc", "tensorflow-cpu cuda12", "tensorflow-cpu cupy-cuda12x"),
         ("x86_64-pc-windows-msvc", "tensorflow-cpu cuda13", "tensorflow-cpu cupy-cuda13x"),
-        ("x86_64-manylinux_2_35", "tensorflow-gpu jax-gpu cuda12", "jax-cuda12-plugin libtpu"),
+        ("x86_64-manylinux_2_35", "tensorflow-gpu jax-gpu cuda12", "jax-cuda12-plugin"),
     ],
     ids=["macos", "windows", "windows-cuda12", "windows-cuda13", "linux-gpu"],
 )
 def test_the_pins_resolve_to_wheels(system, extras, wanted, python):
-    chosen = [f"--extra={name}" for name in ("course", "test", "tpu", *extras.split())]
+    extras += " tpu" * ("linux" not in system or index_has_libtpu())
+    chosen = [f"--extra={name}" for name in ("course", "test", *extras.split())]
     target = [f"--python-platform={system}", f"--python-version={python}", "--only-binary=:all:"]
     command = [*UV, "pip", "compile", "pyproject.toml", "--constraint", "constraints.txt"]
     printed = call(*command, *chosen, *target, cwd=ROOT, MACOSX_DEPLOYMENT_TARGET="14.0")
     names = {line.split("==")[0] for line in printed.splitlines() if "==" in line}
     assert {*wanted.split(), "jaxlib", "onnxruntime", "numba", "jupyterlab"} <= names
-    assert ("libtpu" in names) == ("linux" in system)
+    assert ("libtpu" in names) == ("linux" in system and index_has_libtpu())

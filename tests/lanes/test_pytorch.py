@@ -8,6 +8,8 @@ def test_the_adapter_on_the_cpu_build(tmp_path):
     packages = ["python=3.13", "pytorch-cpu", "pandas", "matplotlib-base", "tqdm", "pytest"]
     with conda_environment(tmp_path / "env", *packages) as prefix:
         command = ["python", "-m", "pytest", "-p", "no:cacheprovider", "-m", "not gpu"]
-        printed = call(*activated(prefix), *command, "tests/test_torch.py", cwd=ROOT)
+        printed = call(
+            *activated(prefix), *command, "tests/helpers/backends/test_torch.py", cwd=ROOT
+        )
     assert "passed" in printed
     assert "skipped" not in printed

@@ -12,7 +12,7 @@ from playwright.sync_api import expect
 
 from tests.lanes.support import call
 from tests.support import ROOT, copy_course
-from tools import lessons, notebooks
+from tools.course import lessons, notebooks
 
 every_lesson = pytest.mark.parametrize("lesson", lessons.sources(), ids=lambda path: path.stem)
 OVERFLOWING = """() => Reveal.getSlides().filter(slide => {

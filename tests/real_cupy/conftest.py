@@ -4,7 +4,7 @@ import pytest
 
 from tests.real_cupy import mock
 
-pytest.register_assert_rewrite("tests.practice.shared_behaviour")
+pytest.register_assert_rewrite("tests.practice_gpu.shared_behaviour")
 
 _HOW = "`python -m tools.real_cupy` runs it on a mocked CUDA runtime"
 

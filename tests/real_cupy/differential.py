@@ -11,10 +11,10 @@ from concurrent.futures.process import BrokenProcessPool
 import numpy as np
 
 from helpers import practice
-from helpers.errors import NotInPractice
-from helpers.ledger import transfers
-from tests.practice.calls import evaluate
-from tests.practice.variants import ARRAYS, namespace
+from helpers.devices.ledger import transfers
+from practice_gpu.errors import NotInPractice
+from tests.practice_gpu.calls import evaluate
+from tests.practice_gpu.variants import ARRAYS, namespace
 from tests.real_cupy import mock
 
 AGREED, BOTH_REJECT, REFUSED, WRONG = "agreed", "both reject", "refused", "wrong"

@@ -7,13 +7,13 @@ import sys
 import numpy as np
 import pytest
 
-from helpers import practice
-from helpers.backends import Placement, placement, to_host, wait
-from helpers.backends import cupy as adapter
-from helpers.errors import NotInPractice
-from helpers.ledger import Transfers, transfers
-from helpers.practice._names import real_names
-from tests.practice.shared_behaviour import *  # noqa: F403
+from helpers import placement, practice, to_host, wait
+from helpers.backends.adapters.cupy import ADAPTER as adapter
+from helpers.backends.interface import Placement
+from helpers.devices.ledger import Transfers, transfers
+from practice_gpu._names import real_names
+from practice_gpu.errors import NotInPractice
+from tests.practice_gpu.shared_behaviour import *  # noqa: F403
 from tests.real_cupy import mock
 
 pytestmark = pytest.mark.gpu
@@ -69,7 +69,7 @@ def test_wait_covers_the_arrays_own_gpu(cp, second_gpu):
 def test_drain_creates_no_context(cp):
     script = (
         ("from tests.real_cupy import mock; mock.install()\n" if mock.in_lane() else "")
-        + "import cupy; from helpers.backends import cupy as adapter\n"
+        + "import cupy; from helpers.backends.adapters.cupy import ADAPTER as adapter\n"
         + "cupy.cuda.runtime.getDeviceCount(); adapter.drain()\n"
         + "assert not cupy.cuda.driver.ctxGetCurrent()"
     )

@@ -6,8 +6,8 @@ import functools
 
 import pytest
 
-from tests.practice.examples import CALLS
-from tests.practice.variants import variants
+from tests.practice_gpu.examples import CALLS
+from tests.practice_gpu.variants import variants
 from tests.real_cupy.differential import AGREED, CRASHED, REFUSED, WRONG, CupyProcess, judge
 
 pytestmark = pytest.mark.gpu

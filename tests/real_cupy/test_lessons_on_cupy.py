@@ -5,7 +5,7 @@ import runpy
 import pytest
 
 import helpers
-from tools import lessons
+from tools.course import lessons
 
 CUPY_LESSONS = [lesson for lesson in lessons.sources() if "cupy" in lessons.needs(lesson)]
 # The mock cannot capture a stream. The others take it minutes, and also run at a small size.

@@ -82,7 +82,8 @@ def test_a_script_runs_to_a_clean_exit(tmp_path, options, shown):
 
 def test_the_ledger_and_drain_are_harmless_on_cupy_with_no_mock_under_it():
     script = (
-        "import cupy; from helpers.backends.cupy import drain; from helpers import transfers\n"
+        "import cupy; from helpers import transfers\n"
+        "from helpers.backends.arrays import drain\n"
         "with transfers() as ledger: drain()\n"
         "assert (ledger.uploads, ledger.downloads) == (0, 0)"
     )

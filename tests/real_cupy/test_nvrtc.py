@@ -6,8 +6,8 @@ import subprocess
 import pytest
 
 from helpers import practice
-from helpers.practice.kernels import compiler, toolchain
-from tests.kernels.kernel_variations import doubles, variations, verdict
+from practice_gpu.kernels import compiler, toolchain
+from tests.practice_gpu.kernels.kernel_variations import doubles, variations, verdict
 
 pytestmark = pytest.mark.gpu
 

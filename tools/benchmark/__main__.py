@@ -6,8 +6,9 @@ import os
 import platform
 import sys
 
-from helpers import hardware, machine
-from helpers.startup import set_defaults
+from helpers import machine
+from helpers.devices import hardware
+from helpers.devices.startup import set_defaults
 
 from . import capstone, chunks, course, timer
 

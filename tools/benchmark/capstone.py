@@ -14,9 +14,9 @@ from typing import Any
 import numpy as np
 
 from helpers import compare, terrain, to_host, wait
-from helpers.display import bytesize, seconds
+from helpers.base.words import bytesize, seconds
 
-from .. import lessons
+from ..course import lessons
 from .common import Row
 
 SIZE, LARGE = 1024, 3238

@@ -10,9 +10,9 @@ import time
 from collections.abc import Iterator
 from types import SimpleNamespace
 
-from helpers.display import bytesize, seconds
+from helpers.base.words import bytesize, seconds
 
-from .. import lessons
+from ..course import lessons
 from .common import ChildMemory, Row, cores
 
 SMALL = 4000

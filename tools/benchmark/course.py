@@ -13,10 +13,10 @@ from collections.abc import Iterator
 
 from nbformat import NotebookNode
 
-from helpers.display import bytesize, seconds
+from helpers.base.words import bytesize, seconds
 
-from .. import lessons, notebooks
-from ..running import execute
+from ..course import lessons, notebooks
+from ..course.running import execute
 from .common import ChildMemory, Row, cores
 
 

@@ -15,7 +15,7 @@ from typing import Any
 import numpy as np
 
 from helpers import compare, measure
-from helpers.display import seconds
+from helpers.base.words import seconds
 
 from .common import Row, cores
 

@@ -7,7 +7,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from .. import lessons, sealed
+from ..course import lessons, sealed
 from . import pages, slides
 
 OUT = lessons.ROOT / "build" / "site"

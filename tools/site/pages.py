@@ -7,7 +7,8 @@ from pathlib import Path
 import nbformat
 from nbformat import NotebookNode, v4
 
-from .. import bundle, lessons, notebooks
+from ..course import lessons, notebooks
+from ..release import bundle
 
 _FOLDS = {
     "setup": "the set-up",

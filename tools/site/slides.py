@@ -7,8 +7,8 @@ from pathlib import Path
 
 from nbformat import NotebookNode
 
-from .. import address, lessons, notebooks
-from ..outputs import plain_text
+from ..course import address, lessons, notebooks
+from ..course.outputs import plain_text
 from .deck import ROOM, Block, Deck, card, code, prose
 
 _LIST_OR_TABLE = re.compile(r"- |\d\. |\|")

@@ -1,0 +1,28 @@
+# The public names. __init__.py reads this list, and so do type checkers.
+
+from practice_gpu.errors import NotInPractice as NotInPractice
+
+from . import graphs as graphs
+from . import tpu as tpu
+from .backends.arrays import placement as placement
+from .backends.arrays import to_host as to_host
+from .backends.arrays import wait as wait
+from .base.descriptions import alt_text as alt_text
+from .devices.cuda import load_cupy as load_cupy
+from .devices.inventory import machine as machine
+from .devices.ledger import transfers as transfers
+from .devices.startup import setup as setup
+from .teaching import diagrams as diagrams
+from .teaching import rules as rules
+from .teaching.checks import check as check
+from .teaching.data import terrain as terrain
+from .teaching.expected_errors import fails_with as fails_with
+from .teaching.maps import show as show
+from .teaching.predictions import predict as predict
+from .teaching.sliders import explore as explore
+from .timing.loading import load as load
+from .timing.measuring import compare as compare
+from .timing.measuring import measure as measure
+from .timing.recordings import recorded as recorded
+from .timing.sweeps import sweep as sweep
+from .timing.timelines import timeline as timeline

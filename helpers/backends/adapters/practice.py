@@ -1,0 +1,31 @@
+"""The practice device: it has CuPy's rules, and is finished when the call returns."""
+
+from typing import Any
+
+import numpy as np
+
+import practice_gpu
+from practice_gpu import observer
+
+from ..interface import Adapter, Placement
+
+
+class Practice(Adapter):
+    name, title, wheels = practice_gpu.__name__, "the practice device", None
+    uses = 0  # the timer refuses to time a function that makes this grow
+
+    def owns(self, x: Any) -> bool:
+        return isinstance(x, practice_gpu.ndarray)
+
+    def placement(self, x: Any) -> Placement:
+        return Placement("cupy", "practice")
+
+    def to_host(self, x: Any) -> np.ndarray:
+        return x.get()
+
+    def count_use(self, event: observer.Event, nbytes: int) -> None:
+        self.uses += event == "use"
+
+
+ADAPTER = Practice()
+observer.subscribe(ADAPTER.count_use)

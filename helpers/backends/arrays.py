@@ -1,0 +1,86 @@
+"""Where a value lives, how to wait for it and how to bring it to the host."""
+
+from __future__ import annotations
+
+import warnings
+from typing import Any, TypeVar
+
+from . import adapters
+from .containers import SCALARS, contents, is_sparse, labelled_by, map_leaves
+from .interface import Adapter, Placement
+
+T = TypeVar("T")
+_HOST_MEMORY = (1, 3, 11)  # DLPack's codes for the CPU, and for memory pinned by CUDA and ROCm
+
+
+def _owner(x: Any, among: list[Adapter]) -> Adapter | None:
+    return None if type(x) in SCALARS else next((a for a in among if a.owns(x)), None)
+
+
+def arrays_in(x: Any) -> list[tuple[Adapter, Any]]:
+    """The arrays inside `x`, each with its adapter."""
+    loaded = adapters.loaded()
+    return [(owner, array) for array in contents(x) if (owner := _owner(array, loaded))]
+
+
+def _on_a_device(x: Any) -> bool:
+    try:
+        if hasattr(x, "__dlpack_device__"):
+            return x.__dlpack_device__()[0] not in _HOST_MEMORY
+        return hasattr(x, "__cuda_array_interface__")
+    except Exception:  # each library has its own error for a device that DLPack has no code for
+        return True
+
+
+def out_of_reach(x: Any) -> str | None:
+    """The type of an array in `x` that is on a device, and that no adapter can wait for."""
+    loaded = adapters.loaded()
+    for array in contents(x):
+        known = isinstance(array, (*SCALARS, type)) or _owner(array, loaded)
+        if not known and _on_a_device(array):
+            return f"{type(array).__module__.partition('.')[0]}.{type(array).__name__}"
+    return None
+
+
+def placement(x: Any) -> Placement:
+    """Where `x` lives, read from the value and never from what was asked for."""
+    if owner := _owner(x, adapters.loaded()):
+        return owner.placement(x)
+    raise TypeError(
+        "placement() takes one array, such as NumPy's or CuPy's, or an ONNX Runtime "
+        f"InferenceSession, and got a {type(x).__name__}. For a container, pass one of its arrays."
+    )
+
+
+def wait(x: T) -> T:
+    """Block until every array in `x` is computed, and return `x`."""
+    for owner, leaf in arrays_in(x):
+        owner.wait(leaf)
+    if name := out_of_reach(x):
+        warnings.warn(
+            f"wait() cannot wait for a {name}. Use its own library's call to synchronise.",
+            stacklevel=2,
+        )
+    return x
+
+
+def drain() -> None:
+    """Block until all the queued work of every library is done."""
+    for adapter in adapters.loaded():
+        adapter.drain()
+
+
+def to_host(x: Any) -> Any:
+    """`x` with every array in it copied into a NumPy array."""
+    loaded = adapters.loaded()
+
+    def copied(leaf: Any) -> Any:
+        if owner := _owner(leaf, loaded):
+            return owner.to_host(leaf)
+        if is_sparse(leaf):
+            return leaf.copy()
+        if type(leaf) in SCALARS or not (library := labelled_by(leaf)):
+            return leaf
+        return leaf.copy(data=copied(leaf.data)) if library == "xarray" else leaf.copy()
+
+    return map_leaves(copied, x)

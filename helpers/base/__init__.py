@@ -1,0 +1,1 @@
+"""What every other part builds on: switches, units, cards, pictures and files."""

@@ -1,0 +1,107 @@
+"""Describe an error in a learner's code briefly, and point at their own line."""
+
+from __future__ import annotations
+
+import contextlib
+import inspect
+import re
+import sys
+import traceback
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from types import FrameType
+from typing import Any
+
+import practice_gpu
+from practice_gpu.errors import NotInPractice
+from practice_gpu.kernels import KernelError
+
+from ..base.words import describe_error
+
+Function = Callable[..., Any]
+NOTHING_RETURNED = "your function returned nothing. Add a `return`."
+_ERROR_LINES = 8
+_LONGEST_TEXT = 3000  # characters
+
+
+class Rejected(Exception):
+    """Carries a message and a verbatim detail from where a fault is found up to `check`."""
+
+
+def shortened(text: str) -> str:
+    return text if len(text) <= _LONGEST_TEXT else f"{text[:_LONGEST_TEXT]} ..."
+
+
+def _described(error: BaseException) -> str:
+    try:
+        return describe_error(error)
+    except Exception:  # its `__str__` may be the learner's code too
+        return type(error).__name__
+
+
+def summary(error: BaseException) -> str:
+    lines = [line for line in _described(error).splitlines() if line.strip()]
+    lines = lines[:_ERROR_LINES] + ["..."] * (len(lines) > _ERROR_LINES)
+    root, seen = error, {id(error)}
+    while root.__cause__ is not None and id(root.__cause__) not in seen:
+        root = root.__cause__
+        seen.add(id(root))
+    if (cause := _described(root).splitlines()[0]).split(": ")[-1] not in _described(error):
+        lines += [f"Caused by {cause}"] * (root is not error)
+    return shortened("\n".join(lines))
+
+
+def raised(fn: Function, error: BaseException) -> Rejected:
+    """Point at the last line of the learner's own code that the error passed through."""
+    code = getattr(inspect.unwrap(fn), "__code__", None)
+    frames = traceback.extract_tb(error.__traceback__)
+    own = [frame for frame in frames if code and frame.filename == code.co_filename]
+    where = f"line {own[-1].lineno}: {own[-1].line}\n" if own else ""
+    if isinstance(error, KernelError):
+        return Rejected("your kernel has a fault that a GPU would hide.", summary(error))
+    if isinstance(error, SystemExit):
+        return Rejected(
+            "your function tried to stop Python. Use `return`, and not `exit()`.", where
+        )
+    if isinstance(error, NotInPractice):
+        limit = "this may work on a GPU, but the practice device cannot run it, or check it."
+        return Rejected(limit, where + str(error))
+    return Rejected(f"your function raised {type(error).__name__}.", where + summary(error))
+
+
+def matching_line(fn: Function, pattern: str) -> str:
+    """The learner's last line that matches `pattern`, or nothing if the source is not at hand."""
+    try:
+        lines, start = inspect.getsourcelines(fn)
+    except (OSError, TypeError):
+        return ""
+    found = [f"line {start + n}: {s.strip()}" for n, s in enumerate(lines) if re.search(pattern, s)]
+    return found[-1] if found else ""
+
+
+@contextlib.contextmanager
+def exit_raises() -> Iterator[None]:
+    """In IPython, `exit()` returns, and then stops the notebook's kernel. Make it raise instead."""
+    ipython = sys.modules.get("IPython")
+    if shell := ipython and ipython.get_ipython():
+        before, shell.ask_exit = getattr(shell, "ask_exit", None), sys.exit
+    try:
+        yield
+    finally:
+        if shell:
+            shell.ask_exit = before
+
+
+def last_frame(error: BaseException) -> FrameType:
+    return list(traceback.walk_tb(error.__traceback__))[-1][0]
+
+
+def is_stub(error: NotImplementedError) -> bool:
+    """Whether a learner's `raise` line made this error, and not a library that lacks a feature."""
+    # TensorFlow raises a traced function's error anew, with the traceback as its message.
+    if re.fullmatch(r"(?s).*NotImplementedError:?", _described(error)):
+        return True
+    raised_at = traceback.extract_tb(error.__traceback__)[-1]
+    ours = Path(practice_gpu.__file__).parent in Path(raised_at.filename).parents
+    installed = re.search("site-packages|dist-packages", raised_at.filename)
+    return "raise NotImplementedError" in (raised_at.line or "") and not (ours or installed)

@@ -1,0 +1,60 @@
+"""The practice device: CuPy's names and CuPy's refusals, computed by NumPy on the CPU.
+
+Its one law: whatever it accepts, real CuPy accepts, with the same type, dtype, shape and values.
+Outside its list, or where it is stricter than CuPy, it raises `NotInPractice`.
+"""
+
+# ruff: noqa: F401, I001
+# Each public name here is `cp.name` to a learner, so anything that CuPy lacks starts with `_`.
+
+import typing as _typing
+
+from numpy import (
+    bool_, complex64, complex128, dtype, e, finfo, float16, float32, float64, floating, iinfo, inf,
+    int8, int16, int32, int64, integer, issubdtype, nan, newaxis, pi, uint8, uint16, uint32, uint64,
+)  # fmt: skip
+
+from . import _array, _names, _ufuncs
+from ._array import ndarray
+from ._creation import (
+    arange, empty, empty_like, eye, full, full_like, identity, linspace, meshgrid, ones, ones_like,
+    zeros, zeros_like,
+)  # fmt: skip
+from ._cuda import cuda
+from ._elementwise import (
+    allclose, around, array_equal, clip, imag, isclose, nan_to_num, real, where,
+)  # fmt: skip
+from ._fft import module as fft
+from ._fusion import fuse
+from ._indexing import take
+from ._linalg import dot, linalg, matmul, outer, tensordot
+from ._memory import get_default_memory_pool
+from ._random import module as random
+from ._reductions import (
+    all, amax, amin, any, argmax, argmin, count_nonzero, cumsum, mean, median, nanmax, nanmean,
+    nanmin, nansum, prod, std, sum, var,
+)  # fmt: skip
+from ._searching import argsort, bincount, histogram, nonzero, sort
+from ._shapes import (
+    array_split, broadcast_to, concatenate, diff, expand_dims, flip, gradient, hstack, pad, ravel,
+    repeat, reshape, roll, squeeze, stack, swapaxes, tile, transpose, vstack,
+)  # fmt: skip
+from ._transfer import (
+    array, asarray, ascontiguousarray, asnumpy, copy, from_dlpack, get_array_module,
+)  # fmt: skip
+
+max, min, round = amax, amin, around
+globals().update(_ufuncs.UFUNCS)
+_KERNELS = ("ElementwiseKernel", "RawKernel", "ReductionKernel")
+
+
+def __getattr__(name: str) -> _typing.Any:
+    if name in _KERNELS:
+        from . import kernels
+
+        return getattr(kernels, name)
+    raise _names.missing("cupy", name)
+
+
+def __dir__() -> list[str]:
+    return sorted({*globals(), *_KERNELS} - {"errors", "kernels", "observer"})

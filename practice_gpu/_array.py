@@ -1,0 +1,499 @@
+"""The device array. It holds a NumPy array, and is not one."""
+
+from __future__ import annotations
+
+import sys
+from collections.abc import Callable, Iterator
+from typing import Any
+
+import numpy as np
+
+from ._cuda import Device, is_stream
+from ._memory import Allocation, pool
+from ._names import Partial
+from ._rules import (
+    IMPLICIT_CONVERSION,
+    NEVER,
+    as_shape,
+    converted,
+    describe,
+    device_dtype,
+    is_int,
+    is_ints,
+    listed,
+    nbytes,
+    one_of,
+    optional,
+    refuse,
+    type_name,
+)
+from .observer import record_download, record_upload, touch
+
+ANY_ORDER = one_of("C", "F", "K", "A")
+_XARRAY_BRIDGE = "xarray.namedarray.pycompat"
+
+
+def wrap(data: Any, order: Any = "C") -> ndarray:
+    """A device array that takes over fresh NumPy data. No transfer is counted."""
+    touch()
+    array = object.__new__(ndarray)
+    array._data = np.asarray(data, order=order)
+    array._allocation = pool._allocate(array._data.nbytes)
+    array._base = None
+    return array
+
+
+def view_of(source: ndarray, data: np.ndarray) -> ndarray:
+    """A device array for `data`, which NumPy made from `source`: a view, unless it had to copy."""
+    if data.size and not np.may_share_memory(data, source._data):
+        return wrap(data, "K")
+    touch()
+    array = object.__new__(ndarray)
+    array._data, array._allocation = data.view(), None
+    array._base = source if source._base is None else source._base
+    return array
+
+
+def on_device(value: Any, function: str) -> np.ndarray:
+    """The storage of an argument that the practice device takes as a device array alone."""
+    if not isinstance(value, ndarray):
+        refuse(f"take {describe(value)} in {function}()", "Upload it first with cp.asarray")
+    return value._data
+
+
+def typed(value: Any, name: str) -> np.ndarray:
+    """The storage of an argument that CuPy's compiled code declares as a device array."""
+    if value is None:
+        refuse(f"take None as `{name}`: it can crash real CuPy", "Give a device array")
+    if not isinstance(value, ndarray):
+        raise TypeError(
+            f"Argument {name!r} has incorrect type "
+            f"(expected cupy._core.core._ndarray_base, got {type_name(value)})"
+        )
+    return value._data
+
+
+def _operator(name: str, *, reflected: bool = False) -> Callable[[ndarray, Any], Any]:
+    def operate(self: ndarray, other: Any) -> Any:
+        return _dispatch.operator(name, self, other, reflected)
+
+    return operate
+
+
+def _in_place(name: str) -> Callable[[ndarray, Any], Any]:
+    return lambda self, other: _ufuncs.UFUNCS[name](self, other, out=self)
+
+
+def _operators(name: str) -> tuple[Any, Any, Any]:
+    return _operator(name), _operator(name, reflected=True), _in_place(name)
+
+
+def _unary(name: str) -> Callable[[ndarray], Any]:
+    return lambda self: _ufuncs.UFUNCS[name](self)
+
+
+class Flags(Partial):
+    _real = "cupy.ndarray.flags"
+
+    def __init__(self, array: ndarray) -> None:
+        self.c_contiguous = array._data.flags.c_contiguous
+        self.f_contiguous = array._data.flags.f_contiguous
+        self.owndata = array._base is None
+
+    def __getitem__(self, name: str) -> bool:
+        if name not in ("C_CONTIGUOUS", "F_CONTIGUOUS", "OWNDATA"):
+            raise KeyError(f"{name} is not defined for cupy.ndarray.flags")
+        return getattr(self, name.lower())
+
+    def __repr__(self) -> str:
+        return "\n".join(f"  {name.upper()} : {value}" for name, value in vars(self).items())
+
+
+class ndarray(Partial):
+    """An array on the practice device, with the methods and refusals of `cupy.ndarray`."""
+
+    __slots__ = ("__weakref__", "_allocation", "_base", "_data")
+    __module__ = "practice_gpu"
+    __array_priority__ = 100
+    _real = "cupy.ndarray"
+    _data: np.ndarray
+    _base: ndarray | None
+    _allocation: Allocation | None
+
+    @listed(memptr=NEVER, strides=NEVER, order=optional(one_of("F")))
+    def __init__(
+        self,
+        shape: Any,
+        dtype: Any = float,
+        memptr: Any = None,
+        strides: Any = None,
+        order: Any = "C",
+    ) -> None:
+        shape, dtype = as_shape(shape), device_dtype(dtype)
+        self._allocation = pool._allocate(nbytes(shape, dtype))
+        self._data = np.empty(shape, dtype, order)
+        self._base = None
+
+    # Known on the host, so reading these costs nothing.
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return self._data.shape
+
+    @shape.setter
+    def shape(self, shape: Any) -> None:
+        refuse("assign to `shape`", "Use reshape")
+
+    dtype = property(lambda self: self._data.dtype)
+    ndim = property(lambda self: self._data.ndim)
+    size = property(lambda self: self._data.size)
+    itemsize = property(lambda self: self._data.itemsize)
+    nbytes = property(lambda self: self._data.nbytes)
+    strides = property(lambda self: self._data.strides)
+    base = property(lambda self: self._base)
+    flags = property(Flags)
+    device = property(lambda self: Device())
+
+    def __len__(self) -> int:
+        return len(self._data)
+
+    # Copies between host and device.
+
+    @listed(stream=is_stream, order=one_of("F", "A"))
+    def get(
+        self, stream: Any = None, order: Any = "C", out: Any = None, blocking: bool = True
+    ) -> np.ndarray:
+        if out is None:
+            out = self._data.copy(order)
+        else:
+            self._check_destination(out)
+            out[...] = self._data
+        record_download(self.nbytes)
+        return out
+
+    def _check_destination(self, out: Any) -> None:
+        if not isinstance(out, np.ndarray):
+            raise TypeError("Only numpy.ndarray can be obtained from cupy.ndarray")
+        if out.dtype != self.dtype:
+            raise TypeError(f"{out.dtype} array cannot be obtained from {self.dtype} array")
+        if out.shape != self.shape:
+            raise ValueError(
+                f"Shape mismatch. Expected shape: {self.shape}, actual shape: {out.shape}"
+            )
+        if not out.flags.forc:
+            raise RuntimeError("`out` cannot be specified when copying to non-contiguous ndarray")
+
+    @listed(stream=is_stream)
+    def set(self, arr: Any, stream: Any = None) -> None:
+        if not isinstance(arr, np.ndarray):
+            raise TypeError("Only numpy.ndarray can be set to cupy.ndarray")
+        if arr.dtype != self.dtype:
+            raise TypeError(f"{arr.dtype} array cannot be set to {self.dtype} array")
+        if arr.shape != self.shape:
+            raise ValueError(f"Shape mismatch. Old shape: {self.shape}, new shape: {arr.shape}")
+        if not self._data.flags.forc:
+            raise RuntimeError("Cannot set to non-contiguous array")
+        self._data[...] = arr
+        record_upload(self.nbytes)
+
+    def item(self) -> Any:
+        if self.size != 1:
+            raise ValueError("can only convert an array of size 1 to a Python scalar")
+        return self.get().item()
+
+    def tolist(self) -> Any:
+        return self.get().tolist()
+
+    def __bool__(self) -> bool:
+        if self.size > 1:
+            raise ValueError(
+                "The truth value of an array with more than one element is ambiguous. "
+                "Use a.any() or a.all()"
+            )
+        if self.size == 0:
+            refuse("say whether an empty array is true", "Test `x.size > 0`")
+        return bool(self.get())
+
+    def __int__(self) -> int:
+        return int(self.get())
+
+    def __float__(self) -> float:
+        return float(self.get())
+
+    def __complex__(self) -> complex:
+        return complex(self.get())
+
+    def __bytes__(self) -> bytes:
+        return bytes(self.get())
+
+    def __repr__(self) -> str:
+        return repr(self.get())
+
+    def __str__(self) -> str:
+        return str(self.get())
+
+    def __format__(self, spec: str) -> str:
+        return format(self.get(), spec)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _transfer.array, (self.get(),)
+
+    # What other libraries see.
+
+    def __array__(self, dtype: Any = None, copy: Any = None) -> np.ndarray:
+        # xarray's `as_numpy` and `plot` call `get` on a real CuPy array, which they know by its
+        # class. A practice array is not of that class, and arrives here instead.
+        caller = sys._getframe(1)
+        if (
+            caller.f_code.co_name == "to_numpy"
+            and caller.f_globals.get("__name__") == _XARRAY_BRIDGE
+        ):
+            return self.get()
+        raise TypeError(IMPLICIT_CONVERSION)
+
+    def __array_ufunc__(self, ufunc: Any, method: str, *inputs: Any, **options: Any) -> Any:
+        return _dispatch.numpy_ufunc(ufunc, method, inputs, options)
+
+    def __array_function__(self, function: Any, types: Any, args: Any, options: Any) -> Any:
+        return _dispatch.numpy_function(function, types, args, options)
+
+    def __dlpack__(self, **options: Any) -> Any:
+        refuse("share its memory with another library", "Copy it with .get()")
+
+    __dlpack_device__ = __dlpack__
+
+    # Operators.
+
+    __add__, __radd__, __iadd__ = _operators("add")
+    __sub__, __rsub__, __isub__ = _operators("subtract")
+    __mul__, __rmul__, __imul__ = _operators("multiply")
+    __truediv__, __rtruediv__, __itruediv__ = _operators("divide")
+    __floordiv__, __rfloordiv__, __ifloordiv__ = _operators("floor_divide")
+    __mod__, __rmod__, __imod__ = _operators("remainder")
+    __pow__, __rpow__, __ipow__ = _operators("power")
+    __and__, __rand__, __iand__ = _operators("bitwise_and")
+    __or__, __ror__, __ior__ = _operators("bitwise_or")
+    __xor__, __rxor__, __ixor__ = _operators("bitwise_xor")
+    __lshift__, __rlshift__, __ilshift__ = _operators("left_shift")
+    __rshift__, __rrshift__, __irshift__ = _operators("right_shift")
+    __matmul__, __rmatmul__ = _operator("matmul"), _operator("matmul", reflected=True)
+    __lt__, __le__ = _operator("less"), _operator("less_equal")
+    __gt__, __ge__ = _operator("greater"), _operator("greater_equal")
+    __neg__, __abs__, __invert__ = _unary("negative"), _unary("absolute"), _unary("invert")
+
+    def __eq__(self, other: Any) -> Any:
+        return _dispatch.operator("equal", self, other, False)
+
+    def __ne__(self, other: Any) -> Any:
+        return _dispatch.operator("not_equal", self, other, False)
+
+    def __pos__(self) -> ndarray:
+        return self.copy()
+
+    def __divmod__(self, other: Any) -> Any:
+        refuse("run divmod", "Use // and %")
+
+    __rdivmod__ = __divmod__
+
+    # Indexing.
+
+    def __getitem__(self, key: Any) -> ndarray:
+        return _indexing.getitem(self, key)
+
+    def __setitem__(self, key: Any, value: Any) -> None:
+        _indexing.setitem(self, key, value)
+
+    def __iter__(self) -> Iterator[ndarray]:
+        if self.ndim == 0:
+            raise TypeError("iteration over a 0-d array")
+        return (self[index] for index in range(len(self)))
+
+    @property
+    def flat(self) -> Any:
+        return _indexing.flatiter(self)
+
+    def fill(self, value: Any) -> None:
+        _indexing.fill(self, value)
+
+    def take(self, indices: Any, axis: Any = None, out: Any = None) -> ndarray:
+        return _indexing.take_from(self, indices, axis, out)
+
+    def nonzero(self) -> tuple[ndarray, ...]:
+        return _searching.nonzero(self)
+
+    # Views and copies.
+
+    @listed(order=ANY_ORDER, casting=lambda _: True)
+    def astype(
+        self, dtype: Any, order: Any = "K", casting: Any = None, subok: Any = None, copy: Any = True
+    ) -> ndarray:
+        if casting is not None:
+            raise TypeError("casting is not supported yet")
+        dtype = device_dtype(dtype)
+        if not copy and self._data.dtype == dtype and self._has_order(order):
+            return self
+        return wrap(converted(self._data, dtype, order), "K")
+
+    def _has_order(self, order: str) -> bool:
+        return order == "K" or self._data.flags[{"A": "FORC"}.get(order, order)]  # type: ignore[index]
+
+    @listed(order=ANY_ORDER)
+    def copy(self, order: Any = "C") -> ndarray:
+        return self.astype(self.dtype, order)
+
+    def __copy__(self) -> ndarray:
+        return self.copy()
+
+    def __deepcopy__(self, memo: Any) -> ndarray:
+        return self.copy()
+
+    @listed(order=one_of("F", "A"))
+    def reshape(self, *shape: Any, order: Any = "C") -> ndarray:
+        return view_of(self, self._data.reshape(_lengths(shape, "reshape"), order=order))
+
+    @listed()
+    def transpose(self, *axes: Any) -> ndarray:
+        if not axes or (len(axes) == 1 and axes[0] is None):
+            return view_of(self, self._data.T)
+        return view_of(self, self._data.transpose(_lengths(axes, "transpose")))
+
+    @property
+    def T(self) -> ndarray:
+        return self if self.ndim < 2 else self.transpose()
+
+    @listed()
+    def swapaxes(self, axis1: int, axis2: int) -> ndarray:
+        if not (-self.ndim <= min(axis1, axis2) and max(axis1, axis2) < self.ndim):
+            raise ValueError("Axis out of range")
+        return view_of(self, self._data.swapaxes(axis1, axis2))
+
+    @listed(order=one_of("F", "A"))
+    def ravel(self, order: Any = "C") -> ndarray:
+        return view_of(self, self._data.ravel(order))
+
+    @listed(order=one_of("F", "A"))
+    def flatten(self, order: Any = "C") -> ndarray:
+        return wrap(self._data.flatten(order))
+
+    @listed()
+    def squeeze(self, axis: Any = None) -> ndarray:
+        return view_of(self, self._data.squeeze(axis))
+
+    @listed(repeats=is_int, axis=optional(is_int))
+    def repeat(self, repeats: int, axis: int | None = None) -> ndarray:
+        return wrap(self._data.repeat(repeats, axis))
+
+    @property
+    def real(self) -> ndarray:
+        return view_of(self, self._data.real) if self.dtype.kind == "c" else self
+
+    @property
+    def imag(self) -> ndarray:
+        if self.dtype.kind == "c":
+            return view_of(self, self._data.imag)
+        return wrap(np.zeros(self.shape, self.dtype))
+
+    def conj(self) -> ndarray:
+        return _ufuncs.UFUNCS["conjugate"](self) if self.dtype.kind == "c" else self
+
+    # Computation.
+
+    def sum(
+        self, axis: Any = None, dtype: Any = None, out: Any = None, keepdims: Any = False
+    ) -> Any:
+        return _reductions.reduce(np.sum, self, axis, out, keepdims, dtype=dtype)
+
+    def prod(
+        self, axis: Any = None, dtype: Any = None, out: Any = None, keepdims: Any = False
+    ) -> Any:
+        return _reductions.reduce(np.prod, self, axis, out, keepdims, dtype=dtype)
+
+    def mean(
+        self, axis: Any = None, dtype: Any = None, out: Any = None, keepdims: Any = False
+    ) -> Any:
+        return _reductions.reduce(np.mean, self, axis, out, keepdims, dtype=dtype)
+
+    def var(
+        self,
+        axis: Any = None,
+        dtype: Any = None,
+        out: Any = None,
+        ddof: Any = 0,
+        keepdims: Any = False,
+    ) -> Any:
+        return _reductions.reduce(np.var, self, axis, out, keepdims, dtype=dtype, ddof=ddof)
+
+    def std(
+        self,
+        axis: Any = None,
+        dtype: Any = None,
+        out: Any = None,
+        ddof: Any = 0,
+        keepdims: Any = False,
+    ) -> Any:
+        return _reductions.reduce(np.std, self, axis, out, keepdims, dtype=dtype, ddof=ddof)
+
+    def max(self, axis: Any = None, out: Any = None, keepdims: Any = False) -> Any:
+        return _reductions.reduce(np.max, self, axis, out, keepdims)
+
+    def min(self, axis: Any = None, out: Any = None, keepdims: Any = False) -> Any:
+        return _reductions.reduce(np.min, self, axis, out, keepdims)
+
+    def all(self, axis: Any = None, out: Any = None, keepdims: Any = False) -> Any:
+        return _reductions.reduce(np.all, self, axis, out, keepdims)
+
+    def any(self, axis: Any = None, out: Any = None, keepdims: Any = False) -> Any:
+        return _reductions.reduce(np.any, self, axis, out, keepdims)
+
+    @listed(axis=is_int, dtype=NEVER)
+    def argmax(
+        self, axis: Any = None, out: Any = None, dtype: Any = None, keepdims: Any = False
+    ) -> Any:
+        return _reductions.reduce(np.argmax, self, axis, out, keepdims)
+
+    @listed(axis=is_int, dtype=NEVER)
+    def argmin(
+        self, axis: Any = None, out: Any = None, dtype: Any = None, keepdims: Any = False
+    ) -> Any:
+        return _reductions.reduce(np.argmin, self, axis, out, keepdims)
+
+    def cumsum(self, axis: Any = None, dtype: Any = None, out: Any = None) -> ndarray:
+        return _reductions.cumsum(self, axis, dtype, out)
+
+    def clip(self, min: Any = None, max: Any = None, out: Any = None) -> ndarray:
+        return _elementwise.clipped(self, min, max, out)
+
+    def round(self, decimals: Any = 0, out: Any = None) -> ndarray:
+        return _elementwise.around(self, decimals, out)
+
+    def dot(self, b: Any, out: Any = None) -> ndarray:
+        return _linalg.product(self, b, out)
+
+    @listed(axis=is_int, kind=one_of("stable"))
+    def sort(self, axis: Any = -1, kind: Any = None) -> None:
+        _searching.sort_in_place(self, axis)
+
+    @listed(axis=optional(is_int), kind=one_of("stable"))
+    def argsort(self, axis: Any = -1, kind: Any = None) -> ndarray:
+        return _searching.sorting_order(self, axis)
+
+
+def _lengths(given: tuple[Any, ...], function: str) -> Any:
+    """The ints of `f(2, 3)` or of `f((2, 3))`."""
+    lengths = given[0] if len(given) == 1 else given
+    if not given or not is_ints(lengths):
+        refuse(f"take {describe(lengths)} in {function}()", "Give Python ints")
+    return lengths
+
+
+# These modules build on the class above, and its methods call them.
+from . import (  # noqa: E402
+    _dispatch,
+    _elementwise,
+    _indexing,
+    _linalg,
+    _reductions,
+    _searching,
+    _transfer,
+    _ufuncs,
+)

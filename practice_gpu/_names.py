@@ -1,0 +1,62 @@
+"""Tell a name that CuPy lacks from one that only the practice device lacks."""
+
+import functools
+import json
+from pathlib import Path
+from types import ModuleType
+from typing import Any
+
+from .errors import NotInPractice
+
+
+class Unlisted(NotInPractice, AttributeError):
+    """Real CuPy has this name. Being an AttributeError too keeps `hasattr` working."""
+
+
+# What `dir` does not show as public, and what CuPy 14.2 and 14.3 added.
+_OTHER_NAMES = {
+    "cupy": "__version__ cumulative_prod cumulative_sum isdtype make_aligned_dtype "
+    "matrix_transpose",
+    "cupy.cuda": "cublas cufft curand cusolver cusparse jitify nvtx_enabled",
+    "cupy.cuda.Device": "cutensor_handle",
+    "cupy.linalg": "matmul matrix_transpose tensordot",
+    "cupy.ndarray": "__cuda_array_interface__ byteswap",
+}
+
+
+@functools.cache
+def real_names() -> dict[str, list[str]]:
+    """The public names of CuPy 14.0.1, by the module or class that holds them."""
+    table = json.loads(Path(__file__).with_name("_cupy_names.json").read_text())
+    return {owner: names.split() for owner, names in table.items()}
+
+
+def missing(owner: str, name: str, subject: str | None = None) -> AttributeError:
+    if name in (*real_names()[owner], *_OTHER_NAMES.get(owner, "").split()):
+        return Unlisted(
+            f"Real CuPy has {owner}.{name}, but the practice device does not. "
+            "Write it with the names that dir(cp) lists here, or run this on a GPU."
+        )
+    return AttributeError(f"{subject or f'module {owner!r}'} has no attribute {name!r}")
+
+
+class Partial:
+    """A class that has only some of the attributes of its namesake in CuPy."""
+
+    __slots__ = ()
+    _real: str
+
+    def __getattr__(self, name: str) -> Any:
+        raise missing(self._real, name, f"{type(self).__name__!r} object")
+
+
+def namespace(owner: str, *members: Any, **aliases: Any) -> Any:
+    """A module with these members alone. A file would also show everything that it imports."""
+
+    def __getattr__(name: str) -> Any:
+        raise missing(owner, name)
+
+    module = ModuleType(owner.replace("cupy", __package__, 1))
+    named = {member.__name__.rpartition(".")[2]: member for member in members}
+    vars(module).update(named, **aliases, __getattr__=__getattr__)
+    return module

@@ -1,0 +1,114 @@
+"""Moving data to the device and back."""
+
+import sys
+from typing import Any
+
+import numpy as np
+
+from ._array import ANY_ORDER, ndarray, typed, view_of, wrap
+from ._rules import NEVER, converted, describe, device_dtype, listed, one_of, optional, refuse
+from .observer import record_upload
+
+
+def _stackable(value: Any) -> tuple[int, ...] | None:
+    """The shape of a device array, or of nested lists of equally shaped device arrays."""
+    if isinstance(value, ndarray):
+        return value.shape
+    if not isinstance(value, list | tuple) or not value:
+        return None
+    first = _stackable(value[0])
+    if first is None or any(_stackable(item) != first for item in value[1:]):
+        return None
+    return (len(value), *first)
+
+
+def _storage(value: Any) -> Any:
+    return value._data if isinstance(value, ndarray) else [_storage(item) for item in value]
+
+
+@listed(order=optional(ANY_ORDER))
+def array(
+    obj: Any,
+    dtype: Any = None,
+    copy: Any = True,
+    order: Any = "K",
+    subok: Any = False,
+    ndmin: int = 0,
+    *,
+    blocking: bool = False,
+) -> ndarray:
+    copy = None if copy is None else bool(copy)
+    if isinstance(obj, ndarray):
+        result = obj.astype(obj.dtype if dtype is None else dtype, order or "K", copy=bool(copy))
+        if copy is False and result is not obj:
+            raise ValueError("Unable to avoid copy while creating an array as requested.")
+    elif copy is False:
+        refuse("upload without a copy", "Leave `copy` out")
+    else:
+        result = _new(obj, dtype, order or "K", ndmin)
+    if result.ndim < ndmin:
+        return result.reshape((1,) * (ndmin - result.ndim) + result.shape)
+    return result
+
+
+def _new(obj: Any, dtype: Any, order: str, ndmin: int) -> ndarray:
+    if order in "KA":
+        order = "F" if isinstance(obj, np.ndarray) and obj.flags.fnc else "C"
+    if _stackable(obj) is not None:
+        stacked = np.array(_storage(obj))
+        return wrap(converted(stacked, stacked.dtype if dtype is None else dtype), order)
+    host = np.array(obj, dtype, ndmin=ndmin)
+    result = wrap(host.astype(device_dtype(host.dtype.newbyteorder("=")), copy=False), order)
+    if host.ndim:  # a scalar travels as a kernel's argument
+        record_upload(host.nbytes)
+    return result
+
+
+def asarray(
+    a: Any, dtype: Any = None, order: Any = None, *, copy: Any = None, blocking: bool = False
+) -> ndarray:
+    return array(a, dtype, copy, order, blocking=blocking)
+
+
+@listed(stream=lambda _: True, order=one_of("F", "A"))
+def asnumpy(
+    a: Any, stream: Any = None, order: Any = "C", out: Any = None, *, blocking: bool = True
+) -> Any:
+    if isinstance(a, ndarray):
+        return a.get(stream, order, out, blocking)
+    if out is None:
+        return np.asarray(a, order=order)
+    out[...] = np.asarray(a, order=order)
+    return out
+
+
+@listed()
+def ascontiguousarray(a: Any, dtype: Any = None) -> ndarray:
+    data = typed(a, "a")
+    result = a.astype(data.dtype if dtype is None else dtype, "C", copy=False)
+    return result if data.ndim else result.ravel()
+
+
+def copy(a: Any, order: Any = "K") -> Any:
+    return a.copy(order=order)
+
+
+@listed(device=NEVER, copy=NEVER)
+def from_dlpack(array: Any, *, device: Any = None, copy: Any = None) -> ndarray:
+    if isinstance(array, np.ndarray):
+        raise TypeError(
+            "CPU arrays cannot be directly imported to CuPy. "
+            "Use `cupy.array(numpy.from_dlpack(input))` instead."
+        )
+    if not isinstance(array, ndarray):
+        refuse(f"share memory with {describe(array)} of another library", "Use cp.asarray")
+    if any(stride < 0 for stride in array.strides):
+        refuse("share a reversed view", "Copy it first")
+    return view_of(array, array._data)
+
+
+def get_array_module(*args: Any) -> Any:
+    from ._fusion import is_traced
+
+    uses_device = is_traced(*args) or any(isinstance(arg, ndarray) for arg in args)
+    return sys.modules[__package__] if uses_device else np

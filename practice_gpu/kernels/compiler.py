@@ -1,0 +1,131 @@
+"""Run g++ and nm, with the flags that make g++ behave like NVRTC and check each access."""
+
+import contextlib
+import functools
+import subprocess
+import tempfile
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+from ..errors import NotInPractice
+from . import diagnostics, process, toolchain
+from .errors import NoCompiler
+from .source import Source
+from .tokens import Token, tokenize
+from .toolchain import Toolchain
+
+NATIVE = Path(__file__).resolve().parent / "native"
+COMPILE_SECONDS = 25
+
+# Hardening that some distributions turn on takes a switch of fibers for a corrupted stack.
+_COMMON_FLAGS = ("-U_FORTIFY_SOURCE", "-fcf-protection=none", "-fno-exceptions", "-fno-rtti")
+_KERNEL_FLAGS = (
+    *_COMMON_FLAGS,
+    # No optimisation, so that every access in the source happens, on a line that can be named.
+    *("-O0", "-g1", "-gdwarf-4", "-fno-builtin", "-fno-threadsafe-statics"),
+    # As strict as NVRTC, and with a GPU's integers.
+    *("-std=c++17", "-nostdinc", "-undef", "-Wpedantic", "-Wno-narrowing", "-Wno-write-strings"),
+    *("-fno-dollars-in-identifiers", "-fwrapv", "-fsigned-char"),
+    # An `extern __shared__` array has no constructor to call.
+    "-fno-extern-tls-init",
+    # native/hooks.h receives these checks.
+    "-fsanitize=thread,bounds,return,integer-divide-by-zero,shift-exponent,float-cast-overflow",
+    "-fstack-clash-protection",
+    # A kernel named `read` must not replace the C library's, and the shared memory of other
+    # kernels in the same source must not count.
+    *("-fwhole-program", "-ffunction-sections", "-fdata-sections"),
+    *("-fmax-errors=1", "-ftrack-macro-expansion=0", "-ftabstop=1"),
+    *("-fdiagnostics-color=never", "-fno-diagnostics-show-caret"),
+)
+# A sum that is never set to zero should not come out right by luck. g++ 12 added this.
+_POISON_LOCALS = "-ftrivial-auto-var-init=pattern"
+_LINK_FLAGS = ("-no-pie", "-Wl,--gc-sections", "-nodefaultlibs", "-lm", "-lc", "-lgcc")
+
+
+@contextlib.contextmanager
+def workspace() -> Iterator[Path]:
+    with tempfile.TemporaryDirectory(prefix="practice-kernel-") as folder:
+        yield Path(folder).resolve()
+
+
+@dataclass(frozen=True)
+class Symbol:
+    name: str
+    value: int
+    size: int
+    thread_local: bool
+
+    @property
+    def short_name(self) -> str:
+        return self.name.rpartition("::")[2]
+
+
+@dataclass(frozen=True)
+class Compiler:
+    """g++ with one source's options and headers, working in `folder`."""
+
+    source: Source
+    tools: Toolchain
+    folder: Path
+
+    def preprocess(self) -> tuple[list[Token], str]:
+        """The source's tokens, and the preprocessor's warnings."""
+        result = self._run(self.source.text, "-imacros", "-E", "-D_PRACTICE_KEEP_QUALIFIERS")
+        if result.returncode:
+            raise diagnostics.explain(self.source, result.stderr)
+        return list(tokenize(result.stdout)), result.stderr
+
+    def compile(self, text: str) -> subprocess.CompletedProcess[str]:
+        poison = [_POISON_LOCALS] * toolchain.works((*self.tools.compiler, _POISON_LOCALS))
+        return self._run(text, "-include", *poison, "-c", "-o", "kernel.o")
+
+    def check(self, text: str) -> subprocess.CompletedProcess[str]:
+        """This writes no file, so a failure is the code's."""
+        return self._run(text, "-include", "-fsyntax-only")
+
+    def link(self) -> None:
+        """Make the program `kernel` from kernel.o and the runner."""
+        (self.folder / "runner.o").write_bytes(_runner(self.tools))
+        objects = ("kernel.o", "runner.o")
+        linked = _gxx(self.tools, self.folder, *objects, "-o", "kernel", *_LINK_FLAGS)
+        if linked.returncode:
+            raise diagnostics.explain_link(self.source, linked.stderr)
+
+    def symbols(self, file: str, *options: str) -> list[Symbol]:
+        command = [self.tools.nm, *options, "--format=sysv", str(self.folder / file)]
+        table = process.run(command, seconds=COMPILE_SECONDS).stdout
+        rows = [[cell.strip() for cell in row.rsplit("|", 6)] for row in table.splitlines()]
+        return [
+            Symbol(name, int(value or "0", 16), int(size or "0", 16), kind == "TLS")
+            for name, value, _, kind, size, _, _ in (row for row in rows if len(row) == 7)
+        ]
+
+    def _run(self, text: str, include: str, *flags: str) -> subprocess.CompletedProcess[str]:
+        headers = ["cuda.h", "cupy.h"] if self.source.cupy_headers else ["cuda.h"]
+        includes = [word for header in headers for word in (include, str(NATIVE / header))]
+        arguments = [*_KERNEL_FLAGS, *self.source.options, *includes, *flags, "-xc++", "-"]
+        return _gxx(self.tools, self.folder, *arguments, stdin=text)
+
+
+@functools.cache
+def _runner(tools: Toolchain) -> bytes:
+    with workspace() as folder:
+        flags = (*_COMMON_FLAGS, "-std=c++17", "-O1", "-c")
+        result = _gxx(tools, folder, *flags, str(NATIVE / "runner.cpp"))
+        if result.returncode:
+            raise NoCompiler(
+                f"{tools.compiler[0]} cannot build the kernel runner. Set CXX to another g++.\n"
+                + result.stderr.strip()
+            )
+        return (folder / "runner.o").read_bytes()
+
+
+def _gxx(
+    tools: Toolchain, folder: Path, *arguments: str, stdin: str = ""
+) -> subprocess.CompletedProcess[str]:
+    command = [*tools.compiler, *arguments]
+    try:
+        return process.run(command, seconds=COMPILE_SECONDS, folder=folder, stdin=stdin)
+    except subprocess.TimeoutExpired:
+        raise NotInPractice(f"g++ was stopped after {COMPILE_SECONDS} s on this kernel.") from None

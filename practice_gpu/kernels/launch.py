@@ -1,0 +1,142 @@
+"""Run a compiled kernel in a child process, on a copy of its arrays."""
+
+import json
+import math
+import subprocess
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+import numpy as np
+
+from ..errors import NotInPractice
+from . import layout, process
+from .build import Program
+from .compiler import workspace
+from .errors import KernelError
+from .layout import ArrayArgument, GlobalRegion, SharedRegion
+from .reports import Reporter
+
+RUN_SECONDS = 20
+# The race checker keeps 36 bytes for each element that can be written: at most 360 MB.
+MAX_WRITABLE_ELEMENTS = 10_000_000
+MAX_BYTES = 256_000_000
+MAX_THREADS = 2**28
+
+_PAGE = 65536  # the largest in use, since the runner maps each region from the file
+_REPORTED = 3  # the runner's exit status when it found a problem
+
+Argument = ArrayArgument | np.generic
+Dimensions = tuple[int, int, int]
+
+
+def launch(
+    program: Program,
+    grid: Dimensions,
+    block: Dimensions,
+    arguments: Sequence[Argument],
+    dynamic_shared: int = 0,
+) -> None:
+    """Run the kernel. The arrays change only if it finishes with nothing to report."""
+    arrays = [argument for argument in arguments if isinstance(argument, ArrayArgument)]
+    regions = layout.global_regions(arrays)
+    shared = layout.shared_regions(program, dynamic_shared)
+    _check_size(math.prod(grid) * math.prod(block), regions)
+    plan = [
+        *grid,
+        *block,
+        *_plan_regions(regions, shared),
+        *_plan_arrays(arrays, regions),
+        *_plan_arguments(arguments, arrays),
+    ]
+    with workspace() as folder:
+        memory = folder / "memory"
+        _copy_in(regions, memory)
+        result = _run(program, folder, memory, plan)
+        print(result.stdout, end="")
+        if result.returncode == _REPORTED:
+            reporter = Reporter(program, grid, block, arrays, [*regions, *shared], RUN_SECONDS)
+            raise reporter.error(json.loads(result.stderr))
+        if result.returncode:
+            reason = result.stderr.strip() or f"signal {-result.returncode}"
+            raise KernelError(f"{program.source.name} was stopped ({reason}). Is memory short?")
+        _copy_out(regions, memory)
+
+
+def _check_size(threads: int, regions: list[GlobalRegion]) -> None:
+    elements = sum(
+        region.size // min(array.data.itemsize for array in region.arrays)
+        for region in regions
+        if region.writable
+    )
+    for amount, limit, what in [
+        (threads, MAX_THREADS, "threads"),
+        (elements, MAX_WRITABLE_ELEMENTS, "elements in arrays that are not const"),
+        (sum(region.size for region in regions), MAX_BYTES, "bytes of arrays"),
+    ]:
+        if amount > limit:
+            raise NotInPractice(
+                f"This launch has {amount:,} {what}, and the practice device checks at most "
+                f"{limit:,}. Try the kernel on a smaller problem."
+            )
+
+
+def _run(
+    program: Program, folder: Path, memory: Path, plan: list[int]
+) -> subprocess.CompletedProcess[str]:
+    command = [str(program.install(folder)), str(memory), str(RUN_SECONDS)]
+    try:
+        # The runner stops itself and says where it was. This limit is for when it cannot.
+        return process.run(command, seconds=RUN_SECONDS + 3, stdin=" ".join(map(str, plan)))
+    except subprocess.TimeoutExpired:
+        raise KernelError(f"{program.source.name} was stopped after {RUN_SECONDS} s.") from None
+
+
+def _in_file(regions: list[GlobalRegion]) -> Iterator[tuple[int, GlobalRegion]]:
+    position = 0
+    for region in regions:
+        yield position, region
+        position += math.ceil(region.size / _PAGE) * _PAGE
+
+
+def _copy_in(regions: list[GlobalRegion], memory: Path) -> None:
+    with memory.open("wb") as file:
+        for position, region in _in_file(regions):
+            file.seek(position)
+            file.write(region.memory)
+
+
+def _copy_out(regions: list[GlobalRegion], memory: Path) -> None:
+    with memory.open("rb") as file:
+        for position, region in _in_file(regions):
+            if region.writable:
+                file.seek(position)
+                file.readinto(region.memory)
+
+
+# native/plan.h reads these numbers in the same order.
+
+
+def _plan_regions(regions: list[GlobalRegion], shared: list[SharedRegion]) -> Iterator[int]:
+    yield len(regions) + len(shared)
+    for position, region in _in_file(regions):
+        yield from (position, region.size, 0, int(region.writable), int(region.unwritten))
+    for variable in shared:
+        yield from (variable.position, variable.size, 1, int(not variable.is_guard), 1)
+
+
+def _plan_arrays(arrays: list[ArrayArgument], regions: list[GlobalRegion]) -> Iterator[int]:
+    yield len(arrays)
+    for array in arrays:
+        number = next(n for n, region in enumerate(regions) if array in region.arrays)
+        yield from (number, array.address - regions[number].start, array.data.size, array.data.ndim)
+        for axis in zip(array.data.shape, array.data.strides, strict=True):
+            yield from axis
+
+
+def _plan_arguments(arguments: Sequence[Argument], arrays: list[ArrayArgument]) -> Iterator[int]:
+    yield len(arguments)
+    for argument in arguments:
+        if isinstance(argument, ArrayArgument):
+            yield from (int(argument.pointer), arrays.index(argument))
+        else:
+            yield from (0, int.from_bytes(argument.tobytes(), "little", signed=True))

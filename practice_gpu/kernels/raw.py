@@ -1,0 +1,137 @@
+"""`cupy.RawKernel` on the practice device."""
+
+import math
+import operator
+from typing import Any
+
+import numpy as np
+
+from ..errors import NotInPractice
+from ..observer import touch
+from . import arguments
+from .build import SHARED_LIMIT, Program, build
+from .errors import CUDADriverError, KernelError
+from .launch import Dimensions, launch
+from .options import translate
+from .parameters import check_stream, check_type
+from .source import Source, labelled
+
+_MAX_GRID = (2**31 - 1, 65535, 65535)
+_MAX_BLOCK = (1024, 1024, 64)
+_MAX_THREADS_PER_BLOCK = 1024
+_GPU_ATTRIBUTES = {
+    *("attributes", "kernel", "num_regs", "max_threads_per_block", "ptx_version", "binary_version"),
+    *("shared_size_bytes", "const_size_bytes", "local_size_bytes", "cache_mode_ca"),
+    *("max_dynamic_shared_size_bytes", "preferred_shared_memory_carveout"),
+}
+
+
+class RawKernel:
+    """A kernel written in CUDA C. It is compiled at the first launch."""
+
+    def __init__(
+        self,
+        code: str,
+        name: str,
+        options: tuple[str, ...] = (),
+        backend: str = "nvrtc",
+        translate_cucomplex: bool = False,
+        *,
+        enable_cooperative_groups: bool = False,
+        jitify: bool | None = None,
+    ) -> None:
+        check_type("code", code, str)
+        check_type("name", name, str)
+        check_type("options", options, tuple)
+        check_type("backend", backend, str)
+        self.code = code
+        self.name = self.__name__ = name
+        self.options = options
+        self.backend = backend
+        self._gpu_only = {
+            "backend='nvcc'": backend == "nvcc",
+            "translate_cucomplex": translate_cucomplex,
+            "enable_cooperative_groups": enable_cooperative_groups,
+            "jitify": jitify,
+        }
+
+    def __call__(
+        self,
+        grid: tuple[int, ...],
+        block: tuple[int, ...],
+        args: tuple[Any, ...],
+        *,
+        shared_mem: int = 0,
+        stream: None = None,
+    ) -> None:
+        """Run `grid` blocks of `block` threads each, with `shared_mem` bytes of dynamic memory."""
+        touch()
+        program = self._program()
+        check_stream(stream)
+        blocks, threads = _dimensions("grid", grid), _dimensions("block", block)
+        shared_mem = _shared_size(shared_mem)
+        _check_limits(blocks, threads, program.shared_size + shared_mem)
+        if not isinstance(args, tuple | list):
+            raise _not_a_tuple(args)
+        launch(program, blocks, threads, arguments.bind(program, args), shared_mem)
+
+    def compile(self, log_stream: Any = None) -> None:
+        """Compile now instead of at the first launch."""
+        self._program()
+
+    def __getattr__(self, name: str) -> Any:
+        if name in _GPU_ATTRIBUTES:
+            raise NotInPractice(f"RawKernel.{name} describes code for a real GPU.")
+        raise AttributeError(f"'RawKernel' object has no attribute {name!r}")
+
+    def _program(self) -> Program:
+        if self.backend not in ("nvrtc", "nvcc"):
+            raise ValueError(f"Invalid backend {self.backend}")
+        for feature, wanted in self._gpu_only.items():
+            if wanted:
+                raise NotInPractice(f"{feature} needs a real GPU.")
+        parts = (("code", self.code),)
+        return build(Source(self.name, labelled(*parts[0]), parts, translate(self.options)))
+
+
+def _dimensions(name: str, sizes: tuple[int, ...]) -> Dimensions:
+    check_type(name, sizes, tuple)
+    if not 1 <= len(sizes) <= 3:
+        raise KernelError(f"The {name} needs one, two or three sizes, but is {sizes}.")
+    if any(isinstance(size, float | np.floating) for size in sizes):
+        raise KernelError(
+            f"The {name} {sizes} has a float in it, which CuPy would round down. "
+            "To divide and round up, write (n + size - 1) // size."
+        )
+    x, y, z = (*map(operator.index, sizes), 1, 1)[:3]
+    if min(x, y, z) < 1:
+        raise KernelError(f"The {name} is {sizes}, but each size must be at least 1.")
+    return x, y, z
+
+
+def _shared_size(size: int) -> int:
+    if isinstance(size, float | np.floating):
+        raise KernelError(f"shared_mem is a number of bytes, so {size} should be an int.")
+    if operator.index(size) < 0:
+        raise OverflowError("can't convert negative value to size_t")
+    return operator.index(size)
+
+
+def _check_limits(grid: Dimensions, block: Dimensions, shared: int) -> None:
+    if math.prod(block) > _MAX_THREADS_PER_BLOCK:
+        problem = f"a block has at most 1,024 threads, and {block} makes {math.prod(block):,}"
+    elif any(map(operator.gt, block, _MAX_BLOCK)):
+        problem = f"the block {block} exceeds {_MAX_BLOCK}"
+    elif any(map(operator.gt, grid, _MAX_GRID)):
+        problem = f"the grid {grid} exceeds {_MAX_GRID}"
+    elif shared > SHARED_LIMIT:
+        problem = f"a block has at most {SHARED_LIMIT:,} bytes of shared memory, not {shared:,}"
+    else:
+        return
+    raise CUDADriverError(f"CUDA_ERROR_INVALID_VALUE: {problem}.")
+
+
+def _not_a_tuple(args: Any) -> Exception:
+    message = "A kernel's arguments go in a tuple. For a single one, write (x,) with the comma."
+    # CuPy iterates over anything with a length, so an array would be passed row by row.
+    return KernelError(message) if hasattr(args, "__len__") else TypeError(message)

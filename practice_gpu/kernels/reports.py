@@ -1,0 +1,234 @@
+"""Put the problem that the runner found (see native/report.h) into a learner's words."""
+
+import math
+import re
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from ..errors import NotInPractice
+from .build import Program
+from .errors import KernelError
+from .layout import ArrayArgument, GlobalRegion, Region, SharedRegion
+from .source import Line
+
+_VERBS = ("read", "wrote", "atomically updated", "atomically updated")
+_UNDEFINED = "A GPU would carry on with a meaningless value."
+_OVERRUN = "A GPU would usually say nothing, and use whatever memory lies there."
+_WRAPPED = "The index is huge because an unsigned number, such as threadIdx.x, went below zero."
+
+# Problems that need only the thread: what it did, and what to make of that.
+_SIMPLE = {
+    "division": ("divided an integer by zero", _UNDEFINED),
+    "shift": ("shifted a number by more bits than it has, or by a negative count", _UNDEFINED),
+    "conversion": (
+        "converted a floating-point value to an integer type that cannot hold it",
+        "Is it NaN, infinite or too large? A GPU would carry on with some other number.",
+    ),
+    "return": ("reached the end of a function without returning a value", _UNDEFINED),
+    "assertion": ("failed an assert", "On a GPU, every later call would fail until a restart."),
+    "stray": (
+        "used an address that is in none of its arrays",
+        "Is a pointer null or never set, or an index wildly wrong?",
+    ),
+    "crash": ("crashed", "Look for endless recursion, a huge local array or a bad pointer."),
+}
+
+
+@dataclass(frozen=True)
+class _Event:
+    thread: int  # counted across the whole grid
+    who: str
+    verb: str
+    line: Line | None
+
+
+@dataclass(frozen=True)
+class Reporter:
+    program: Program
+    grid: tuple[int, int, int]
+    block: tuple[int, int, int]
+    arrays: list[ArrayArgument]
+    regions: list[Region]
+    seconds: int
+
+    def error(self, problem: dict[str, Any]) -> NotInPractice:
+        event, other = self._event(problem["event"]), self._event(problem["other"])
+        subject, offset, size = problem["subject"], problem["offset"], problem["size"]
+        match problem["kind"]:
+            case "race":
+                return self._race(other, event, self.regions[subject], offset, size)
+            case "bounds":
+                return self._bounds(event, self.regions[subject], offset, size)
+            case "element":
+                return self._outside_array(event, "used", self.arrays[subject], offset)
+            case "subscript":
+                return self._subscript(event, offset, problem["type"], column=size)
+            case "unwritten":
+                return self._unwritten(event, self.regions[subject], offset, size)
+            case "barrier":
+                return self._barrier(event, other)
+            case "timeout":
+                return self._timeout(event)
+            case "constant":
+                element = _element(self.regions[subject], offset, size)
+                what = f"{event.who} {event.verb} {element}, which is declared const"
+                return self._error("Error", what, [event], "Remove the const, or the write.")
+            case "variable":
+                return NotInPractice(
+                    "The practice device cannot write to a global or static variable, which "
+                    "keeps its value between launches on a GPU. Pass an array instead."
+                    + (f"\n{event.line}" if event.line else "")
+                )
+        what, advice = _SIMPLE[problem["kind"]]
+        return self._error("Error", f"{event.who} {what}", [event], advice)
+
+    def _error(self, title: str, what: str, events: list[_Event], advice: str) -> KernelError:
+        lines = dict.fromkeys(str(event.line) for event in events if event.line)
+        heading = f"{title} in {self.program.source.name}: {what}."
+        return KernelError("\n".join([heading, *lines, advice]))
+
+    def _event(self, fields: dict[str, int]) -> _Event:
+        block, thread = divmod(max(fields["thread"], 0), math.prod(self.block))
+        who = f"block {_index(block, self.grid)}, thread {_index(thread, self.block)}"
+        line = self.program.line(fields["code"])
+        return _Event(fields["thread"], who, _VERBS[fields["action"]], line)
+
+    def _race(
+        self, first: _Event, second: _Event, region: Region, offset: int, size: int
+    ) -> KernelError:
+        what = (
+            f"{first.who} {first.verb} {_element(region, offset, size)}, "
+            f"and {second.who} {second.verb} it"
+        )
+        if isinstance(region, SharedRegion):
+            advice = "Put __syncthreads() between the two, or use an atomic such as atomicAdd."
+        elif len(_covering(region, offset)) > 1:
+            advice = "These arguments are the same memory. Write the result to a separate array."
+        else:
+            advice = (
+                "Let each thread write only its own element, or use an atomic such as atomicAdd."
+            )
+        advice = f"On a GPU either can come first, so the result can change. {advice}"
+        return self._error("Race", what, [first, second], advice)
+
+    def _bounds(self, event: _Event, region: Region, offset: int, size: int) -> KernelError:
+        if isinstance(region, GlobalRegion):
+            address = region.start + offset
+            if offset < 0:
+                array = min(region.arrays, key=lambda array: array.address)
+            else:
+                array = max(region.arrays, key=lambda array: array.address + array.data.nbytes)
+            index = (address - array.address) // array.data.itemsize
+            if index >= 0:  # a wide access can start inside the array
+                index = max(index, array.data.size)
+            return self._outside_array(event, event.verb, array, index)
+        what = (
+            f"{event.who} {event.verb} {_element(region, offset, size)}, "
+            f"but {region.name} has room for {region.size // size:,}"
+        )
+        advice = _advice(offset // size, _OVERRUN)
+        if region.dynamic:
+            advice += f" Its size is set at the launch, in bytes: shared_mem={region.size}."
+        return self._error("Out of bounds", what, [event], advice)
+
+    def _outside_array(
+        self, event: _Event, verb: str, array: ArrayArgument, index: int
+    ) -> KernelError:
+        data = array.data
+        shape = f" (shape {data.shape})" if data.ndim > 1 else ""
+        what = (
+            f"{event.who} {verb} {array.name}[{index}], "
+            f"but {array.name} has {data.size:,} element{'s' * (data.size != 1)}{shape}"
+        )
+        advice = f"{_OVERRUN} Is the index wrong, or should some threads skip this line?"
+        return self._error("Out of bounds", what, [event], _advice(index, advice))
+
+    def _subscript(self, event: _Event, index: int, c_type: str, column: int) -> KernelError:
+        name = _subscripted(event.line.text, column) if event.line else None
+        length = re.search(r"\[(\d+)\]", c_type)
+        what = f"{event.who} used index {index} of {name or 'an array'}"
+        if length:
+            what += f", which has {int(length[1]):,} elements"
+        return self._error("Out of bounds", what, [event], _advice(index, _OVERRUN))
+
+    def _unwritten(self, event: _Event, region: Region, offset: int, size: int) -> KernelError:
+        what = f"{event.who} {event.verb} {_element(region, offset, size)} before anything set it"
+        if isinstance(region, SharedRegion):
+            advice = "On a GPU, shared memory starts with leftovers, not zeros, in every block."
+        else:
+            advice = "On a GPU, a new output starts with leftovers. Assign to it, or pass one in."
+        return self._error("Uninitialised memory", what, [event], advice)
+
+    def _barrier(self, first: _Event, second: _Event) -> KernelError:
+        waiting, absent = (first, second) if first.line else (second, first)
+        instead = "waits at a different one" if absent.line else "ended without reaching it"
+        what = f"{waiting.who} waits at a __syncthreads(), but {absent.who} {instead}"
+        advice = (
+            "Every thread of a block must reach the same __syncthreads(), or a GPU may hang. "
+            "Keep it outside any `if`, and do not return before it."
+        )
+        return self._error("Divergent barrier", what, [waiting, absent], advice)
+
+    def _timeout(self, event: _Event) -> KernelError:
+        done = max(event.thread, 0) // math.prod(self.block)
+        what = (
+            f"{event.who} was running after {self.seconds} s, "
+            f"with {done:,} of {math.prod(self.grid):,} blocks finished"
+        )
+        advice = "Does every loop end? If so, try a smaller problem: here, threads take turns."
+        return self._error("Timeout", what, [], advice)
+
+
+def _index(flat: int, extent: tuple[int, int, int]) -> str:
+    """`3`, or `(x=3, y=1)`: only as many dimensions as the launch has."""
+    x, y, z = flat % extent[0], flat // extent[0] % extent[1], flat // extent[0] // extent[1]
+    if extent[2] > 1:
+        return f"(x={x}, y={y}, z={z})"
+    return f"(x={x}, y={y})" if extent[1] > 1 else str(x)
+
+
+def _advice(index: int, otherwise: str) -> str:
+    return _WRAPPED if 2**32 - 2**24 < index < 2**32 else otherwise
+
+
+def _element(region: Region, offset: int, size: int) -> str:
+    if isinstance(region, SharedRegion):
+        single = region.size == size and offset == 0 and not region.dynamic
+        return f"shared {region.name}" + ("" if single else f"[{offset // size}]")
+    first, *others = _covering(region, offset) or [region.arrays[0].name]
+    return first + (f" (which is also {' and '.join(others)})" if others else "")
+
+
+def _covering(region: GlobalRegion, offset: int) -> list[str]:
+    """Each argument's name for the byte at `offset`, such as `x[3]`."""
+    names = []
+    # A race involves a write, so the name that can be written through comes first.
+    for array in sorted(region.arrays, key=lambda array: not array.writable):
+        data = array.data
+        distance = np.array(region.start + offset - array.address)
+        for length, stride in zip(data.shape, data.strides, strict=True):
+            distance = np.subtract.outer(distance, np.arange(length) * stride)
+        hits = np.flatnonzero((distance >= 0) & (distance < data.itemsize))
+        if hits.size:
+            names.append(f"{array.name}[{hits[0]}]")
+    return names
+
+
+def _subscripted(line: str, column: int) -> str | None:
+    """What is indexed by the subscript that ends at `column`: `tile[y]` in `tile[y][x]`."""
+    if line[column - 1 : column] != "]":
+        return None
+    opened: list[int] = []
+    starts: dict[int, int] = {}  # for each "]", where the expression that it indexes starts
+    for position, character in enumerate(line[:column]):
+        if character == "[":
+            opened.append(position)
+        elif character == "]" and opened:
+            bracket = opened.pop()
+            name = re.search(r"\w*$", line[:bracket])
+            starts[position] = starts.get(bracket - 1, name.start() if name else bracket)
+            if position == column - 1:
+                return line[starts[position] : bracket]
+    return None

@@ -1,0 +1,30 @@
+"""Lets other code watch what the practice device does."""
+
+from collections.abc import Callable
+from typing import Literal
+
+Event = Literal["upload", "download", "use"]
+Listener = Callable[[Event, int], None]
+_listeners: list[Listener] = []
+
+
+def subscribe(listener: Listener) -> None:
+    """From now on, call `listener(event, nbytes)`. A "use" is any work, and has no bytes."""
+    _listeners.append(listener)
+
+
+def _notify(event: Event, nbytes: int) -> None:
+    for listener in _listeners:
+        listener(event, nbytes)
+
+
+def record_upload(nbytes: int) -> None:
+    _notify("upload", nbytes)
+
+
+def record_download(nbytes: int) -> None:
+    _notify("download", nbytes)
+
+
+def touch() -> None:
+    _notify("use", 0)

@@ -1,0 +1,49 @@
+"""The instructor's pages and the glossary keep up with the lessons."""
+
+import itertools
+import re
+
+import pytest
+
+from tests.support import ROOT
+from tools.course import lessons
+
+
+def doc(name):
+    return (ROOT / "docs" / name).read_text("utf-8")
+
+
+def prose(lesson):
+    return re.sub(r"\s*\n#\s*", " ", lesson.read_text("utf-8"))
+
+
+@pytest.mark.parametrize("lesson", lessons.sources(), ids=lambda path: path.stem)
+def test_the_notes_cover_a_lesson_and_skip_only_what_it_has(lesson):
+    notes = " ".join(doc("teaching-notes.md").split(f"## {lesson.stem[:2]} ")[1].split())
+    notes = notes.split("## ")[0]
+    parts = ["Goals", "Misconceptions", "When numbers differ", "Skip"]
+    assert re.findall(r"\*\*(.+?)\.\*\*", notes) == parts
+    for heading in re.findall(r'"(.+?)"', notes.split("**Skip.**")[1].split(". ")[0]):
+        assert f"## {heading}" in prose(lesson)
+    for number in re.findall(r"[Ee]xercises? (\d)", notes):
+        assert f"### Exercise {number}:" in prose(lesson)
+
+
+def test_the_timetables_add_up():
+    lengths = []
+    for table in doc("instructors.md").split("| From | Minutes |")[1:]:
+        rows = re.findall(r"^\| (\d+):(\d\d) \| (\d+) \|", table, re.MULTILINE)
+        slots = [(60 * int(hour) + int(minute), int(length)) for hour, minute, length in rows]
+        assert all(sum(slot) == later[0] for slot, later in itertools.pairwise(slots))
+        lengths.append(sum(length for _, length in slots))
+    assert lengths == [90, 4 * 60, 8 * 60, 8 * 60]
+
+
+def test_the_glossary_is_in_order_and_each_term_is_in_its_lesson():
+    rows = re.findall(r"^\| (.+?) \| .* \| \[(\d\d)\]", doc("glossary.md"), re.MULTILINE)
+    terms = [term.lower() for term, _ in rows]
+    assert len(terms) > 50
+    assert terms == sorted(terms)
+    texts = {lesson.stem[:2]: prose(lesson).lower() for lesson in lessons.sources()}
+    stems = [(term.lower().removesuffix(" device"), number) for term, number in rows]
+    assert [stem for stem, number in stems if stem not in texts[number]] == []

@@ -1,0 +1,121 @@
+"""Each lesson in one live kernel: solved, with wrong answers tried, and then again as shipped."""
+
+import re
+from types import SimpleNamespace
+
+import jupytext
+import nbclient
+import pytest
+from nbformat import v4
+
+from tests.support import ROOT, learners_environment
+from tools.course import (
+    lessons,
+    notebooks,
+)
+from tools.course.outputs import red_output, shown
+
+KEEP_WIDGETS = """
+import helpers.teaching.widgets as _w
+_widgets, _show = [], _w.show
+_w.show = lambda widget: (_widgets.append(widget), _show(widget))
+"""
+MOVE_SLIDERS = """
+for _box in _widgets:
+    *_sliders, _picture = _box.children
+    for _slider in [s for s in _sliders if hasattr(s, "options")]:
+        _seen = set()
+        for _index in (0, len(_slider.options) - 1):
+            _slider.index = _index
+            assert _picture.value.startswith("<img alt="), _picture.value
+            assert len(_picture.value.split('"')[1].split()) >= 8, "it needs an alt_text"
+            _seen.add(_picture.value.split("base64,")[1])
+        print("changed" if len(_seen) == 2 else "stuck")
+"""
+
+
+def strict(on):
+    return v4.new_code_cell(f"__import__('os').environ['ACCELERATED_ARRAYS_STRICT'] = '{on:d}'")
+
+
+def defined(cell):
+    return re.findall(r"^def (\w+)", cell.source, re.MULTILINE)[-1]
+
+
+@pytest.fixture(scope="module", params=lessons.sources(), ids=lambda path: path.stem)
+def run(request):
+    lesson = request.param
+    answers = jupytext.read(lessons.answers_path(lesson), fmt="py:percent").cells
+    answers = [cell for cell in answers if cell.cell_type == "code"]
+    found = SimpleNamespace(solved={}, tried=[], answers=answers)
+    cells = [v4.new_code_cell(KEEP_WIDGETS), strict(True)]
+    for cell in notebooks.generate(lesson, solved=True).cells:
+        cells.append(cell)
+        if "exercise" in notebooks.tags(cell):
+            solution = cell
+        if "check" in notebooks.tags(cell):
+            found.solved[defined(solution)] = cell
+            cells.append(strict(False))
+            for answer in [a for a in answers if defined(a) == defined(solution)]:
+                verdict = v4.new_code_cell(cell.source)
+                found.tried.append((answer, verdict))
+                cells += [v4.new_code_cell(answer.source), verdict]
+            cells += [v4.new_code_cell(solution.source), strict(True)]
+    found.sliders = v4.new_code_cell(MOVE_SLIDERS)
+    found.shipped = notebooks.generate(lesson, solved=False).cells
+    for cell in found.shipped:
+        cell.id = f"again-{cell.id}"
+    found.cells = [*cells, found.sliders, strict(False), *found.shipped]
+
+    notebook = v4.new_notebook()
+    notebook.cells = found.cells
+    resources = {"metadata": {"path": str(ROOT / "notebooks")}}
+    client = nbclient.NotebookClient(notebook, timeout=180, allow_errors=True, resources=resources)
+    client.execute(env=learners_environment(PYTHONPATH=str(ROOT)))
+    return found
+
+
+def test_runs_twice_in_one_kernel_with_nothing_red(run):
+    assert all(cell.execution_count for cell in run.cells if cell.cell_type == "code")
+    assert red_output(run.cells) == []
+
+
+def test_every_solution_passes(run):
+    assert len(run.solved) >= 3
+    for name, cell in run.solved.items():
+        assert shown(cell).startswith("Passed."), name
+
+
+def test_as_shipped_every_exercise_is_not_attempted(run):
+    checks = [shown(cell) for cell in run.shipped if "check" in notebooks.tags(cell)]
+    assert len(checks) == len(run.solved)
+    assert all(text.startswith("Not attempted.") for text in checks), checks
+
+
+def test_wrong_answers_get_the_intended_message(run):
+    assert len(run.tried) == len(run.answers), "an answer belongs to no exercise"
+    wrong = [(answer, verdict) for answer, verdict in run.tried if "says" in answer.metadata]
+    for name in run.solved:
+        assert sum(defined(answer) == name for answer, _ in wrong) >= 2, name
+    missed = [
+        (answer.source, shown(verdict))
+        for answer, verdict in wrong
+        if not (shown(verdict).startswith("Not yet") and answer.metadata.says in shown(verdict))
+    ]
+    assert missed == []
+
+
+def test_right_answers_in_another_style_pass(run):
+    right = [(a.source, shown(verdict)) for a, verdict in run.tried if "says" not in a.metadata]
+    assert right
+    assert [pair for pair in right if not pair[1].startswith("Passed.")] == []
+
+
+def test_every_slider_changes_its_figure(run):
+    assert set(shown(run.sliders).split()) == {"changed"}
+
+
+def test_every_figure_has_alternative_text(run):
+    drawn = [output.get("data", {}) for cell in run.cells for output in cell.get("outputs", [])]
+    for figure in [data for data in drawn if "image/png" in data]:
+        assert re.match(r'<img alt="[^"]{40}', figure.get("text/html", "")), figure["text/plain"]

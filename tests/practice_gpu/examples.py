@@ -1,0 +1,102 @@
+"""One or more valid calls of everything that the practice device lists. `variants` varies them.
+
+`x` and `y` are vectors, `m` and `n` square matrices, `t` has three axes, `i` holds indices,
+`b` is a mask for `x`, and `odd` holds NaN and infinities.
+"""
+
+# ruff: noqa: SIM905
+# A list of this many short strings would take a line for each.
+
+from practice_gpu._ufuncs import UFUNCS
+
+_INTEGER = ("bitwise_and", "bitwise_or", "bitwise_xor", "invert", "left_shift", "right_shift")
+_REDUCTIONS = "sum prod mean std var max min argmax argmin all any"
+
+
+def _ufunc_example(name):
+    inputs = ["i", "j"] if name in _INTEGER else ["x", "y"]
+    return f"cp.{name}({', '.join(inputs[: UFUNCS[name].nin])})"
+
+
+CALLS = [
+    *map(_ufunc_example, UFUNCS),
+    *[f"cp.{name}(m)" for name in f"{_REDUCTIONS} amax amin count_nonzero median cumsum".split()],
+    *[f"m.{name}(axis=0)" for name in f"{_REDUCTIONS} cumsum".split()],
+    *[f"cp.{name}(odd)" for name in "nansum nanmean nanmax nanmin nan_to_num isnan isinf".split()],
+    *[f"cp.{name}((2, 3))" for name in ("empty", "zeros", "ones")],
+    *[f"cp.{name}_like(m)" for name in ("empty", "zeros", "ones")],
+    *[f"cp.fft.{name}(m)" for name in "fft ifft rfft irfft fft2 ifft2 fftshift".split()],
+    *[
+        f"x {operator} y"
+        for operator in ["+", "-", "*", "/", "//", "%", "**", "<", "<=", "==", "!=", ">", ">=", "@"]
+    ],
+    *[f"i {operator} j" for operator in ["&", "|", "^", "<<", ">>"]],
+    *[f"x {operator}= y" for operator in ["+", "-", "*", "/", "**"]],
+    *"""
+    -x; abs(x); ~i; +x; cp.add(x, y, out=x); cp.add.at(x, i, y); cp.add.reduce(m)
+    cp.multiply.reduce(m); cp.add.accumulate(x); cp.sum(m, axis=0, out=cp.zeros(4))
+    x + 2; x * 2.5; x > -1; 2**x; x**-1; x // 0; x % 0; x / 2; x += 300; x[1] = 2.5; x[1] = -1
+    cp.maximum(x, 0); cp.hypot(x, 2); cp.where(b, x, -1); cp.clip(x, -1, 300); fused_axpy(2.5, x, x)
+    cp.array(m); cp.array([x, y]); cp.asarray(m); cp.asnumpy(m); cp.ascontiguousarray(m)
+    cp.copy(m); cp.from_dlpack(m); cp.get_array_module(x) is cp; cp.ndarray((2, 3))
+    cp.full((2, 3), 1.5); cp.full_like(m, 2); cp.eye(3); cp.identity(3); cp.arange(1, 7, 2)
+    cp.arange(5); cp.linspace(0, 1, 5); cp.meshgrid(x, y)
+    cp.reshape(m, (2, 8)); cp.ravel(m); cp.transpose(t, (1, 0, 2)); cp.swapaxes(t, 0, 1)
+    cp.squeeze(t); cp.expand_dims(m, 0); cp.broadcast_to(x, (2, 4)); cp.flip(m); cp.roll(m, 1)
+    cp.array_split(x, 3); cp.array_split(m, 2, axis=1)
+    cp.roll(m, 1, axis=1); cp.tile(x, 2); cp.repeat(m, 2); cp.concatenate([x, y])
+    cp.stack([x, y]); cp.hstack([x, y]); cp.vstack([x, y]); cp.pad(m, 1); cp.pad(m, 1, 'edge')
+    cp.pad(m, ((1, 0), (0, 2)), constant_values=3); cp.diff(m); cp.gradient(m); cp.gradient(x, 0.5)
+    cp.where(b, x, y); cp.where(b); cp.clip(x, 1, y); cp.round(m); cp.around(m, 1)
+    cp.isclose(x, y); cp.allclose(x, x); cp.array_equal(x, x); cp.real(x); cp.imag(x)
+    cp.sort(m); cp.argsort(m); cp.nonzero(m); cp.take(m, i); cp.bincount(i); cp.bincount(i, x)
+    cp.histogram(m, 3); cp.histogram(m, 4, (0, 8)); cp.histogram(m, edges)
+    cp.dot(m, n); cp.dot(x, y); cp.matmul(m, x); cp.matmul(m[None], n); cp.tensordot(m, n, 1)
+    cp.outer(x, y); cp.linalg.norm(m); cp.linalg.norm(x); cp.linalg.solve(m, x); cp.linalg.inv(m)
+    cp.fft.fftfreq(5); cp.random.seed(1); cp.random.rand(2, 3); cp.random.randn(2)
+    cp.random.random(3); cp.random.random_sample(3); cp.random.standard_normal(3)
+    cp.random.normal(1, 2, 3); cp.random.uniform(1, 2, 3); cp.random.randint(1, 5, 3)
+    cp.random.default_rng(1).random(3); rng.random(3); rng.standard_normal(3)
+    rng.uniform(1, 2, 3); rng.integers(1, 5, 3)
+    m.get(); x.set(np.ones(4)); x[:1].item(); m.tolist(); m.astype('float32'); m.copy()
+    m.fill(2); m.reshape(2, 8); m.transpose(1, 0); m.swapaxes(0, 1); m.ravel(); m.flatten()
+    t.squeeze(); m.repeat(2); m.take(i); m.nonzero(); m.conj(); m.clip(1, 3); m.round(1)
+    m.dot(n); m.sort(); m.argsort(); m.T; m.real; m.imag; m.flat[1]; len(x); list(x); repr(x)
+    m.shape, m.ndim, m.size, m.dtype, m.itemsize, m.nbytes, m.strides, m.base is None
+    float(x[0]); int(x[0]); bool(x[0]); np.exp(x); np.sum(m); np.maximum(x, y)
+    x[i]; x[b]; x[1]; x[1:3]; m[i, j]; m[b, 1]; m[:, i]; t[1, :, i]; m[None, ..., 1]
+    x[1] = 2; x[:] = y; x[i] = y; x[b] = 2; m[1] = x; m[i, j] = x; m[:, b] = 2
+    x[i // 2] = i // 2; x[i // 2] += 1; cp.fft.fft2(t.T); cp.fft.ifft2(m.T * 1j)
+    fused_axpy(2, x, y); fused_select(x, y); fused_pair(x, y); fused_total(m, x)
+    fused_update(x, y); fused_branch(x)
+    """.strip()
+    .replace("\n    ", "; ")
+    .split("; "),
+]
+
+# Defined afresh for each call, since a fused function remembers its traces.
+FUSED = """
+@cp.fuse
+def fused_axpy(a, x, y):
+    return a * x + y
+
+@cp.fuse()
+def fused_select(x, y):
+    return cp.where(x > y, cp.sqrt(x) / 2, cp.clip(y, 1, 2.5)).astype('float32')
+
+@cp.fuse(kernel_name='pair')
+def fused_pair(x, y):
+    return x + 1.5, -x * y
+
+@cp.fuse
+def fused_total(m, x):
+    return cp.sum(m * x, axis=0) * 2
+
+@cp.fuse
+def fused_update(x, y):
+    x += y
+
+@cp.fuse
+def fused_branch(x):
+    return x if x > 0 else -x
+"""

@@ -1,0 +1,167 @@
+import re
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+
+from helpers import placement, wait
+from helpers.backends.adapters.practice import ADAPTER as PRACTICE
+from helpers.backends.interface import Placement
+from practice_gpu._names import real_names
+from practice_gpu.errors import NotInPractice
+from tests.practice_gpu.examples import CALLS, FUSED
+from tests.practice_gpu.shared_behaviour import *  # noqa: F403
+
+
+def test_placement_and_device_say_practice(cp):
+    x = cp.ones(2)
+    assert placement(x) == Placement("cupy", "practice", (0,))
+    assert repr(x.device) == "<Practice Device 0 (on the CPU)>"
+
+
+@pytest.mark.parametrize(
+    "name",
+    ["einsum", "linalg.svd", "cuda.alloc_pinned_memory", "__version__", "cuda.cufft", "isdtype"],
+)
+def test_an_unlisted_name_says_that_cupy_has_it(cp, name):
+    with pytest.raises(NotInPractice, match=f"Real CuPy has cupy.{name}") as caught:
+        eval(f"cp.{name}")
+    assert isinstance(caught.value, AttributeError)
+
+
+def test_a_name_that_cupy_lacks_is_a_plain_attribute_error(cp):
+    for owner, name in [
+        (cp, "insert"),
+        (cp.random.default_rng(), "normal"),
+        (cp.ones(1), "resize"),
+    ]:
+        with pytest.raises(AttributeError) as caught:
+            getattr(owner, name)
+        assert not isinstance(caught.value, NotInPractice)
+
+
+@pytest.mark.parametrize(
+    ("owner", "source"),
+    [
+        *[(name, name.replace("cupy", "cp")) for name in real_names() if "flat" not in name][:8],
+        ("cupy.ufunc", "type(cp.add)"),
+        ("cupy.random.Generator", "cp.random.Generator"),
+        ("cupy.cuda.Device", "cp.cuda.Device()"),
+        ("cupy.cuda.Stream", "cp.cuda.Stream()"),
+        ("cupy.cuda.Event", "cp.cuda.Event()"),
+        ("cupy.cuda.MemoryPool", "cp.get_default_memory_pool()"),
+    ],
+)
+def test_every_public_name_is_in_cupy_14_0_1(cp, owner, source):
+    public = {name for name in dir(eval(source)) if not name.startswith("_")}
+    assert public and public <= set(real_names()[owner])
+
+
+@pytest.mark.parametrize(
+    "statement",
+    [
+        *["cp.zeros(2)", "cp.asarray([1])", "cp.asarray(x)", "x + 1", "x += 1", "x[0]", "x[0] = 1"],
+        *["x.get()", "x.set(np.ones(2))", "x.sum()", "x.reshape(1, 2)", "x.fill(2)", "x.sort()"],
+        *["x @ x", "cp.random.rand(2)", "np.exp(x)", "float(x[0])", "cp.fft.fft(x)"],
+    ],
+)
+def test_every_operation_touches_the_device(cp, statement):
+    x = cp.ones(2)
+    before = PRACTICE.uses
+    exec(statement, {"cp": cp, "np": np, "x": x})
+    assert PRACTICE.uses > before
+
+
+def test_asking_about_an_array_does_not_touch_the_device(cp):
+    x = cp.ones(2)
+    before = PRACTICE.uses
+    placement(wait(x))
+    assert PRACTICE.uses == before
+
+
+def test_every_listed_function_is_in_the_differential_test(cp):
+    text, rng = " ".join(CALLS) + FUSED, cp.random.default_rng()
+    owners = {"cp": cp, "cp.fft": cp.fft, "cp.linalg": cp.linalg, "cp.random": cp.random}
+    owners |= {"rng": rng, r"[xmt\]]": cp.ones(1)}
+    untried = {
+        name
+        for prefix, owner in owners.items()
+        for name in dir(owner)
+        if name[0].islower()
+        and callable(member := getattr(owner, name))
+        and member.__module__.startswith("practice_gpu")
+        and not re.search(rf"{prefix}\.{name}\(", text)
+    }
+    assert untried == {"get_default_memory_pool"}  # shared_behaviour.py covers the pool
+
+
+def test_events_tell_no_time(cp):
+    start, stop = cp.cuda.Event(), cp.cuda.Event()
+    start.record()
+    stop.record()
+    with pytest.raises(NotInPractice, match="no time"):
+        cp.cuda.get_elapsed_time(start, stop)
+
+
+@pytest.mark.parametrize(
+    "call", ["cp.ones(10**12)", "cp.arange(10**12)", "cp.ones((10**6, 1)) + cp.ones(10**6)"]
+)
+def test_a_huge_array_is_refused_before_the_host_is_asked_for_it(cp, call):
+    with pytest.raises(cp.cuda.memory.OutOfMemoryError, match="Use smaller arrays") as caught:
+        eval(call)
+    assert isinstance(caught.value, NotInPractice)
+
+
+@pytest.mark.parametrize(
+    ("statement", "advice"),
+    [
+        ("cp.array([-1.0]).astype('uint8')", "Clip"),
+        ("cp.array([cp.nan]).astype(int)", "Clip"),
+        ("x = cp.arange(4); x[1:] = x[:-1]", "copy"),
+        ("cp.sort(cp.ones(2).get())", "Upload"),
+        ("cp.linalg.inv(cp.zeros((2, 2)))", "singular"),
+        ("cp.zeros(3)[[1, 0, 1]] = cp.arange(3)", "repeated index"),
+        ("cp.zeros(3)[[0, 3]] = cp.arange(2)", "wraps around"),
+        ("cp.zeros((2, 2))[:, [1, -1]] = cp.eye(2)", "repeated index"),
+        ("cp.zeros((2, 2))[[0, 0], [1, 1]] += cp.arange(2)", "add.at"),
+        ("cp.fft.fft2([[1.0]])", "Upload"),
+        ("cp.fft.irfft(2.0)", "Upload"),
+        ("cp.fuse(kernel_name='f')(lambda x: x + 1.5)(cp.ones(2, 'uint8'))", "float16 in earlier"),
+        ("cp.fuse(kernel_name='f')(lambda x, a: a * a * x)(cp.ones(2), 0.1)", "outside the fused"),
+        ("cp.fuse(kernel_name='f')(lambda x: cp.float64(2) * x)(cp.ones(2, 'f'))", "float32 in"),
+    ],
+)
+def test_what_real_cupy_may_do_differently_is_refused(cp, statement, advice):
+    with pytest.raises(NotInPractice, match=advice):
+        exec(statement, {"cp": cp})
+
+
+@pytest.mark.parametrize("statement", ["x[[1, 2, 0]] = x", "x[[2, 0, 2]] = -x"])
+def test_an_undefined_store_changes_nothing(cp, statement):
+    x = cp.arange(3)
+    with pytest.raises(NotInPractice, match="on a GPU"):
+        exec(statement, {"x": x})
+    assert x.tolist() == [0, 1, 2]
+
+
+def test_a_seed_repeats_and_the_distributions_are_right(cp):
+    def draw():
+        cp.random.seed(1)
+        return cp.random.normal(5, 2, 20_000).get()
+
+    assert (draw() == draw()).all()
+    assert (draw().mean(), draw().std()) == pytest.approx((5, 2), abs=0.1)
+    sample = cp.random.default_rng(0).uniform(-3, 1, 20_000, dtype="float32").get()
+    assert (sample.min(), sample.max()) == pytest.approx((-3, 1), abs=0.01)
+
+
+def test_it_loads_no_framework_and_is_not_cupy():
+    script = (
+        "import sys; from helpers.devices.ledger import transfers\n"
+        "with transfers() as idle: pass\n"
+        "assert (idle.uploads, idle.downloads) == (0, 0)\n"
+        "import practice_gpu as cp; cp.ones(2).sum()\n"
+        "assert not {'cupy', 'jax', 'tensorflow'} & set(sys.modules)"
+    )
+    subprocess.run([sys.executable, "-c", script], check=True)

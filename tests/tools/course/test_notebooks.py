@@ -1,0 +1,157 @@
+"""The generated notebooks: up to date, in the lessons' shape, and really compared by nbval."""
+
+import copy
+import os
+import re
+import shutil
+
+import nbformat
+import pytest
+
+from tests.support import ROOT, python
+from tools.course import (
+    lessons,
+    notebooks,
+)
+from tools.course.outputs import red_output, shown
+
+every_lesson = pytest.mark.parametrize("lesson", lessons.sources(), ids=lambda path: path.stem)
+REBUILD = "differs from its source in lessons/. Run: python3 run.py build"
+
+
+def stored(lesson, solved):
+    return nbformat.read((lessons.solved_path if solved else lessons.learner_path)(lesson), 4)
+
+
+def tagged(notebook, tag):
+    return [cell for cell in notebook.cells if tag in notebooks.tags(cell)]
+
+
+@every_lesson
+@pytest.mark.parametrize("solved", [False, True], ids=["learner", "solved"])
+def test_notebook_is_up_to_date(lesson, solved):
+    fresh = notebooks.generate(lesson, solved=solved)
+    assert notebooks.essence(stored(lesson, solved)) == notebooks.essence(fresh), REBUILD
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        lambda notebook: notebook.cells[0].update(source="# Another title"),
+        lambda notebook: notebook.cells[1].metadata.pop("cellView"),
+        lambda notebook: notebook.metadata.update(accelerator="TPU"),
+        lambda notebook: notebook.metadata.kernelspec.update(name="other"),
+        lambda notebook: notebook.cells.pop(),
+    ],
+)
+def test_a_changed_source_or_metadata_counts_as_out_of_date(change):
+    fresh = notebooks.generate(lessons.sources("00")[0], solved=False)
+    changed = copy.deepcopy(fresh)
+    change(changed)
+    assert notebooks.essence(changed) != notebooks.essence(fresh)
+
+
+@pytest.mark.parametrize("folder", ["notebooks", "notebooks/solutions"])
+def test_every_notebook_has_a_source(folder):
+    names = {path.stem for path in (ROOT / folder).glob("[0-9][0-9]_*.ipynb")}
+    assert names == {lesson.stem for lesson in lessons.sources()}
+
+
+@every_lesson
+def test_lesson_has_the_course_shape(lesson):
+    notebook = notebooks.generate(lesson, solved=False)
+    cells = notebook.cells
+    assert tagged(notebook, "setup") == [cells[1]]
+    assert tagged(notebook, "predict")
+    assert any("explore(" in cell.source for cell in cells)
+    assert any(re.search(r"def \w+_broken\(", cell.source) for cell in cells)
+    assert "## What to remember" in cells[-1].source
+    for exercise in tagged(notebook, "exercise"):
+        check, folded = cells[cells.index(exercise) + 1 :][:2]
+        assert "raise NotImplementedError" in exercise.source
+        assert "check" in notebooks.tags(check)
+        used = set(re.findall(r"(?<![\w.])_[a-zA-Z]\w*", check.source))
+        own = set(re.findall(r"^(?:def |class )?(_\w+)", check.source, re.MULTILINE))
+        assert used <= own, "a check must work when the ones before it were skipped"
+        assert re.findall("<summary>(.*?)<", folded.source) == ["Hint 1", "Hint 2", "Answer"]
+    for cell in [*tagged(notebook, "check"), *tagged(notebook, "predict"), cells[1]]:
+        assert cell.source.startswith("#@title")
+        assert cell.metadata.jupyter.source_hidden
+    links = re.findall(r"\]\((\w+)\.ipynb\)", "".join(cell.source for cell in cells))
+    assert set(links) <= {source.stem for source in lessons.sources()}
+
+
+@every_lesson
+def test_solved_notebook_is_static_and_has_five_compared_cells(lesson):
+    notebook = stored(lesson, solved=True)
+    outputs = [output for cell in notebook.cells for output in cell.get("outputs", [])]
+    kinds = {kind for output in outputs for kind in output.get("data", {})}
+    assert "image/png" in kinds
+    assert not any("widget" in kind for kind in kinds)
+    assert red_output(notebook.cells) == []
+    ran = [cell for cell in notebook.cells if cell.cell_type == "code"]
+    compared = tagged(notebook, "nbval-check-output")
+    assert len(compared) >= 5
+    assert all(cell.outputs for cell in compared)
+    assert not re.search(r"/(home|root|work|tmp|Users)/", " ".join(map(shown, ran))), (
+        "a path was stored"
+    )
+
+
+@every_lesson
+def test_every_stored_figure_has_alternative_text(lesson):
+    outputs = [output for cell in stored(lesson, True).cells for output in cell.get("outputs", [])]
+    for figure in [output for output in outputs if "image/png" in output.get("data", {})]:
+        assert len(figure.metadata.get("image/png", {}).get("alt", "").split()) >= 8
+
+
+@every_lesson
+@pytest.mark.skipif(not os.environ.get("CI"), reason="outside CI, a learner may have run them")
+def test_learners_notebook_has_no_outputs(lesson):
+    assert not any(cell.get("outputs") for cell in stored(lesson, solved=False).cells)
+
+
+def nbval(tmp_path, notebook):
+    """Run a notebook as the test command runs a solved one."""
+    shutil.copy(ROOT / "conftest.py", tmp_path)
+    (tmp_path / "solutions").mkdir()
+    nbformat.write(notebook, tmp_path / "solutions/lesson.ipynb")
+    return python("-m", "pytest", "--nbval-lax", "--nbval-current-env", "-q", cwd=tmp_path)
+
+
+@pytest.mark.parametrize("fault", [None, "output", "answer"])
+def test_nbval_fails_on_a_changed_output_and_on_a_failed_check(tmp_path, fault):
+    notebook = stored(lessons.sources("00")[0], solved=True)
+    exercise = tagged(notebook, "exercise")[1]
+    compared = tagged(notebook, "nbval-check-output")[0]
+    notebook.cells = [*tagged(notebook, "setup"), compared, exercise, tagged(notebook, "check")[1]]
+    if fault == "output":
+        compared.outputs[0].text = compared.outputs[0].text.replace("344", "345")
+    if fault == "answer":
+        exercise.source = exercise.source.replace("np.float64", "np.int16")
+    done = nbval(tmp_path, notebook)
+    assert ("1 failed, 3 passed" if fault else "4 passed") in done.stdout, done.stdout
+
+
+@pytest.mark.parametrize(
+    ("source", "message"),
+    [
+        ('# %% tags=["chek"]\npass\n', "no tag"),
+        ('# %% tags=["exercise"]\npass\n', "BEGIN"),
+        ("# %%\npass\n", "setup cell"),
+    ],
+)
+def test_a_malformed_lesson_is_explained(tmp_path, source, message):
+    (tmp_path / "99_bad.py").write_text(source)
+    with pytest.raises(ValueError, match=message):
+        notebooks.generate(tmp_path / "99_bad.py", solved=False)
+
+
+@pytest.mark.parametrize(("number", "start"), [("07", "tf.ones(1) + 1"), ("08", "jnp.ones(1) + 1")])
+def test_configuring_devices_too_late_says_to_restart_and_why(number, start):
+    cells = notebooks.generate(lessons.sources(number)[0], solved=False).cells
+    (cell,) = [cell for cell in cells if "except RuntimeError" in cell.source]
+    imports = "import tensorflow as tf" if number == "07" else "import jax.numpy as jnp"
+    done = python("-c", f"import helpers; helpers.setup()\n{imports}\n{start}\n{cell.source}")
+    assert "fixes its devices at its first operation" in done.stderr
+    assert "Restart the kernel" in done.stderr.splitlines()[-1]

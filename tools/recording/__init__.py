@@ -1,0 +1,1 @@
+"""Make the recordings that the package ships."""

@@ -1,0 +1,1 @@
+"""Hand the course out: bundles, and a public address."""
