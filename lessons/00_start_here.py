@@ -250,7 +250,7 @@ machine()
 # choose **Runtime > Change runtime type**, then **T4 GPU** or a **TPU**. The T4 is a much smaller
 # GPU than the H100 of our recordings.
 
-# %% tags=["predict"]
+# %% tags=["predict"] name="unchanged_code"
 predict(
     "You switch to a GPU runtime and run `shade(z)` again, unchanged. Where does it run?",
     ["On the GPU", "On the GPU if the array is large", "On the CPU"],

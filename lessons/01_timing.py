@@ -60,7 +60,7 @@ print(
     f"a is {len(a):,} x {len(a):,}. One product is {2 * len(a) ** 3 / 1e9:,.0f} billion operations."
 )
 
-# %% tags=["predict"]
+# %% tags=["predict"] name="launch"
 predict(
     "`a @ a` is billions of operations. When the line `b = a @ a` returns, how many are done?",
     ["All of them", "Possibly none"],
@@ -261,7 +261,7 @@ with fails_with(TypeError):
 # reports a "GPU acceleration" of 1.87x. Here is the same method, with one change: both
 # sides are the same function.
 
-# %% tags=["predict"]
+# %% tags=["predict"] name="same_call"
 predict(
     "We time one call, then the very same call again. What speed-up will the second show?",
     ["1.0x, to within a few percent", "It could be anything, and is usually above 1"],

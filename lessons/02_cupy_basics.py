@@ -182,7 +182,7 @@ alt_text(
     "turn z_device into slope_device, and that is downloaded once."
 )
 
-# %% tags=["predict"]
+# %% tags=["predict"] name="two_places"
 predict(
     "`z` is on the host and `z_device` on the device. What does `z_device - z` do?",
     ["Uploads z", "Downloads z_device", "Raises an error"],
@@ -431,7 +431,7 @@ def all_sizes():
 
 recorded("cupy_matmul_float64", all_sizes, size_label="n")
 
-# %% tags=["predict"]
+# %% tags=["predict"] name="tutorial"
 predict(
     "The tutorial published 6.45x at n = 100, 1.28x at 200 and 9.83x at 500, from one sample each. "
     "What is the safest reading?",

@@ -51,7 +51,7 @@ z = cp.asarray(terrain())
 # waits until the queue is empty, and then the GPU waits for the next launch. So even eight bytes
 # are expensive, if they come back at every step of a loop.
 
-# %% tags=["predict"]
+# %% tags=["predict"] name="waiting"
 predict(
     "Which of these makes the host wait for the device?",
     ["z.max()", "cp.where(z > 900, z, 0)", "z[z > 900]"],
@@ -246,7 +246,7 @@ timeline("without_downloads", lambda: repaired(land(1024, cp.float64), 1500, 5))
 # Asking the *driver*, the system software that runs the GPU, for memory is slow. So CuPy
 # keeps what you free in a *pool*, for the next array.
 
-# %% tags=["predict"]
+# %% tags=["predict"] name="memory_pool"
 predict(
     "You make a 40 MB array and `del` it. Can another program now use those 40 MB of the GPU?",
     ["Yes", "No"],

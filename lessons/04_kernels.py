@@ -67,7 +67,7 @@ def snow(z, line):
     return 1 / (1 + cp.exp((line - z) / 40))
 
 
-# %% tags=["predict"]
+# %% tags=["predict"] name="arrays_written"
 predict(
     "How many arrays the size of `z` does one call of `snow` write?",
     ["One", "Two", "Five"],
@@ -363,7 +363,7 @@ def histogram_broken(z, source=HISTOGRAM):
     return counts
 
 
-# %% tags=["predict"]
+# %% tags=["predict"] name="histogram"
 predict(
     "There are 138,632 cells. On a GPU, what do the counts add up to?",
     ["138,632", "Far fewer", "It raises an error"],

@@ -69,7 +69,7 @@ tnp.experimental_enable_numpy_behavior()
 print(z.T.shape, z.reshape(8, -1).shape, z.ravel().shape)
 print((z - tnp.mean(z, axis=1, keepdims=True)).shape)  # broadcasting, as in NumPy
 
-# %% tags=["predict"]
+# %% tags=["predict"] name="promotion"
 predict(
     "`z` is float32. What is the dtype of `z + tnp.ones(403)`?",
     ["float32", "float64", "It is an error"],
@@ -237,7 +237,7 @@ explore(tangent, guess=(0, 360, 20))
 # CuPy refuses to turn into a NumPy array by itself. TensorFlow does not: give a tensor to a NumPy
 # function, and it is downloaded without a word.
 
-# %% tags=["predict"]
+# %% tags=["predict"] name="gradient"
 predict(
     "Inside the tape you mistype `np.sin(angle)` for `tnp.sin(angle)`. What is the gradient?",
     ["The same", "An error", "None"],

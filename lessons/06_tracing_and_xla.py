@@ -52,7 +52,7 @@ graphs.draw(wave, x)
 # Three calls printed one line, and the graph shows why: `print` is not in it. Nor is `np.sqrt`, only
 # its result, 1.414. **Whatever is not a TensorFlow operation happens once, during the trace.**
 
-# %% tags=["predict"]
+# %% tags=["predict"] name="random_call"
 predict(
     "A `tf.function` adds `np.random.rand()` to its input. You call it twice with the same tensor. "
     "Are the results the same?",
@@ -143,7 +143,7 @@ check(
 # A graph is valid only for the kind of input that it was traced with. TensorFlow keeps one for each
 # kind, and one trace takes as long as many calls.
 
-# %% tags=["predict"]
+# %% tags=["predict"] name="floats"
 predict(
     "You call a `tf.function` with the Python floats 1.0, 2.0, 3.0 and 4.0. How many traces?",
     ["One", "Four"],

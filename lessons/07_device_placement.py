@@ -80,7 +80,7 @@ c = a @ b
 
 placement(a), placement(b)
 
-# %% tags=["predict"]
+# %% tags=["predict"] name="where"
 predict(
     "Where is `c`?",
     ["With its inputs", "On the default device"],
@@ -197,7 +197,7 @@ check(
 # %% [markdown]
 # ## The device that is not there
 
-# %% tags=["predict"]
+# %% tags=["predict"] name="missing_gpu"
 predict(
     'This machine has no eighth GPU. What does a product under `tf.device("/GPU:7")` do?',
     ["Raises an error", "Warns, and runs elsewhere", "Runs elsewhere without a word"],

@@ -114,7 +114,7 @@ compare({"NumPy": lambda: A @ B, "trap": trap}, budget=0.5)
 # The result is right. It sits on JAX's device, which on a TPU runtime is the TPU. And after a slow
 # first call, it takes microseconds. All three of lesson 00's questions seem to be answered.
 
-# %% tags=["predict"]
+# %% tags=["predict"] name="graph_size"
 predict(
     "The product takes about four million multiplications and additions. How many are in the graph?",
     ["All four million", "One matrix product", "None"],
@@ -256,7 +256,7 @@ check(
 #
 # A graph is compiled for exact shapes. Compiling for a TPU can take seconds.
 
-# %% tags=["predict"]
+# %% tags=["predict"] name="lengths"
 predict(
     "You call a jitted function on arrays of length 5, 6, 7 and so on to 12. How often is it traced?",
     ["Once", "Twice", "Eight times"],

@@ -106,7 +106,7 @@ print(trap.steps, "with", trap.flops, "arithmetic operations")
 # An array that does not fill its last tiles is padded until it does. Unlike lesson 08's padding,
 # this is the compiler's doing. You never see it in a shape or a result, but it takes up memory.
 
-# %% tags=["predict"]
+# %% tags=["predict"] name="one_larger"
 predict(
     "A float32 array of shape (128, 128) takes 65,536 bytes. What does (129, 129) take?",
     ["About 2% more", "About twice as much", "Four times as much"],
@@ -139,7 +139,7 @@ explore(square, n=[8, 64, 100, 128, 129, 200, 256, 257, 384])
 # %% [markdown]
 # Hence a rule of thumb that you will often read: the last axis is padded to a multiple of 128.
 
-# %% tags=["predict"]
+# %% tags=["predict"] name="points"
 predict(
     "A thousand points in space, of shape (1000, 3), are 12,000 bytes. What do they take?",
     ["12,000 bytes", "About 16,000", "About 512,000"],
@@ -257,7 +257,7 @@ check(
 # The matrix units multiply bfloat16 numbers. Lesson 08 showed what that does to the digits of a
 # float32 product, and that `precision="highest"` buys them back.
 
-# %% tags=["predict"]
+# %% tags=["predict"] name="dtypes"
 predict(
     "For a 2048 × 2048 product, how does the estimate for float32 compare with bfloat16?",
     ["The same", "Twice the cycles", "Six times the cycles"],
@@ -307,7 +307,7 @@ def nearest_broken(p, q):
 
 cloud = stand_in(100_000, 3)
 
-# %% tags=["predict"]
+# %% tags=["predict"] name="memory"
 predict(
     "Each input is 1.2 MB, and the result is 0.4 MB. How much memory does the compiler ask for?",
     ["About 3 MB", "40 GB", "120 GB or more"],
@@ -424,7 +424,7 @@ check(
 # If a chip needs numbers that another one holds, the compiler inserts a *collective*: a step in
 # which the chips exchange data, over links much slower than HBM.
 
-# %% tags=["predict"]
+# %% tags=["predict"] name="split"
 predict(
     "In a @ b, which split makes the chips exchange data?",
     ["The rows of a", "The columns of a, with the rows of b", "Both"],

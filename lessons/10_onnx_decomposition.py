@@ -192,7 +192,7 @@ for name, run in runners.items():
 # All three agree. Now here is a shorter decomposition, which you will find in many places:
 # `Max(x, alpha * x)`.
 
-# %% tags=["predict"]
+# %% tags=["predict"] name="max"
 predict(
     "`Max(x, alpha * x)` passes every test above. Is it LeakyRelu?",
     ["Yes", "Only for some values of alpha", "Only for small x"],
@@ -354,7 +354,7 @@ check(breaking_input, lambda: True, lambda rng: [()], run=_try_input)
 # %% [markdown]
 # ## What does it cost?
 
-# %% tags=["predict"]
+# %% tags=["predict"] name="shapes"
 predict(
     "We time arrays of shape (100, d), and then of shape (d, 100). Which will be faster?",
     ["Long rows", "Long columns", "Neither"],

@@ -73,7 +73,7 @@ feed = {"x": np.random.default_rng(0).standard_normal((800, 256), dtype=np.float
 #
 # With profiling on, the runtime writes down the time of every node that it runs.
 
-# %% tags=["predict"]
+# %% tags=["predict"] name="node_times"
 predict(
     "The Sign graph has six nodes: Sign, Add, Div, Mul, Add, Mul. Is the time shared evenly?",
     ["Yes: each is one pass over the data", "Not necessarily"],
@@ -136,7 +136,7 @@ graphs.ops(optimised(with_sign(0.1, 0.9)))
 # models that lesson 06 approximated. Its exact form is `x * (Erf(x / √2) + 1) * 0.5`, where `Erf`
 # is S-shaped like `tanh`.
 
-# %% tags=["predict"]
+# %% tags=["predict"] name="spellings"
 predict(
     "One exporter writes `Div(x, √2)`, and another `Mul(x, 1/√2)`. Which graph is fused?",
     ["Both", "Only the Div one", "Only the Mul one"],
@@ -385,7 +385,7 @@ if real:
     print({op: graphs.ops(fused).count(op) for op in ("LayerNormalization", "BiasGelu")})
     del fused
 
-# %% tags=["predict"]
+# %% tags=["predict"] name="optimiser"
 predict(
     "The optimiser takes this model from 491 nodes, constants aside, to fewer than 200. How much faster does it run?",
     ["About 3x", "About 2x", "Much less than 2x"],

@@ -497,7 +497,7 @@ if parser and ort:
 # `compare` holds every result against the first, NumPy in float64, before it times anything. Each
 # version gets its input ready in its own memory.
 
-# %% tags=["predict"]
+# %% tags=["predict"] name="difference"
 predict(
     "On a CPU, what will make the most difference?",
     ["The dtype", "Whether the operations are fused", "Whether it is a deep-learning library"],

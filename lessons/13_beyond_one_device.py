@@ -77,7 +77,7 @@ def grid(n, side, recipe=read_chunk, **options):
     return da.map_blocks(recipe, shared, chunks=chunks, meta=tile, **options)
 
 
-# %% tags=["predict"]
+# %% tags=["predict"] name="chunks_built"
 predict(
     "`huge = grid(20_000, 1000)` is 1.6 GB in 400 chunks. How many get built by `huge.max()`?",
     ["None", "One at a time, all 400", "All 400 at once"],
@@ -187,7 +187,7 @@ alt_text(
     "cells deep, borrowed from its neighbours. Last, it is smoothed and the rim is gone."
 )
 
-# %% tags=["predict"]
+# %% tags=["predict"] name="halo"
 predict(
     "Each step looks one cell away. How deep must the halo be for 4 steps?",
     ["1", "4", "8"],
@@ -316,7 +316,7 @@ check(
 # Small chunks cost you in two ways. The scheduler spends time on every task, much as a GPU does on
 # every launch. And every halo is smoothed only to be thrown away.
 
-# %% tags=["predict"]
+# %% tags=["predict"] name="halo_cost"
 predict(
     "Chunks of 40 x 40, and 20 steps. How many cells are smoothed for each one that is kept?",
     ["1.5", "2", "4"],

@@ -40,10 +40,10 @@ def lane(ax: Axes, y: float, name: str, colour: str, height: float = 0.6) -> Non
     ax.text(0.01, y, name, va="center", weight="bold", transform=ax.get_yaxis_transform())
 
 
-def panel(ax: Axes, corner: Point, size: Point, colour: str, title: str = "", **style: Any) -> None:
+def panel(ax: Axes, corner: Point, sides: Point, colour: str, title: str = "", **style: Any) -> None:
     """A rectangle whose lower left is at `corner`, with a title just inside its top."""
     from matplotlib.patches import Rectangle
 
-    ax.add_patch(Rectangle(corner, *size, facecolor=colour, edgecolor="0.4"))
-    top = (corner[0] + size[0] / 2, corner[1] + size[1])
+    ax.add_patch(Rectangle(corner, *sides, facecolor=colour, edgecolor="0.4"))
+    top = (corner[0] + sides[0] / 2, corner[1] + sides[1])
     ax.annotate(title, top, (0, -7), textcoords="offset points", ha="center", va="top", **style)

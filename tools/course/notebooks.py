@@ -21,7 +21,7 @@ _FOLDED = {
     "result": "GPU result: run this cell to show it",
     "given": "Given: run this cell, and open it if you are curious",
 }
-_TAGS = {*_FOLDED, "exercise", "hint", "answer", "same"}
+_TAGS = {*_FOLDED, "exercise", "hint", "answer", "same", "claim"}
 _RUNTIMES = {
     "cpu": {},
     "gpu": {"accelerator": "GPU", "colab": {"gpuType": "T4"}},
@@ -70,6 +70,8 @@ def generate(lesson: Path, *, solved: bool) -> NotebookNode:
             solution, found = _SOLUTION.subn(r"\2", cell.source)
             if not found:
                 raise ValueError(f"{lesson.name}: an exercise lacks # BEGIN and # END SOLUTION.")
+        if "claim" in tags(cell) and not solved:
+            continue
         if cell.cell_type == "code":
             cells.append(_code_cell(cell, solved))
         elif "hint" in tags(cell):

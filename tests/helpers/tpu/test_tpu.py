@@ -279,7 +279,7 @@ def test_a_recording_never_answers_for_another_program(jax):
     ("document", "message"),
     [
         ("{", "damaged"),
-        (json.dumps({"format": "other", "version": 1}), "damaged"),
+        (json.dumps({"format": "other", "version": 1}), "did not write it"),
         (json.dumps({"format": recordings.FORMAT, "version": 2}), "Update the course"),
     ],
 )
