@@ -1,11 +1,14 @@
 """Run the course. Needs only Python; the first start installs everything else into .venv.
 
-python3 run.py lab         open JupyterLab on the first lesson
+python3 run.py lab         open JupyterLab on the lesson where you left off
+python3 run.py update      take a new version of the course, and keep your answers
 python3 run.py preflight   check that the lessons run on this machine
 python3 run.py test        run the tests, every notebook included
 python3 run.py bundle      write notebooks for Colab to dist/ (installs nothing)
+python3 run.py grade       mark a folder of students' notebooks
 python3 run.py publish     write a public address into the badges and links (installs nothing)
 python3 run.py site        build the site and the slides into build/site/
+python3 run.py new         start a lesson of your own (installs nothing)
 python3 run.py build       generate the notebooks from lessons/
 python3 run.py lint        run ruff and mypy
 python3 run.py lanes       test the other ways in: Colab's versions, Binder, conda, a browser
@@ -17,6 +20,7 @@ Further arguments go to the program that is started, as in: python3 run.py lab -
 # Old Pythons must get as far as the version check, so this file keeps to Python 3.6's syntax.
 
 import hashlib
+import importlib
 import os
 import platform
 import re
@@ -36,7 +40,6 @@ TRASH = VENV.with_name(".venv-discarded-by-run.py")
 
 LAB = [
     "jupyterlab",
-    "--LabApp.default_url=/lab/tree/notebooks/00_start_here.ipynb",
     "--LabApp.check_for_updates_class=jupyterlab.NeverCheckForUpdate",
     "--LabApp.news_url=",
     *(["--allow-root"] if hasattr(os, "geteuid") and os.geteuid() == 0 else []),
@@ -51,10 +54,18 @@ COMMANDS = {
     "test": [["pytest", *NBVAL, *TWO_AT_ONCE]],
     "site": [["tools.site"]],
     "build": [["tools.course.build"]],
+    "grade": [["tools.course.grade"]],
     "lint": [["ruff", "check"], ["ruff", "format", "--check"], ["mypy"]],
     "lanes": [["pytest", "-o", "testpaths=tests/lanes", *TWO_AT_ONCE, "--no-loadscope-reorder"]],
     "benchmark": [["tools.benchmark"]],
 }
+# These need only the standard library, and run in this process.
+BUILT_IN = {
+    "bundle": "tools.release.bundle",
+    "new": "tools.course.new",
+    "update": "tools.course.update",
+}
+TAKE_PATHS = ("build", "grade", "preflight")  # so they start from the user's folder
 ADD_ONS = {"site": "site", "lanes": "site,lanes"}  # extras that a learner never needs
 
 
@@ -238,6 +249,14 @@ def add_on(names: str) -> None:
         stamp.write_bytes(STAMP.read_bytes())
 
 
+def first_page() -> str:
+    from tools.course import lessons, sealed
+
+    paths = [lessons.learner_path(lesson) for lesson in lessons.sources()]
+    name = (sealed.last_worked_in(paths) or paths[0]).name
+    return f"--LabApp.default_url=/lab/tree/notebooks/{name}"
+
+
 def main(arguments: "list[str]") -> int:
     if not (3, 11) <= sys.version_info[:2] <= (3, 14):
         sys.exit(
@@ -245,13 +264,8 @@ def main(arguments: "list[str]") -> int:
             "start again with it, as in: python3.13 run.py lab".format(*sys.version_info)
         )
     command, rest = (arguments[0], arguments[1:]) if arguments else ("", [])
-    if command == "bundle":
-        from tools.release import (
-            bundle,  # in this process, so that --out starts from the user's folder
-        )
-
-        bundle.main(rest)
-        return 0
+    if command in BUILT_IN:
+        return importlib.import_module(BUILT_IN[command]).main(rest) or 0
     if command == "publish":
         return subprocess.call(
             [sys.executable, "-m", "tools.release.publish", *rest], cwd=str(ROOT)
@@ -263,8 +277,15 @@ def main(arguments: "list[str]") -> int:
     signal.signal(signal.SIGINT, lambda *_: None)  # Ctrl-C is for the program that we start
     path = os.pathsep.join([str(PYTHON.parent), os.environ.get("PATH", "")])
     environment = dict(os.environ, PATH=path)
+    folder = str(ROOT)
+    if command in TAKE_PATHS:
+        folder = os.getcwd()
+        environment["PYTHONPATH"] = os.pathsep.join(
+            filter(None, [str(ROOT), os.environ.get("PYTHONPATH")])
+        )
+    rest = [first_page(), *rest] if command == "lab" else rest
     return max(
-        abs(subprocess.call([str(PYTHON), "-m", *module, *rest], cwd=str(ROOT), env=environment))
+        abs(subprocess.call([str(PYTHON), "-m", *module, *rest], cwd=folder, env=environment))
         for module in COMMANDS[command]
     )
 

@@ -20,6 +20,7 @@ from .teaching.expected_errors import fails_with as fails_with
 from .teaching.maps import show as show
 from .teaching.predictions import predict as predict
 from .teaching.sliders import explore as explore
+from .teaching.tally import progress as progress
 from .timing.loading import load as load
 from .timing.measuring import compare as compare
 from .timing.measuring import measure as measure

@@ -90,7 +90,7 @@ def test_notebooks_extras_and_commands_keep_their_names():
         assert set(RELEASED["notebooks"]) <= {path.name for path in (ROOT / folder).iterdir()}
     project = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
     assert set(RELEASED["extras"]) <= set(project["optional-dependencies"])
-    assert set(RELEASED["run.py"]) <= {*run.COMMANDS, "bundle", "publish"}
+    assert set(RELEASED["run.py"]) <= {*run.COMMANDS, *run.BUILT_IN, "publish"}
 
 
 @pytest.mark.parametrize(

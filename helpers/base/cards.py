@@ -7,6 +7,7 @@ import html
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
 
 from .switches import in_notebook
 
@@ -31,6 +32,7 @@ class Card:
     rows: Sequence[Sequence[str]] = ()
     notes: Sequence[str] = ()
     tone: str = "plain"
+    link: tuple[str, str] | None = None  # its words, and its address
 
     def text(self) -> str:
         widths = [max(map(len, column)) for column in zip(*self.rows, strict=True)]
@@ -40,6 +42,9 @@ class Card:
 
     def html(self) -> str:
         parts = [f"<div><b>{html.escape(self.headline)}</b> {_markup(self.prose)}</div>"]
+        if self.link:
+            words, address = map(html.escape, self.link)
+            parts.append(f'<div><a href="{address}">{words}</a></div>')
         if self.verbatim:
             style = "white-space:pre-wrap;word-break:break-word;margin:0.3em 0"
             parts.append(f'<pre style="{style}">{html.escape(self.verbatim)}</pre>')
@@ -70,11 +75,11 @@ class Displayed(abc.ABC):
         return self.card().html()
 
 
-def emit(card: Card) -> None:
+def emit(card: Card, metadata: dict[str, Any] | None = None) -> None:
     """Show a card now: as HTML in a notebook, as text anywhere else."""
     if in_notebook():
         from IPython.display import display
 
-        display({"text/plain": card.text(), "text/html": card.html()}, raw=True)
+        display({"text/plain": card.text(), "text/html": card.html()}, raw=True, metadata=metadata)
     else:
         print(card.text())

@@ -5,6 +5,7 @@ from __future__ import annotations
 import contextlib
 import inspect
 import reprlib
+import sys
 import warnings
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
@@ -14,10 +15,10 @@ import numpy as np
 
 from ..backends import adapters, agreement, containers
 from ..backends.arrays import arrays_in, to_host
-from ..base.cards import Card, emit
 from ..base.switches import switch
 from ..base.words import count
 from ..devices.ledger import transfers
+from . import cell_runs, stored
 from .faults import (
     NOTHING_RETURNED,
     Function,
@@ -27,36 +28,16 @@ from .faults import (
     last_frame,
     matching_line,
     raised,
+    run_first,
     shortened,
 )
+from .outcomes import Outcome, announce, in_this_kernel
 
-_HEADLINES = {
-    "passed": ("Passed.", "good"),
-    "failed": ("Not yet:", "warn"),
-    "not attempted": ("Not attempted.", "plain"),
-}
-
-
-@dataclass(frozen=True, repr=False)
-class Outcome:
-    """What `check` found. `status` is "passed", "failed" or "not attempted"."""
-
-    status: str
-    message: str
-    detail: str = ""
-
-    def card(self) -> Card:
-        headline, tone = _HEADLINES[self.status]
-        return Card(headline, self.message, self.detail, tone=tone)
-
-    def __repr__(self) -> str:
-        return self.card().text()
-
-    def __bool__(self) -> bool:
-        return self.status == "passed"
-
-    def _ipython_display_(self) -> None:
-        """Show nothing as a cell's value: `check` has shown it already."""
+_named: list[str] = []  # the exercise whose stored check is running
+_OUTDATED = (
+    "The exercise's cell stopped with an error, so `{}` is still its old version. Mend that cell, "
+    "run it, and then run this one."
+)
 
 
 @dataclass(frozen=True)
@@ -197,10 +178,32 @@ class _Exercise:
                 raise Rejected(broken)
 
 
+def _finish(outcome: Outcome) -> Outcome:
+    announce(outcome, _named[-1] if _named else None)
+    if not outcome and switch("STRICT"):
+        raise AssertionError(repr(outcome))
+    return outcome
+
+
+def _check_by_name(name: str, namespace: dict[str, Any]) -> Outcome:
+    exercise = stored.find("exercises", name)
+    in_this_kernel.pop(name, None)
+    _named.append(name)
+    try:
+        for old in filter(cell_runs.outdated, exercise["defines"]):
+            return _finish(Outcome("not checked", _OUTDATED.format(old)))
+        stored.run(name, exercise["code"], namespace)
+    except NameError as error:
+        return _finish(Outcome("not checked", run_first(error)))
+    finally:
+        _named.pop()
+    return in_this_kernel.get(name, Outcome("not checked", "The lesson has left it out."))
+
+
 def check(
-    fn: Function,
-    expected: Function,
-    inputs: Callable[[np.random.Generator], Iterable[tuple[Any, ...]]],
+    fn: Function | str,
+    expected: Function | None = None,
+    inputs: Callable[[np.random.Generator], Iterable[tuple[Any, ...]]] | None = None,
     *,
     run: Function | None = None,
     library: str | None = None,
@@ -212,8 +215,11 @@ def check(
 ) -> Outcome:
     """Run `fn` on each argument tuple of `inputs(rng)`, against `expected` on host copies.
 
-    docs/helpers.md describes the options.
+    Given only a name, such as "02/softmax", it runs that exercise's check. docs/helpers.md
+    describes the options.
     """
+    if isinstance(fn, str) and expected is None:
+        return _check_by_name(fn, sys._getframe(1).f_globals)
     example = "check(double, lambda x: 2 * x, lambda rng: [(rng.random(5),)])"
     if not (callable(expected) and callable(inputs)):
         raise TypeError(f"expected and inputs must be functions, as in {example}.")
@@ -224,10 +230,14 @@ def check(
     if not cases or not all(isinstance(args, tuple) for args in cases):
         raise ValueError(f"inputs must give one or more tuples of arguments, as in {example}.")
 
-    exercise = _Exercise(fn, expected, run, library, same_dtype, mistakes or {}, rules, rtol, atol)
+    if cell_runs.outdated(name := getattr(fn, "__name__", "")):
+        return _finish(Outcome("not checked", _OUTDATED.format(name)))
     try:
         if not callable(fn):
             raise Rejected(f"the exercise asks for a function, and this is a {type(fn).__name__}.")
+        exercise = _Exercise(
+            fn, expected, run, library, same_dtype, mistakes or {}, rules, rtol, atol
+        )
         for args in cases:
             exercise.attempt(args)
         outcome = Outcome("passed", f"Right on {count(len(cases), 'fresh input')}." * any(cases))
@@ -238,7 +248,4 @@ def check(
         )
     except Rejected as wrong:
         outcome = Outcome("failed", *map(shortened, wrong.args))
-    emit(outcome.card())
-    if not outcome and switch("STRICT"):
-        raise AssertionError(repr(outcome))
-    return outcome
+    return _finish(outcome)

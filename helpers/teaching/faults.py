@@ -51,6 +51,10 @@ def summary(error: BaseException) -> str:
     return shortened("\n".join(lines))
 
 
+def run_first(error: NameError) -> str:
+    return f"`{error.name}` is not defined. Run the cells above first, and then this one."
+
+
 def raised(fn: Function, error: BaseException) -> Rejected:
     """Point at the last line of the learner's own code that the error passed through."""
     code = getattr(inspect.unwrap(fn), "__code__", None)
@@ -59,6 +63,11 @@ def raised(fn: Function, error: BaseException) -> Rejected:
     where = f"line {own[-1].lineno}: {own[-1].line}\n" if own else ""
     if isinstance(error, KernelError):
         return Rejected("your kernel has a fault that a GPU would hide.", summary(error))
+    if type(error) is NameError and error.name:
+        advice = "Check its spelling. If a cell above defines it, run that cell first."
+        return Rejected(
+            f"your function raised NameError: `{error.name}` is not defined. {advice}", where
+        )
     if isinstance(error, SystemExit):
         return Rejected(
             "your function tried to stop Python. Use `return`, and not `exit()`.", where

@@ -2,47 +2,65 @@
 
 from __future__ import annotations
 
+import sys
 from collections.abc import Sequence
 from typing import Any
 
 from ..base.cards import Card, emit
 from ..base.switches import in_notebook, switch
-from . import widgets as toolkit
+from . import stored, widgets
+from .faults import run_first
+
+_chosen: dict[str, str] = {}  # by question, so that running the cell again keeps the answer
 
 
-def predict(question: str, options: Sequence[str], *, answer: str, why: str) -> None:
-    """Ask for a prediction with one button for each option, then explain."""
+def _without_buttons(question: str, options: Sequence[str], explained: Card) -> None:
+    asked = Card("Predict.", question, notes=[f"• {o}" for o in options], tone="info")
+    if in_notebook() and not switch("STATIC"):
+        from IPython.display import HTML, display
+
+        folded = f"<details><summary>Show the answer</summary>{explained.html()}</details>"
+        display(HTML(asked.html() + folded))
+    else:
+        emit(asked)
+        emit(explained)
+
+
+def predict(question: str, options: Sequence[str] = (), *, answer: str = "", why: str = "") -> None:
+    """Ask for a prediction with one button for each option, then explain.
+
+    Given only a name, such as "02/two_places", it asks that question of a lesson.
+    """
+    if not (options or answer or why):
+        code = stored.find("predictions", question)["code"]
+        try:
+            return stored.run(question, code, sys._getframe(1).f_globals)
+        except NameError as error:
+            return emit(Card("Predict.", run_first(error), tone="info"))
     if isinstance(options, str) or len(set(options)) < 2 or answer not in options:
         raise ValueError(
             "predict() needs two or more options, and the text of one of them as the answer, "
             'as in predict("Which?", ["A", "B"], answer="B", why="...").'
         )
-    asked = Card("Predict.", question, tone="info")
-    explained = Card(f"Answer: {answer}.", why, tone="good")
-    widgets = toolkit.library()
-    if widgets is None:
-        asked = Card("Predict.", question, notes=[f"• {o}" for o in options], tone="info")
-        if in_notebook() and not switch("STATIC"):
-            from IPython.display import HTML
+    if (ipywidgets := widgets.library()) is None:
+        return _without_buttons(question, options, Card(f"Answer: {answer}.", why, tone="good"))
+    buttons = [ipywidgets.Button(description=o, layout={"width": "auto"}) for o in options]
 
-            folded = f"<details><summary>Show the answer</summary>{explained.html()}</details>"
-            toolkit.show(HTML(asked.html() + folded))
-        else:
-            emit(asked)
-            emit(explained)
-        return
-
-    buttons = [widgets.Button(description=o, layout={"width": "auto"}) for o in options]
-    reply = widgets.HTML()
-
-    def reveal(pressed: Any) -> None:
-        right = pressed.description == answer
-        verdict = f"{'Yes' if right else 'No. The answer is'}: {answer}."
-        reply.value = Card(verdict, why, tone="good" if right else "warn").html()
+    def page() -> str:
+        asked, chosen = Card("Predict.", question, tone="info").html(), _chosen.get(question)
         for button in buttons:
-            button.button_style = "info" if button is pressed else ""
+            button.button_style = "info" if button.description == chosen else ""
+        if chosen not in options:
+            return asked
+        verdict = f"{'Yes' if chosen == answer else 'No. The answer is'}: {answer}."
+        return asked + Card(verdict, why, tone="good" if chosen == answer else "warn").html()
+
+    def choose(pressed: Any) -> None:
+        _chosen[question] = pressed.description
+        replace(page())
 
     for button in buttons:
-        button.on_click(reveal)
-    row = widgets.HBox(buttons, layout={"flex_flow": "row wrap"})
-    toolkit.show(widgets.VBox([widgets.HTML(asked.html()), row, reply]))
+        button.on_click(choose)
+    row = ipywidgets.HBox(buttons, layout={"flex_flow": "row wrap"})
+    revive = "To get the buttons back, run the cells down to this one."
+    replace = widgets.show(row, page(), revive, controls_first=False)

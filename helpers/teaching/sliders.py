@@ -94,14 +94,15 @@ def explore(fn: Callable[..., Any], /, **ranges: Any) -> None:
         )
         for name in choices
     }
-    picture = widgets.HTML(_render(fn, start_values))
 
     def redraw(_change: Any) -> None:
         try:
-            picture.value = _render(fn, {k: choices[k][s.value] for k, s in sliders.items()})
+            replace(_render(fn, {k: choices[k][s.value] for k, s in sliders.items()}))
         except Exception as error:  # raised in a callback, it would vanish into the log
-            picture.value = Card("Drawing failed.", "", describe_error(error), tone="warn").html()
+            replace(Card("Drawing failed.", "", describe_error(error), tone="warn").html())
 
     for slider in sliders.values():
         slider.observe(redraw, "value")
-    toolkit.show(widgets.VBox([*sliders.values(), picture]))
+    revive = "To get the sliders back, run the cells down to this one."
+    controls = widgets.VBox(list(sliders.values()))
+    replace = toolkit.show(controls, _render(fn, start_values), revive, controls_first=True)

@@ -1,11 +1,21 @@
-"""ipywidgets, where it can show."""
+"""Controls from ipywidgets, above content that is still there when the notebook is reopened."""
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from types import ModuleType
 from typing import Any
 
 from ..base.switches import in_notebook, switch
+from ..devices import hardware, libraries
+
+# JupyterLab does not save widgets, and shows an error in the place of each. These rules hide that
+# error, and hide the advice beside it while the widget is alive.
+_STYLE = (
+    "<style>.jp-OutputArea:has(.aa-revive) .jp-OutputArea-child"
+    ":has(> .jupyter-widgets:not(:has(*))){display:none}"
+    ".jp-OutputArea:has(.aa-live) .aa-revive{display:none}</style>"
+)
 
 
 def library() -> ModuleType | None:
@@ -18,7 +28,23 @@ def library() -> ModuleType | None:
     return ipywidgets
 
 
-def show(widget: Any) -> None:
-    from IPython.display import display
+def show(
+    controls: Any, content: str, revive: str, *, controls_first: bool
+) -> Callable[[str], None]:
+    """Show a widget and some HTML. Returns the function that replaces the HTML."""
+    import ipywidgets
+    from IPython.display import HTML, display
 
-    display(widget)
+    step = 1 if controls_first else -1
+    if hardware.host() in libraries.HOSTED:  # they have their own pages, not JupyterLab's
+        page = ipywidgets.HTML(content)
+        display(ipywidgets.VBox([controls, page][::step]))
+        return lambda new: setattr(page, "value", new)
+
+    def with_advice(html: str) -> Any:
+        return HTML(f'{_STYLE}{html}<div class="aa-revive"><i>{revive}</i></div>')
+
+    controls.add_class("aa-live")
+    parts = [controls, with_advice(content)][::step]
+    handles = [display(part, display_id=True) for part in parts][::step]
+    return lambda new: handles[1].update(with_advice(new))

@@ -49,17 +49,17 @@ def show_a_tpu(notebook, root):
     (slot / "device").write_text("0x0063")
     start = "\nfrom helpers import "
     redirect = f"\nimport helpers.devices.hardware as h; h.ROOT = h.Path({str(root)!r})"
-    notebook.cells[1].source = notebook.cells[1].source.replace(start, redirect + start)
+    notebook.cells[1].source = notebook.cells[1].source.replace(start, redirect + start, 1)
 
 
 def open_notebook(folder, number, *, solve):
     """A learner's notebook, as shipped or with the answers typed in."""
     (lesson,) = lessons.sources(number)
     notebook = nbformat.read(folder / f"{lesson.stem}.ipynb", 4)
-    solved = notebooks.generate(lesson, solved=True)
-    for cell, answered in zip(notebook.cells, solved.cells, strict=True):
+    solved = {cell.id: cell for cell in notebooks.generate(lesson, solved=True).cells}
+    for cell in notebook.cells:
         if solve and "exercise" in notebooks.tags(cell):
-            cell.source = answered.source
+            cell.source = solved[cell.id].source
     return notebook
 
 
@@ -92,4 +92,6 @@ def run_lesson(way, number, handed_out, image_python, folder, **options):
     checks = [shown(cell) for cell in notebook.cells if "check" in notebooks.tags(cell)]
     verdict = "Passed." if way == "bundle" else "Not attempted."
     assert [text for text in checks if not text.startswith(verdict)] == []
+    (tally,) = [shown(cell) for cell in notebook.cells if cell.id == "tally"]
+    assert f"passed {len(checks) * (way == 'bundle')} of {len(checks)} exercises" in tally
     return shown(notebook.cells[1]), added

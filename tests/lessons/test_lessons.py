@@ -12,24 +12,28 @@ from tests.support import ROOT, learners_environment
 from tools.course import (
     lessons,
     notebooks,
+    source,
 )
 from tools.course.outputs import red_output, shown
 
 KEEP_WIDGETS = """
 import helpers.teaching.widgets as _w
 _widgets, _show = [], _w.show
-_w.show = lambda widget: (_widgets.append(widget), _show(widget))
+def _keep(controls, content, *args, **options):
+    _show(controls, content, *args, **options)
+    _widgets.append((controls, pages := [content]))
+    return pages.append
+_w.show = _keep
 """
 MOVE_SLIDERS = """
-for _box in _widgets:
-    *_sliders, _picture = _box.children
-    for _slider in [s for s in _sliders if hasattr(s, "options")]:
+for _box, _pages in _widgets:
+    for _slider in [s for s in _box.children if hasattr(s, "options")]:
         _seen = set()
         for _index in (0, len(_slider.options) - 1):
             _slider.index = _index
-            assert _picture.value.startswith("<img alt="), _picture.value
-            assert len(_picture.value.split('"')[1].split()) >= 8, "it needs an alt_text"
-            _seen.add(_picture.value.split("base64,")[1])
+            assert _pages[-1].startswith("<img alt="), _pages[-1]
+            assert len(_pages[-1].split('"')[1].split()) >= 8, "it needs an alt_text"
+            _seen.add(_pages[-1].split("base64,")[1])
         print("changed" if len(_seen) == 2 else "stuck")
 """
 
@@ -38,8 +42,9 @@ def strict(on):
     return v4.new_code_cell(f"__import__('os').environ['ACCELERATED_ARRAYS_STRICT'] = '{on:d}'")
 
 
-def defined(cell):
-    return re.findall(r"^def (\w+)", cell.source, re.MULTILINE)[-1]
+def exercise_of(answer, exercises):
+    (name,) = [e.name for e in exercises if e.name[3:] in source.defined(answer.source)]
+    return name
 
 
 @pytest.fixture(scope="module", params=lessons.sources(), ids=lambda path: path.stem)
@@ -49,18 +54,20 @@ def run(request):
     answers = [cell for cell in answers if cell.cell_type == "code"]
     found = SimpleNamespace(solved={}, tried=[], answers=answers)
     cells = [v4.new_code_cell(KEEP_WIDGETS), strict(True)]
+    exercises = source.read(lesson).exercises.values()
+    by_check = {f"check-{exercise.name[3:]}": exercise for exercise in exercises}
+    for answer in answers:
+        answer.metadata.exercise = exercise_of(answer, exercises)
     for cell in notebooks.generate(lesson, solved=True).cells:
         cells.append(cell)
-        if "exercise" in notebooks.tags(cell):
-            solution = cell
-        if "check" in notebooks.tags(cell):
-            found.solved[defined(solution)] = cell
+        if exercise := by_check.get(cell.id):
+            found.solved[exercise.name] = cell
             cells.append(strict(False))
-            for answer in [a for a in answers if defined(a) == defined(solution)]:
+            for answer in [a for a in answers if a.metadata.exercise == exercise.name]:
                 verdict = v4.new_code_cell(cell.source)
                 found.tried.append((answer, verdict))
                 cells += [v4.new_code_cell(answer.source), verdict]
-            cells += [v4.new_code_cell(solution.source), strict(True)]
+            cells += [v4.new_code_cell(exercise.solution), strict(True)]
     found.sliders = v4.new_code_cell(MOVE_SLIDERS)
     found.shipped = notebooks.generate(lesson, solved=False).cells
     for cell in found.shipped:
@@ -90,13 +97,16 @@ def test_as_shipped_every_exercise_is_not_attempted(run):
     checks = [shown(cell) for cell in run.shipped if "check" in notebooks.tags(cell)]
     assert len(checks) == len(run.solved)
     assert all(text.startswith("Not attempted.") for text in checks), checks
+    (tally,) = [shown(cell) for cell in run.shipped if "tally" in notebooks.tags(cell)]
+    assert tally.startswith(f"You have passed 0 of {len(checks)} exercises in this lesson.")
 
 
 def test_wrong_answers_get_the_intended_message(run):
-    assert len(run.tried) == len(run.answers), "an answer belongs to no exercise"
     wrong = [(answer, verdict) for answer, verdict in run.tried if "says" in answer.metadata]
     for name in run.solved:
-        assert sum(defined(answer) == name for answer, _ in wrong) >= 2, name
+        own = [answer.metadata for answer, _ in wrong if answer.metadata.exercise == name]
+        assert len(own) >= 2, f"{name} needs two wrong answers"
+        assert any(each.get("shortcut") for each in own), f"{name} needs a lazy shortcut"
     missed = [
         (answer.source, shown(verdict))
         for answer, verdict in wrong
@@ -107,7 +117,8 @@ def test_wrong_answers_get_the_intended_message(run):
 
 def test_right_answers_in_another_style_pass(run):
     right = [(a.source, shown(verdict)) for a, verdict in run.tried if "says" not in a.metadata]
-    assert right
+    others = [a.metadata.exercise for a in run.answers if "says" not in a.metadata]
+    assert [name for name in run.solved if others.count(name) < 2] == []
     assert [pair for pair in right if not pair[1].startswith("Passed.")] == []
 
 

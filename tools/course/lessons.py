@@ -4,23 +4,46 @@ import ast
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[2]
+FOLDER = ROOT / "lessons"
+
+
+def in_folder(folder: Path) -> list[Path]:
+    return sorted(folder.glob("[0-9][0-9]_*.py"))
+
+
+def is_ours(lesson: Path) -> bool:
+    return lesson.resolve().parent == FOLDER.resolve()
+
+
+def _at(path: Path) -> list[Path]:
+    """The lessons in this file or folder, if it is one. An instructor's own can be anywhere."""
+    found = in_folder(path) if path.is_dir() else [f for f in in_folder(path.parent) if f == path]
+    return [file.resolve() for file in found]
 
 
 def sources(*chosen: str) -> list[Path]:
-    """Every lesson in order, or the `chosen` ones: "02", "2", "02,05" and a file's name all do."""
-    found = sorted((ROOT / "lessons").glob("[0-9][0-9]_*.py"))
-    words = " ".join(chosen).replace(",", " ").split()
+    """Every lesson in order, or the `chosen` ones: "02", "2", "02,05" and a file's name all do.
+
+    So does the path of a lesson, or of a folder of lessons, outside the course.
+    """
+    found = in_folder(FOLDER)
+    by_path = {word: _at(Path(word).expanduser()) for word in chosen}
+    words = " ".join(word for word in chosen if not by_path[word]).replace(",", " ").split()
     numbers = [Path(word).name.partition("_")[0].zfill(2) for word in words]
     for word, number in zip(words, numbers, strict=True):
         if not any(path.stem[:2] == number for path in found):
             names = ", ".join(path.stem for path in found)
-            raise SystemExit(f"No lesson has the number {word!r}. The lessons are {names}.")
-    return [path for path in found if not numbers or path.stem[:2] in numbers]
+            raise SystemExit(
+                f"No lesson has the number {word!r}. The lessons are {names}. "
+                "The file of a lesson of your own must be named like 50_my_lesson.py."
+            )
+    picked = [path for path in found if not chosen or path.stem[:2] in numbers]
+    return list(dict.fromkeys([*picked, *(path for paths in by_path.values() for path in paths)]))
 
 
 def needs(lesson: Path) -> list[str]:
     """The libraries that a lesson passes to `setup`."""
-    for node in ast.walk(ast.parse(lesson.read_text(encoding="utf-8"))):
+    for node in ast.walk(ast.parse(lesson.read_text(encoding="utf-8-sig"))):
         if isinstance(node, ast.Call) and getattr(node.func, "id", "") == "setup":
             return [ast.literal_eval(argument) for argument in node.args]
     raise ValueError(f"{lesson.name} never calls setup(). Add a cell tagged 'setup' that does.")
@@ -32,8 +55,14 @@ def answers_path(lesson: Path) -> Path:
 
 
 def learner_path(lesson: Path) -> Path:
-    return ROOT / "notebooks" / f"{lesson.stem}.ipynb"
+    return (ROOT if is_ours(lesson) else lesson.parent) / "notebooks" / f"{lesson.stem}.ipynb"
 
 
 def solved_path(lesson: Path) -> Path:
-    return ROOT / "notebooks" / "solutions" / f"{lesson.stem}.ipynb"
+    return learner_path(lesson).parent / "solutions" / f"{lesson.stem}.ipynb"
+
+
+def checks_path(lesson: Path) -> Path:
+    """Ours travel in the package, and an instructor's own beside the notebook."""
+    folder = ROOT / "helpers" if is_ours(lesson) else learner_path(lesson).parent
+    return folder / "checks" / f"{lesson.stem[:2]}.json"

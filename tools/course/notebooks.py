@@ -2,17 +2,19 @@
 
 from __future__ import annotations
 
-import re
+import hashlib
+import json
+from collections import Counter
 from pathlib import Path
 from typing import Any
 
-import jupytext
 from nbformat import NotebookNode, v4
 
-from . import address, lessons, sealed
+from helpers.teaching import stored
+
+from . import address, lessons, sealed, source
 
 PROVENANCE = "provenance"  # the id of the cell that says where a solved notebook was run
-_SOLUTION = re.compile(r"^( *)# BEGIN SOLUTION\n(.*?)\n *# END SOLUTION$", re.DOTALL | re.MULTILINE)
 _FOLDED = {
     "setup": "Set-up: run this cell first",
     "predict": "Predict: run this cell, then choose",
@@ -20,8 +22,8 @@ _FOLDED = {
     "figure": "Picture: run this cell to draw it",
     "result": "GPU result: run this cell to show it",
     "given": "Given: run this cell, and open it if you are curious",
+    "tally": "Your results: run this cell to count the exercises that you have passed",
 }
-_TAGS = {*_FOLDED, "exercise", "hint", "answer", "same", "claim"}
 _RUNTIMES = {
     "cpu": {},
     "gpu": {"accelerator": "GPU", "colab": {"gpuType": "T4"}},
@@ -43,51 +45,82 @@ def _details(summary: str, body: str) -> str:
     return f"<details>\n<summary>{summary}</summary>\n\n{body}\n\n</details>"
 
 
-def _code_cell(cell: NotebookNode, solved: bool) -> NotebookNode:
-    source = cell.source
-    if "exercise" in tags(cell):
-        source = _SOLUTION.sub(r"\2" if solved else r"\1raise NotImplementedError", source)
-    if "setup" in tags(cell):
-        source = f"{_bootstrap()}\n\n{source}"
-    for tag in set(tags(cell)) & set(_FOLDED):
-        source = f"#@title {_FOLDED[tag]}\n{source}"
-    kept = [tag for tag in tags(cell) if tag != "same"]
-    if solved and "same" in tags(cell):
+def _one_line(call: str) -> str:
+    """After a restart nothing is defined, and the cell must still not end in a traceback."""
+    name = call.partition("(")[0]
+    return f'{call} if "{name}" in globals() else print("Run the cells above first.")'
+
+
+def _code_cell(text: str, kinds: list[str], solved: bool) -> NotebookNode:
+    for tag in set(kinds) & set(_FOLDED):
+        text = f"#@title {_FOLDED[tag]}\n{text}"
+    kept = [tag for tag in kinds if tag != "same"]
+    if solved and "same" in kinds:
         kept.append("nbval-check-output")
-    return v4.new_code_cell(source, metadata=sealed.fold(source) | ({"tags": kept} if kept else {}))
+    return v4.new_code_cell(text, metadata=sealed.fold(text) | ({"tags": kept} if kept else {}))
+
+
+def _text(lesson: source.Lesson, cell: source.Cell, solved: bool, hint: int) -> str:
+    exercise = lesson.exercises.get(cell.name)
+    if "setup" in cell.tags:
+        named = "" if solved else "\n\nfrom helpers import check, predict, progress"
+        return f"{_bootstrap()}{named}\n\n{cell.source}"
+    if exercise and "exercise" in cell.tags:
+        return exercise.solution if solved else exercise.stub
+    if "hint" in cell.tags:
+        return _details(f"Hint {hint}", cell.source)
+    if exercise and "answer" in cell.tags:
+        code = "" if solved else f"```python\n{exercise.solution}\n```\n\n"
+        return _details("Answer", code + cell.source)
+    for call in {"check", "predict"} & set(cell.tags) if not solved else ():
+        return _one_line(f'{call}("{cell.name}")')
+    return cell.source
+
+
+def _identity(cell: source.Cell) -> str:
+    """From a name or the content, so that a cell keeps its id when others are added above it."""
+    for tag in {"exercise", "check", "hint", "answer", "predict"} & set(cell.tags):
+        return f"{tag}-{cell.name.partition('/')[2]}"
+    return (
+        "setup" if "setup" in cell.tags else hashlib.sha256(cell.source.encode()).hexdigest()[:10]
+    )
+
+
+def checks(path: Path) -> str:
+    """The file that holds the code which the learner's notebook calls by name."""
+    lesson = source.read(path)
+    document = {
+        "format": stored.FORMAT,
+        "version": stored.VERSION,
+        "title": lesson.title,
+        "notebook": lessons.learner_path(path).name,
+        "exercises": {
+            name: {"heading": each.heading, "defines": each.defines, "code": each.check}
+            for name, each in lesson.exercises.items()
+        },
+        "predictions": {name: {"code": code} for name, code in lesson.predictions.items()},
+    }
+    return json.dumps(document, indent=1, ensure_ascii=False) + "\n"
 
 
 def generate(lesson: Path, *, solved: bool) -> NotebookNode:
+    found, seen = source.read(lesson), Counter[str]()
     cells: list[NotebookNode] = []
-    hints: list[str] = []
-    runtime = solution = ""
-    for cell in jupytext.read(lesson, fmt="py:percent").cells:
-        if unknown := set(tags(cell)) - _TAGS:
-            raise ValueError(f"{lesson.name}: no tag {unknown}. The tags are {sorted(_TAGS)}.")
-        if "setup" in tags(cell):
-            runtime = cell.metadata.get("runtime", "cpu")
-        if "exercise" in tags(cell):
-            solution, found = _SOLUTION.subn(r"\2", cell.source)
-            if not found:
-                raise ValueError(f"{lesson.name}: an exercise lacks # BEGIN and # END SOLUTION.")
-        if "claim" in tags(cell) and not solved:
-            continue
-        if cell.cell_type == "code":
-            cells.append(_code_cell(cell, solved))
-        elif "hint" in tags(cell):
-            hints.append(_details(f"Hint {len(hints) + 1}", cell.source))
-        elif "answer" in tags(cell):
-            answer = cell.source if solved else f"```python\n{solution}\n```\n\n{cell.source}"
-            cells.append(v4.new_markdown_cell("\n".join([*hints, _details("Answer", answer)])))
-            hints = []
-        else:
-            cells.append(v4.new_markdown_cell(cell.source))
-    if runtime not in _RUNTIMES:
-        raise ValueError(f"{lesson.name} needs a setup cell whose runtime is cpu, gpu or tpu.")
-    cells = [cell for cell in cells if cell.source]  # an empty cell is taken to be a learner's
-    for number, cell in enumerate(cells):
-        cell.id = f"cell-{number}"
-    if published := address.saved():
+    for cell in found.cells:
+        seen[name := _identity(cell)] += 1
+        if solved or "claim" not in cell.tags:
+            text = _text(found, cell, solved, hint=seen[name])
+            made = (
+                _code_cell(text, cell.tags, solved) if cell.is_code else v4.new_markdown_cell(text)
+            )
+            made.id = name if seen[name] == 1 else f"{name}-{seen[name]}"
+            cells.append(made)
+    if found.exercises and not solved:
+        tally = _code_cell(_one_line(f'progress(lesson="{found.number}")'), ["tally"], solved)
+        tally.id = "tally"
+        cells.insert(len(cells) - cells[-1].source.startswith("## "), tally)
+    runtime = found.runtime
+    if lessons.is_ours(lesson) and (published := address.saved()):
         published.stamp(cells, lesson)
     metadata = {
         "kernelspec": sealed.KERNEL,
@@ -117,6 +150,7 @@ def essence(notebook: NotebookNode) -> Any:
         "metadata": {k: v for k, v in metadata.items() if k not in added},
         "cells": [
             (
+                cell.get("id"),
                 cell.cell_type,
                 cell.source,
                 {k: v for k, v in cell.metadata.items() if k != "trusted"},

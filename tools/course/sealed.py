@@ -4,6 +4,7 @@ Each notebook that we write carries a seal: a checksum of its cells. While the s
 holds nothing but what we generated, however the lesson has changed since. Standard library only.
 """
 
+import contextlib
 import hashlib
 import itertools
 import json
@@ -90,6 +91,19 @@ def originals(learners: Iterable[Path] = (), solved: Sequence[Path] = ()) -> dic
         )
         raise ValueError("\n".join([*faults, advice]))
     return found
+
+
+def last_worked_in(paths: Iterable[Path]) -> Path | None:
+    """The notebook that someone saved most recently, of those that they have run or edited."""
+    for path in sorted(filter(Path.exists, paths), key=lambda p: p.stat().st_mtime, reverse=True):
+        with contextlib.suppress(ValueError):
+            notebook = _read(path)
+            if any(cell.get("execution_count") for cell in notebook["cells"]):
+                return path
+            _undo_use(notebook, keep_outputs=False)
+            if not _intact(notebook):
+                return path
+    return None
 
 
 def keep_work(path: Path, folder: Path) -> None:

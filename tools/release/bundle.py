@@ -16,6 +16,8 @@ _EMPTY = '_find_helpers(embedded=""'
 
 def _needed(file: Path, code: str) -> bool:
     """Whether a notebook with this code needs the file. A recording is needed if it is named."""
+    if file.parent == ROOT / "helpers" / "checks":
+        return f'("{file.stem}/' in code
     if _RECORDINGS not in file.parents:
         return file.is_file() and "__pycache__" not in file.parts
     word = "tpu.compile" if file.parent.name == "tpu" else f'"{file.stem}"'

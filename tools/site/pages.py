@@ -39,6 +39,8 @@ def _adapt(cell: NotebookNode) -> None:
     cell.metadata = {"mystnb": {}}
     if "setup" in tags:
         cell.source = cell.source[cell.source.index("from helpers import") :]
+    if "claim" in tags:
+        cell.metadata["tags"] = ["remove-cell"]
     if "predict" in tags:
         cell.metadata["tags"] = ["remove-input"]
         answer = cell.outputs[-1].data

@@ -26,9 +26,9 @@ def _main_path(cells: list[NotebookNode]) -> list[NotebookNode | str]:
     for cell in cells:
         if cell.cell_type == "markdown":
             items += [] if cell.source.startswith("<details>") else _paragraphs(cell)
-        elif not {"setup", "check", "given"} & set(notebooks.tags(cell)):
+        elif not {"setup", "check", "given", "tally"} & set(notebooks.tags(cell)):
             items.append(cell)
-    summary = items.index("## What to remember")
+    summary = items.index("## What to remember") if "## What to remember" in items else len(items)
     end = items.index("## Going further") if "## Going further" in items else summary
     return items[:end] + items[summary : summary + 2]
 
@@ -73,7 +73,7 @@ def deck_for(lesson: Path, folder: Path) -> str:
     """The slides as MyST. Their pictures go into `folder`."""
     first, *cells = notebooks.generate(lesson, solved=False).cells
     ran = {cell.id: cell for cell in notebooks.stored_solution(lesson).cells}
-    title, question, _, goals, about, *_ = _paragraphs(first)
+    title, question, _, goals, about, *_ = *_paragraphs(first), *[""] * 4
     deck = Deck("In this lesson you will")
     deck.show([prose(goals)])
     deck.heading(section := "Where we start")
@@ -81,7 +81,7 @@ def deck_for(lesson: Path, folder: Path) -> str:
     for before, item in zip(["", *items], items, strict=False):
         if not isinstance(item, str):
             if "predict" in notebooks.tags(item):
-                deck.show(_prediction(item, before))
+                deck.show(_prediction(ran[item.id], before))
             elif "exercise" in notebooks.tags(item):
                 deck.show(code(item.source, "python"), lead=True)
                 deck.heading(section)

@@ -1,6 +1,8 @@
 """Plots, widgets and tables. The widget tests hold for ipywidgets 7.7 and 8 alike."""
 
+import functools
 import sys
+from types import SimpleNamespace
 
 import matplotlib.pyplot as plt
 import numpy as np
@@ -21,7 +23,13 @@ def displayed(monkeypatch):
     displayed = []
     for module in (widgets, predictions):
         monkeypatch.setattr(module, "in_notebook", lambda: True)
-    monkeypatch.setattr(ipython, "display", displayed.append)
+
+    def display(thing, **_):
+        displayed.append(thing)
+        return SimpleNamespace(update=functools.partial(displayed.__setitem__, len(displayed) - 1))
+
+    monkeypatch.setattr(ipython, "display", display)
+    monkeypatch.setattr(predictions, "_chosen", {})
     return displayed
 
 
@@ -75,26 +83,38 @@ def test_a_plot_goes_into_the_given_axes_with_units():
 
 def test_a_slider_redraws_and_shows_a_failure(displayed):
     explore(line, slope=(0, 4))
-    slider, picture = displayed[0].children
+    (slider,) = displayed[0].children
     assert slider.label == "2"
-    before = picture.value
+    assert "&lt;i&gt; 2" in displayed[1].data
     slider.index = 3
-    assert picture.value != before
-    assert "&lt;i&gt; 3" in picture.value
+    assert "&lt;i&gt; 3" in displayed[1].data
     slider.index = 0
-    assert "ZeroDivisionError" in picture.value
+    assert "ZeroDivisionError" in displayed[1].data
     assert plt.get_fignums() == []
 
 
-def test_a_prediction_is_explained_only_after_a_click(displayed):
+def ask():
     predict("Which?", ["<b>A</b>", "B"], answer="B", why="Because `b`.")
-    question, row, reply = displayed[0].children
-    assert "Because" not in question.value + reply.value
-    row.children[0].click()
-    assert "No. The answer is: B." in reply.value
+
+
+def test_a_prediction_is_explained_only_after_a_click_and_stays_answered(displayed):
+    ask()
+    assert "Because" not in displayed[0].data
+    displayed[1].children[0].click()
+    assert "No. The answer is: B." in displayed[0].data
+    displayed[1].children[1].click()
+    ask()
+    for page in (displayed[0].data, displayed[2].data):
+        assert "Yes: B." in page
+        assert "<code>b</code>" in page
+
+
+def test_on_colab_the_text_is_part_of_the_widget(displayed, monkeypatch):
+    monkeypatch.setenv("COLAB_RELEASE_TAG", "stand-in")
+    ask()
+    page, row = displayed[0].children
     row.children[1].click()
-    assert "Yes: B." in reply.value
-    assert "<code>b</code>" in reply.value
+    assert "Yes: B." in page.value
 
 
 def test_without_ipywidgets_there_is_a_static_figure_and_a_folded_answer(displayed, monkeypatch):

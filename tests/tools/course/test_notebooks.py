@@ -1,9 +1,11 @@
 """The generated notebooks: up to date, in the lessons' shape, and really compared by nbval."""
 
+import ast
 import copy
 import os
 import re
 import shutil
+from collections import Counter
 
 import nbformat
 import pytest
@@ -12,6 +14,7 @@ from tests.support import ROOT, python
 from tools.course import (
     lessons,
     notebooks,
+    source,
 )
 from tools.course.outputs import red_output, shown
 
@@ -32,6 +35,22 @@ def tagged(notebook, tag):
 def test_notebook_is_up_to_date(lesson, solved):
     fresh = notebooks.generate(lesson, solved=solved)
     assert notebooks.essence(stored(lesson, solved)) == notebooks.essence(fresh), REBUILD
+
+
+@every_lesson
+def test_the_stored_checks_are_up_to_date(lesson):
+    assert lessons.checks_path(lesson).read_text("utf-8") == notebooks.checks(lesson), REBUILD
+
+
+def test_the_right_button_has_no_usual_place():
+    places = Counter()
+    for lesson in lessons.sources():
+        for code in source.read(lesson).predictions.values():
+            (call,) = [n for n in ast.walk(ast.parse(code)) if getattr(n, "keywords", None)]
+            options = ast.literal_eval(call.args[1])
+            (answer,) = [ast.literal_eval(k.value) for k in call.keywords if k.arg == "answer"]
+            places[{options[0]: "first", options[-1]: "last"}.get(answer, "between")] += 1
+    assert max(places.values()) <= places.total() / 2, places
 
 
 @pytest.mark.parametrize(
@@ -66,19 +85,24 @@ def test_lesson_has_the_course_shape(lesson):
     assert any("explore(" in cell.source for cell in cells)
     assert any(re.search(r"def \w+_broken\(", cell.source) for cell in cells)
     assert "## What to remember" in cells[-1].source
-    for exercise in tagged(notebook, "exercise"):
-        check, folded = cells[cells.index(exercise) + 1 :][:2]
-        assert "raise NotImplementedError" in exercise.source
-        assert "check" in notebooks.tags(check)
-        used = set(re.findall(r"(?<![\w.])_[a-zA-Z]\w*", check.source))
-        own = set(re.findall(r"^(?:def |class )?(_\w+)", check.source, re.MULTILINE))
+    ids = [cell.id for cell in cells]
+    for exercise in source.read(lesson).exercises.values():
+        name = exercise.name[3:]
+        at = ids.index(f"exercise-{name}")
+        assert "raise NotImplementedError" in cells[at].source
+        used = set(re.findall(r"(?<![\w.])_[a-zA-Z]\w*", exercise.check))
+        own = set(re.findall(r"^ *(?:def |class )?(_\w+)", exercise.check, re.MULTILINE))
         assert used <= own, "a check must work when the ones before it were skipped"
-        assert re.findall("<summary>(.*?)<", folded.source) == ["Hint 1", "Hint 2", "Answer"]
+        folds = [re.findall("<summary>(.*?)<", cell.source) for cell in cells[at + 2 : at + 5]]
+        assert folds == [["Hint 1"], ["Hint 2"], ["Answer"]]
+    for cell in [*tagged(notebook, "check"), *tagged(notebook, "predict")]:
+        assert len(cell.source.splitlines()) == 2, "its title, and one line"
+    assert not tagged(notebook, "claim")
     for cell in [*tagged(notebook, "check"), *tagged(notebook, "predict"), cells[1]]:
         assert cell.source.startswith("#@title")
         assert cell.metadata.jupyter.source_hidden
     links = re.findall(r"\]\((\w+)\.ipynb\)", "".join(cell.source for cell in cells))
-    assert set(links) <= {source.stem for source in lessons.sources()}
+    assert set(links) <= {path.stem for path in lessons.sources()}
 
 
 @every_lesson
@@ -131,20 +155,6 @@ def test_nbval_fails_on_a_changed_output_and_on_a_failed_check(tmp_path, fault):
         exercise.source = exercise.source.replace("np.float64", "np.int16")
     done = nbval(tmp_path, notebook)
     assert ("1 failed, 3 passed" if fault else "4 passed") in done.stdout, done.stdout
-
-
-@pytest.mark.parametrize(
-    ("source", "message"),
-    [
-        ('# %% tags=["chek"]\npass\n', "no tag"),
-        ('# %% tags=["exercise"]\npass\n', "BEGIN"),
-        ("# %%\npass\n", "setup cell"),
-    ],
-)
-def test_a_malformed_lesson_is_explained(tmp_path, source, message):
-    (tmp_path / "99_bad.py").write_text(source)
-    with pytest.raises(ValueError, match=message):
-        notebooks.generate(tmp_path / "99_bad.py", solved=False)
 
 
 @pytest.mark.parametrize(("number", "start"), [("07", "tf.ones(1) + 1"), ("08", "jnp.ones(1) + 1")])

@@ -1,0 +1,39 @@
+"""Notice when a cell that defines a name fails, so that the name still holds an old version."""
+
+from __future__ import annotations
+
+import re
+import sys
+from typing import Any
+
+_DEFINITION = re.compile(r"^\s*(?:def|class) +(\w+)|^(\w+) *=(?!=)", re.MULTILINE)
+_before: dict[str, int] = {}
+_defined_by: dict[str, set[str]] = {}  # by the id of the cell
+_outdated: dict[str, int] = {}
+_shell: Any = (ipython := sys.modules.get("IPython")) and ipython.get_ipython()
+
+
+def _starting(*_: Any) -> None:
+    _before.clear()
+    _before.update((name, id(value)) for name, value in _shell.user_ns.items())
+
+
+def _finished(result: Any) -> None:
+    if result is None or result.info is None:  # it was interrupted before it began
+        return
+    names = {"".join(found) for found in _DEFINITION.findall(result.info.raw_cell)}
+    if cell := getattr(result.info, "cell_id", None):  # its `def` line may be what is broken
+        names = _defined_by[cell] = names | _defined_by.get(cell, set())
+    for name in names & _shell.user_ns.keys():
+        _outdated.pop(name, None)
+        if not result.success and _before.get(name) == id(_shell.user_ns[name]):
+            _outdated[name] = _before[name]
+
+
+def outdated(name: str) -> bool:
+    return name in _outdated and _outdated[name] == id(_shell.user_ns.get(name))
+
+
+if _shell:
+    _shell.events.register("pre_run_cell", _starting)
+    _shell.events.register("post_run_cell", _finished)
