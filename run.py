@@ -53,7 +53,7 @@ COMMANDS = {
     "preflight": [["tools.preflight"]],
     "test": [["pytest", *NBVAL, *TWO_AT_ONCE]],
     "site": [["tools.site"]],
-    "build": [["tools.course.build"]],
+    "build": [["tools.build"]],
     "grade": [["tools.course.grade"]],
     "lint": [["ruff", "check"], ["ruff", "format", "--check"], ["mypy"]],
     "lanes": [["pytest", "-o", "testpaths=tests/lanes", *TWO_AT_ONCE, "--no-loadscope-reorder"]],
@@ -95,13 +95,9 @@ def pinning() -> "list[str]":
     return [] if unpinned else ["--constraint", "constraints.txt"]
 
 
-def pip_works(target: str) -> bool:
-    pip = [str(PYTHON), "-m", "pip", "install", *pinning(), "-e", target]
-    return subprocess.call(pip, cwd=str(ROOT)) == 0
-
-
 def pip_install(target: str) -> None:
-    if not pip_works(target):
+    pip = [str(PYTHON), "-m", "pip", "install", *pinning(), "-e", target]
+    if subprocess.call(pip, cwd=str(ROOT)):
         sys.exit("The install failed; pip says why above. Mend that, then run this command again.")
 
 
@@ -112,7 +108,10 @@ def wants_tpu() -> bool:
 
 def add_tpu_compiler() -> None:
     """A step of its own, since some package indexes refuse libtpu, and no lesson depends on it."""
-    if wants_tpu() and not pip_works(".[tpu]"):
+    try:
+        if wants_tpu():
+            pip_install(".[tpu]")
+    except SystemExit:
         print(
             "The TPU compiler (libtpu) could not be installed; pip says why above. Everything else "
             "is ready, and lesson 09 will show the compiler's recorded answers. To try again, run "

@@ -1,13 +1,16 @@
 """run.py, with the programs that it starts replaced by a record of the calls."""
 
+import os
 import shutil
 import subprocess
 import sys
+import time
 
 import pytest
 
 import run
 from tests.support import ROOT
+from tools.course import lessons
 
 
 class Calls(list):
@@ -60,7 +63,20 @@ def test_a_second_start_reinstalls_nothing(calls):
     assert calls.take() == ["pytest"]
 
 
-def test_lab_opens_the_first_lesson_and_passes_arguments_on(calls):
+def test_lab_opens_the_notebook_that_was_last_worked_in(calls, monkeypatch, tmp_path):
+    copies = shutil.copytree(ROOT / "notebooks", tmp_path / "notebooks")
+    monkeypatch.setattr(lessons, "ROOT", tmp_path)
+    for age, name in enumerate(["03_when_the_gpu_loses", "05_tensorflow_numpy"], 1):
+        file = copies / f"{name}.ipynb"
+        file.write_text(file.read_text("utf-8").replace("raise NotImpl", "pass #"), "utf-8")
+        os.utime(file, (0, time.time() + 100 / age))
+    os.utime(copies / "07_device_placement.ipynb", (0, time.time() + 200))  # as an update does
+    run.main(["lab"])
+    assert calls[-1][-1].endswith("/lab/tree/notebooks/03_when_the_gpu_loses.ipynb")
+
+
+def test_lab_opens_the_first_lesson_and_passes_arguments_on(calls, monkeypatch, tmp_path):
+    monkeypatch.setattr(lessons, "ROOT", tmp_path)  # where nobody has worked yet
     run.main(["lab", "--port=9000"])
     assert calls[-1][-1] == "--port=9000"
     (url,) = [flag for flag in calls[-1] if "default_url" in flag]

@@ -12,8 +12,7 @@ from ..devices import hardware, libraries
 # JupyterLab does not save widgets, and shows an error in the place of each. These rules hide that
 # error, and hide the advice beside it while the widget is alive.
 _STYLE = (
-    "<style>.jp-OutputArea:has(.aa-revive) .jp-OutputArea-child"
-    ":has(> .jupyter-widgets:not(:has(*))){display:none}"
+    "<style>.jp-OutputArea:has(.aa-revive) .jp-OutputArea-output.jupyter-widgets{display:none}"
     ".jp-OutputArea:has(.aa-live) .aa-revive{display:none}</style>"
 )
 

@@ -24,14 +24,16 @@ def pattern(message):
 
 
 def our_strings():
-    """The course's own strings, one f-string to a line, leaving out the lessons' prose."""
+    """The course's own strings, one f-string to a line, leaving out docstrings and the lessons' prose."""
     files = [
         ROOT / "run.py",
         ROOT / "tools/course/find_helpers.py",
         *(ROOT / "helpers").rglob("*.py"),
     ]
     for file in [*files, *lessons.sources()]:
-        for node in ast.walk(ast.parse(file.read_text("utf-8"))):
+        nodes = list(ast.walk(ast.parse(file.read_text("utf-8"))))
+        docstrings = {node.value for node in nodes if isinstance(node, ast.Expr)}
+        for node in set(nodes) - docstrings:
             if isinstance(node, ast.JoinedStr):
                 yield "".join(p.value if isinstance(p, ast.Constant) else "?" for p in node.values)
             elif isinstance(node, ast.Constant) and isinstance(node.value, str):
