@@ -24,11 +24,12 @@ def pattern(message):
 
 
 def our_strings():
-    """The course's own strings, one f-string to a line, leaving out docstrings and the lessons' prose."""
+    """The course's own strings, one f-string to a line, without docstrings or the lessons' prose."""
     files = [
         ROOT / "run.py",
         ROOT / "tools/course/find_helpers.py",
         *(ROOT / "helpers").rglob("*.py"),
+        *(ROOT / "practice_gpu").rglob("*.py"),
     ]
     for file in [*files, *lessons.sources()]:
         nodes = list(ast.walk(ast.parse(file.read_text("utf-8"))))
