@@ -7,11 +7,24 @@ import pytest
 from tests.support import ROOT
 
 
-def test_the_hub_example_admits_only_listed_users_and_only_over_https():
+@pytest.fixture
+def values():
     yaml = pytest.importorskip("yaml")
     page = (ROOT / "docs/instructors.md").read_text("utf-8")
     (example,) = re.findall(r"```yaml\n(.*?)```", page, re.DOTALL)
-    values = yaml.safe_load(example)
+    return yaml.safe_load(example)
+
+
+def test_the_hub_example_opens_and_imports_the_copy_that_it_pulls(values):
+    user, home = values["singleuser"], values["hub"]["config"]["Spawner"]["notebook_dir"]
+    command = user["lifecycleHooks"]["postStart"]["exec"]["command"][-1]
+    folder = re.match(r"gitpuller ADDRESS main (\S+)", command)[1]
+    assert user["extraEnv"]["PYTHONPATH"] == folder
+    opened = user["defaultUrl"].replace("/lab/tree", home)
+    assert (ROOT / opened.removeprefix(f"{folder}/")).is_file()
+
+
+def test_the_hub_example_admits_only_listed_users_and_only_over_https(values):
     config, https = values["hub"]["config"], values["proxy"]["https"]
 
     assert config["JupyterHub"]["authenticator_class"] == "github"

@@ -6,7 +6,7 @@ import re
 import pytest
 
 from tests.support import ROOT
-from tools.course import lessons
+from tools.course import lessons, plans, timetables
 
 
 def doc(name):
@@ -29,14 +29,29 @@ def test_the_notes_cover_a_lesson_and_skip_only_what_it_has(lesson):
         assert f"### Exercise {number}:" in prose(lesson)
 
 
-def test_the_timetables_add_up():
+def test_the_timetables_are_up_to_date():
+    assert doc("instructors.md") == timetables.page(), "Run: python -m tools.course.timetables"
+
+
+@pytest.mark.parametrize("longer", [0, 15, 40])
+def test_the_timetables_add_up_even_if_the_lessons_grow(monkeypatch, longer):
+    stated = plans.minutes
+    monkeypatch.setattr(plans, "minutes", lambda lesson: stated(lesson) + longer)
     lengths = []
-    for table in doc("instructors.md").split("| From | Minutes |")[1:]:
+    for table in timetables.page().split("| From | Minutes |")[1:]:
         rows = re.findall(r"^\| (\d+):(\d\d) \| (\d+) \|", table, re.MULTILINE)
         slots = [(60 * int(hour) + int(minute), int(length)) for hour, minute, length in rows]
         assert all(sum(slot) == later[0] for slot, later in itertools.pairwise(slots))
+        assert min(length for _, length in slots) >= 5
         lengths.append(sum(length for _, length in slots))
     assert lengths == [90, 4 * 60, 8 * 60, 8 * 60]
+
+
+def test_a_whole_lesson_gets_the_minutes_that_it_states():
+    whole = re.findall(r"\| (\d+) \| Lesson (\d\d) \|", doc("instructors.md"))
+    assert whole
+    for minutes, number in whole:
+        assert f"{minutes} minutes" in prose(lessons.sources(number)[0])
 
 
 def test_the_glossary_is_in_order_and_each_term_is_in_its_lesson():

@@ -16,7 +16,7 @@ from helpers.base import documents
 from helpers.base.words import count
 from helpers.devices import hardware
 
-from . import lessons, messages, notebooks, sealed, source
+from . import lessons, messages, notebooks, sealed, source, timetables
 from .running import execute
 
 
@@ -68,6 +68,7 @@ def main() -> None:
         raise SystemExit(str(error)) from None
     if any(map(lessons.is_ours, chosen)):
         messages.PAGE.write_text(messages.page(), encoding="utf-8", newline="\n")
+        timetables.write()
 
 
 if __name__ == "__main__":

@@ -1,0 +1,140 @@
+"""The workshop plans, fitted to the lessons' own minutes. Standard library only.
+
+`run.py bundle --plan` and the timetables in docs/instructors.md both come from here.
+"""
+
+import itertools
+import json
+import re
+from dataclasses import dataclass
+from pathlib import Path
+
+from . import lessons
+
+SHORTEST_CLOSING = 5  # minutes
+_TAKEN_LAST = ("10/with_relu", "11/layer_norm")  # which the teaching notes say to skip
+
+
+@dataclass(frozen=True)
+class Day:
+    """All times are in minutes. A pause is its usual start, its length and its name."""
+
+    length: int
+    lessons: str
+    closing: str
+    pauses: tuple[tuple[int, int, str], ...] = ()
+    starts: int = 0
+    about: str = ""
+
+
+@dataclass(frozen=True)
+class Plan:
+    title: str
+    days: tuple[Day, ...]
+
+
+_WHOLE_DAY = ((90, 15, "Break"), (210, 60, "Lunch"), (375, 15, "Break"))
+PLANS = {
+    "90-minutes": Plan(
+        "90 minutes: does a GPU help?",
+        (Day(90, "00 01 02", "Ask the three questions of a benchmark that someone has seen"),),
+    ),
+    "half-day": Plan(
+        "Half a day: the five topics",
+        (
+            Day(
+                240,
+                "00 01 02 05 07 08 10",
+                "Questions, and the cheat sheet",
+                pauses=((80, 10, "Break"), (160, 10, "Break")),
+            ),
+        ),
+    ),
+    "two-days": Plan(
+        "Two days: from NumPy to a decision",
+        (
+            Day(
+                480,
+                "00 01 02 03 04 05 06",
+                "[Plot the room](your-own-code.md#a-whole-room) with lesson 06's benchmark",
+                _WHOLE_DAY,
+                starts=9 * 60,
+                about="Day one is about GPUs.",
+            ),
+            Day(
+                480,
+                "07 08 09 10 11 12 13",
+                "Lesson 12's template, on a slow function that each learner has brought",
+                _WHOLE_DAY,
+                starts=9 * 60,
+                about="Day two is about placement, compilers and decisions.",
+            ),
+        ),
+    ),
+}
+
+
+def minutes(lesson: Path) -> int:
+    """The time that a lesson states in its first cell."""
+    first = re.split(r"\n# %%", lesson.read_text(encoding="utf-8-sig"))[0]
+    if not (stated := re.search(r"^# \*\D*(\d+) minutes", first, re.MULTILINE)):
+        raise ValueError(f"{lesson.name} must state its time in its first cell, as in *45 minutes*")
+    return int(stated[1])
+
+
+@dataclass
+class Part:
+    """A lesson in a plan, with the first `taken` of its exercises, in order of preference."""
+
+    lesson: Path
+    whole_minutes: int
+    exercises: list[str]
+    taken: int = 1
+
+    @property
+    def chosen(self) -> list[str]:
+        preferred = sorted(self.exercises, key=lambda name: name in _TAKEN_LAST)
+        return [name for name in self.exercises if name in preferred[: self.taken]]
+
+    @property
+    def minutes(self) -> int:
+        """An estimate: the exercises take half of a lesson's time, in equal shares."""
+        if self.taken >= len(self.exercises):
+            return self.whole_minutes
+        share = (1 + self.taken / len(self.exercises)) / 2
+        return 5 * round(self.whole_minutes * share / 5)
+
+
+def _part(lesson: Path) -> Part:
+    exercises = json.loads(lessons.checks_path(lesson).read_bytes())["exercises"]
+    return Part(lesson, minutes(lesson), list(exercises))
+
+
+def fit(day: Day) -> tuple[list[Path], list[Part]]:
+    """The lessons to do beforehand, and those to teach.
+
+    Each lesson that is taught has one exercise at least. While that takes too long, the first
+    lesson moves to beforehand. Then the lessons take further exercises in turn, the last one first.
+    """
+    parts = [_part(lesson) for number in day.lessons.split() for lesson in lessons.sources(number)]
+    available = day.length - SHORTEST_CLOSING - sum(length for _, length, _ in day.pauses)
+
+    def too_long() -> bool:
+        return sum(part.minutes for part in parts) > available
+
+    beforehand = []
+    while too_long():
+        beforehand.append(parts.pop(0).lesson)
+    for _, part in itertools.product(range(sum(len(p.exercises) for p in parts)), parts[::-1]):
+        part.taken += 1
+        if too_long():
+            part.taken -= 1
+    return beforehand, parts
+
+
+def choice(name: str) -> dict[Path, list[str] | None]:
+    """A plan's lessons in order, each with its exercises. None stands for all of them."""
+    chosen: dict[Path, list[str] | None] = {}
+    for beforehand, parts in map(fit, PLANS[name].days):
+        chosen |= dict.fromkeys(beforehand) | {part.lesson: part.chosen for part in parts}
+    return chosen
