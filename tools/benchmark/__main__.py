@@ -10,12 +10,13 @@ from helpers import machine
 from helpers.devices import hardware
 from helpers.devices.startup import set_defaults
 
-from . import capstone, chunks, course, timer
+from . import capstone, chunks, course, marking, timer
 
 # Those that load a framework into this process come last.
 PARTS = {
     "import": course.importing,
     "lessons": course.running,
+    "marking": marking.a_class,
     "dask": chunks.scaling,
     "neighbour": timer.neighbour,
     "accuracy": timer.accuracy,

@@ -1,0 +1,1 @@
+"""Mark a folder of students' notebooks. See docs/marking.md."""
