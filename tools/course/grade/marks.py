@@ -51,7 +51,7 @@ class Results:
 def _kind(mark: Mark) -> str:
     """Numbers depend on the random inputs. An exception's own words tell its causes apart."""
     error = re.findall(r"^\w+(?:Error|Exception): .*", mark.detail, re.MULTILINE)[:1]
-    return re.sub(r"-?\b\d[\d.,]*(e[-+]?\d+)?", "#", " ".join([mark.message, *error]))
+    return re.sub(r"-?\b\d+([.,]\d+)*(e[-+]?\d+)?", "#", " ".join([mark.message, *error]))
 
 
 def best(marks: Iterable[Mark]) -> Mark:
