@@ -33,6 +33,8 @@ _NEEDS = (
     *libraries.names(),
     "libtpu",
     "onnxscript",
+    "tf2onnx",
+    "skl2onnx",
     "huggingface_hub",
     "dask",
     "distributed",

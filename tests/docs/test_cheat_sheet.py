@@ -10,7 +10,7 @@ from helpers.backends import agreement
 from tests.support import ROOT
 
 PAGE = (ROOT / "docs/cheat-sheet.md").read_text("utf-8")
-LIBRARIES = ["numpy", "cupy", "tensorflow", "jax"]
+LIBRARIES = ["numpy", "cupy", "tensorflow", "jax", "torch"]
 TASKS = {
     task: dict(zip(LIBRARIES, re.findall("`(.+?)`", cells), strict=True))
     for task, cells in re.findall(r"^\| (\d+\. .+?) \|(.+)$", PAGE, re.MULTILINE)
@@ -59,3 +59,9 @@ def test_in_tensorflow(task, tf):
 @pytest.mark.parametrize("task", TASKS)
 def test_in_jax(task, jax):
     check_task(task, "jax", jax=jax, jnp=jax.numpy)
+
+
+@pytest.mark.parametrize("task", TASKS)
+def test_in_pytorch(task):
+    torch = pytest.importorskip("torch", reason="PyTorch is installed only in the pytorch lane")
+    check_task(task, "torch", torch=torch, device="cuda" if torch.cuda.is_available() else "cpu")

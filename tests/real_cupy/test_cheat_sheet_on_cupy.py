@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.test_cheat_sheet import TASKS, check_task
+from tests.docs.test_cheat_sheet import TASKS, check_task
 
 pytestmark = pytest.mark.gpu
 

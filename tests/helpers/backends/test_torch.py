@@ -1,14 +1,16 @@
 """PyTorch's adapter. PyTorch is not in the default install: the `pytorch` lane runs this file."""
 
 import functools
+import re
 from types import SimpleNamespace
 
 import numpy as np
 import pytest
 
 from helpers import check, compare, load, measure, placement, to_host, wait
-from helpers.backends.arrays import arrays_in
+from helpers.backends.adapters import torch as adapter
 from helpers.backends.interface import Placement
+from tests.support import ROOT
 
 torch = pytest.importorskip("torch", reason="PyTorch is installed only in the pytorch lane")
 QUICK = {"budget": 0.001}
@@ -68,6 +70,17 @@ def test_compiling_on_every_call_gets_a_warning():
     assert "compiles again" in measure(anew, **QUICK).cautions[0]
 
 
+def test_the_example_in_choosing_a_library_compiles_once_and_agrees_with_numpy(capsys):
+    page = (ROOT / "docs/choosing-a-library.md").read_text("utf-8")
+    (example,) = re.findall(r"```python\n(.*?)```", page, re.DOTALL)
+    before, names = adapter.ADAPTER.compilations(), {"__name__": "__main__"}
+    exec(example, names)
+    assert adapter.ADAPTER.compilations() == before + 1
+    assert names["result"].checked
+    assert names["result"]["torch.compile"].placement == placement(names["x"])
+    assert "torch.compile" in capsys.readouterr().out
+
+
 def test_a_device_without_an_adapter_is_not_called_finished():
     assert "cannot wait for" in repr(measure(lambda: torch.ones(2, device="meta"), **QUICK))
 
@@ -76,13 +89,12 @@ def test_a_device_without_an_adapter_is_not_called_finished():
 def waits(monkeypatch):
     """A stand-in for the GPUs. It shows which waits are asked for, and not that they work."""
     asked = []
-    ((adapter, _),) = arrays_in(torch.ones(1))
     monkeypatch.setattr(adapter, "_waited_for", set())
     monkeypatch.setattr(torch.cuda, "is_initialized", lambda: False)
     monkeypatch.setattr(torch.cuda, "current_device", lambda: 0)
     monkeypatch.setattr(torch.cuda, "synchronize", lambda device: asked.append(str(device)))
     monkeypatch.setattr(torch.mps, "synchronize", lambda: asked.append("mps:0"))
-    return SimpleNamespace(asked=asked, drain=adapter.drain)
+    return SimpleNamespace(asked=asked, drain=adapter.ADAPTER.drain)
 
 
 def test_timing_on_the_cpu_starts_no_gpu(waits):
