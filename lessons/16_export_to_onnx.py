@@ -1,0 +1,801 @@
+# %% [markdown]
+# # 16 · Export your model to ONNX
+#
+# **You have trained a model, and it must now run without the library that trained it. How do you
+# export it, and how do you know that it still gives the same answers?**
+#
+# In this lesson you will:
+#
+# - export a Keras model, and read the graph that you get;
+# - repair an exported model that does not load;
+# - verify the model against Keras, and time both;
+# - store its weights in 8 bits, and measure what that costs.
+#
+# *70 minutes. After [lesson 10](10_onnx_decomposition.ipynb). Everything runs on the CPU, and you
+# need no experience of training models.*
+
+# %% tags=["setup"]
+from helpers import (
+    alt_text,
+    check,
+    compare,
+    explore,
+    fails_with,
+    graphs,
+    predict,
+    rules,
+    setup,
+    show,
+    terrain,
+)
+
+setup("tensorflow", "onnx", "onnxruntime", "onnxscript", "tf2onnx", "skl2onnx")
+
+# %% [markdown]
+# ## A model to export
+#
+# We use *Keras*, a library for neural networks that comes with TensorFlow. We give TensorFlow and
+# ONNX Runtime one CPU thread each, so that the timings are fair. The next cell can take 20 seconds.
+
+# %%
+import logging
+import math
+import sys
+import tempfile
+from collections import Counter
+
+import keras
+import matplotlib.pyplot as plt
+import numpy as np
+import onnx
+import onnx.parser
+import onnxruntime as ort
+import pandas as pd
+import tensorflow as tf
+
+tf.config.set_visible_devices([], "GPU")
+tf.config.threading.set_intra_op_parallelism_threads(1)
+logging.basicConfig(stream=sys.stdout, format="Log: %(message)s", force=True)  # print warnings
+
+# %% [markdown]
+# Real height maps have holes where a measurement failed. Our model will fill them. It gets a *patch*
+# of 12 × 12 grid points whose middle 4 × 4 points are missing. From the 128 known heights, it
+# estimates the 16 missing ones. We train it on the west of the terrain, and test it on the east.
+
+# %% tags=["same"]
+HOLE = np.pad(np.ones((4, 4), dtype=bool), 4)
+west, east = terrain()[:, :300], terrain()[:, 300:]
+rng = np.random.default_rng(0)
+
+
+def patches(region, n):
+    """The known and the missing heights of n patches, in metres above the known heights' mean."""
+    windows = np.lib.stride_tricks.sliding_window_view(region, HOLE.shape)
+    chosen = windows[rng.integers(windows.shape[0], size=n), rng.integers(windows.shape[1], size=n)]
+    chosen = (chosen - chosen[:, ~HOLE].mean(axis=1)[:, None, None]).astype(np.float32)
+    return np.ascontiguousarray(chosen[:, ~HOLE]), chosen[:, HOLE]
+
+
+known, missing = patches(east, 1000)
+known.shape, missing.shape
+
+# %% [markdown]
+# The model is a chain of six *layers*, of four kinds:
+#
+# - `Rescaling` multiplies by a constant.
+# - `Dense` computes `x @ weights + bias`. Training chooses the *weights* and the bias.
+# - `Activation("gelu")` applies GELU, a smooth curve that is near `x` for large positive `x`, and
+#   near 0 for large negative `x`.
+# - `LayerNormalization` shifts and scales each row to mean 0 and variance 1, and then applies
+#   weights of its own.
+#
+# Training takes about ten seconds.
+
+# %%
+keras.utils.set_random_seed(0)
+net = keras.Sequential(
+    [
+        keras.Input((128,), name="x"),
+        keras.layers.Rescaling(1 / 100),
+        keras.layers.Dense(512),
+        keras.layers.Activation("gelu"),
+        keras.layers.LayerNormalization(),
+        keras.layers.Dense(16),
+        keras.layers.Rescaling(10),
+    ]
+)
+net.compile(optimizer="adam", loss="mean_squared_error")
+net.fit(*patches(west, 20_000), epochs=5, batch_size=128, verbose=0)
+
+estimate = net(known).numpy()
+print(f"Mean error of the model: {np.abs(estimate - missing).mean():.1f} m")
+print(f"Mean error of filling the hole with the mean height: {np.abs(missing).mean():.1f} m")
+assert np.abs(estimate - missing).mean() < np.abs(missing).mean() / 2
+
+
+# %% tags=["figure"]
+def _patch(middle):
+    patch = np.empty(HOLE.shape)
+    patch[~HOLE], patch[HOLE] = known[0], middle
+    return patch
+
+
+show(
+    {
+        "a patch with a hole": _patch(np.nan),
+        "filled by the model": _patch(estimate[0]),
+        "the true heights": _patch(missing[0]),
+    },
+    cmap="viridis",
+    unit="m",
+)
+
+# %% [markdown]
+# ## Export it, and read the graph
+#
+# An *exporter* translates a model into an ONNX graph. `net.export` calls the exporter tf2onnx, which
+# writes the graph and the weights into one file. Our function `export` reads that file back.
+
+# %% tags=["predict"] name="nodes"
+predict(
+    "The model has six layers. How many nodes will its ONNX graph have, not counting constants?",
+    ["Exactly 6", "Between 7 and 15", "More than 15"],
+    answer="More than 15",
+    why="The exporter does not see layers. It sees the small TensorFlow operations that each "
+    "layer calls. `LayerNormalization` alone becomes more than ten nodes.",
+)
+
+
+# %%
+def export(net, **options):
+    with tempfile.TemporaryDirectory() as folder:
+        net.export(f"{folder}/model.onnx", format="onnx", verbose=False, **options)
+        return onnx.load(f"{folder}/model.onnx")
+
+
+any_batch = [tf.TensorSpec((None, 128), tf.float32, name="x")]
+exported = export(net, opset_version=18, input_signature=any_batch)
+
+print("Opsets:", {one.domain or "ai.onnx": one.version for one in exported.opset_import})
+print("Input:", onnx.helper.printable_value_info(exported.graph.input[0]))
+print(f"{len(graphs.ops(exported))} nodes:", *graphs.ops(exported))
+
+# %% tags=["claim"]
+assert len(graphs.ops(exported)) > 15 or "Erfc" not in graphs.ops(exported)
+
+# %% [markdown]
+# Find the two `Dense` layers in the list of nodes: each is a `MatMul` and an `Add`. If you see lines that start
+# with `Log:`, they are warnings from the exporter. The next section explains them.
+#
+# We made two choices, which you make in every export.
+#
+# - **The opset.** Choose one that both the exporter and your runtime support. tf2onnx 1.17 supports
+#   opsets up to 18. A runtime on an old phone may need a lower one.
+# - **The input signature**, which gives the shape, dtype and name of each input. An axis whose length
+#   is `None` is *dynamic*: it accepts any length, and the graph shows a name such as `unk__8` for it.
+#   Our first axis is dynamic, so the model accepts a *batch* of any number of patches.
+#
+# ### Exercise 1: it worked on the example
+#
+# A colleague exports a model that smooths whole maps. Its input has four axes: the batch, the height,
+# the width and the *channels*. Channels are the values at each grid point, such as temperature
+# and rainfall. The exported model works on the colleague's example, and fails on the next batch of maps.
+# (`runner` is the function from lesson 10. It now takes any number of inputs.)
+
+
+# %% tags=["same"]
+def runner(model):
+    options = ort.SessionOptions()
+    options.intra_op_num_threads = 1
+    options.log_severity_level = 4
+    session = ort.InferenceSession(model.SerializeToString(), options, ["CPUExecutionProvider"])
+    names = [one.name for one in session.get_inputs()]
+    return lambda *inputs: session.run(None, dict(zip(names, inputs, strict=True)))[0]
+
+
+def signature_broken(example):
+    return [tf.TensorSpec(example.shape, tf.float32, name="x")]
+
+
+smoother = keras.Sequential([keras.layers.AveragePooling2D(3, strides=1)])
+example = np.ones((1, 20, 30, 2), dtype=np.float32)
+smoother(example)  # Keras exports only a model that has been called
+smooth = runner(export(smoother, input_signature=signature_broken(example)))
+print(smooth(example).shape)
+with fails_with(ort.capi.onnxruntime_pybind11_state.InvalidArgument):
+    smooth(np.ones((5, 20, 30, 2), dtype=np.float32))
+
+# %% [markdown]
+# Return a better input signature. The exported model must accept any number of float32 maps, of any
+# height and width. It must still refuse maps whose number of channels differs from the example's.
+
+
+# %% tags=["exercise"]
+def signature(example):
+    # BEGIN SOLUTION
+    return [tf.TensorSpec((None, None, None, example.shape[-1]), tf.float32, name="x")]
+    # END SOLUTION
+
+
+# %% tags=["check"]
+def _export_and_run(signature, example, maps):
+    specs = rules.returned(signature(example), list | tuple, "a list with one `tf.TensorSpec`")
+    assert len(specs) == 1, "the model has one input, so the list needs one `tf.TensorSpec`."
+    kinds = tf.TensorSpec | keras.InputSpec | keras.KerasTensor
+    spec = rules.returned(specs[0], kinds, "a list with one `tf.TensorSpec`")
+    assert tf.TensorShape(spec.shape).rank == 4, "the shape needs four axes."
+    assert spec.dtype == "float32", "the dtype must be `tf.float32`."
+    *free, channels = spec.shape
+    for axis, length in zip(["batch", "height", "width"], free, strict=True):
+        assert length is None, f"the {axis} axis accepts only the length {length}."
+    assert channels is not None, "the model would accept any number of channels. Keep it fixed."
+    assert channels == maps.shape[-1], "take the number of channels from the example's last axis."
+    pool = keras.Sequential([keras.layers.AveragePooling2D(3, strides=1)])
+    pool(example)
+    return runner(export(pool, input_signature=list(specs)))(maps)
+
+
+check(
+    signature,
+    lambda _, maps: np.lib.stride_tricks.sliding_window_view(maps, (3, 3), (1, 2)).mean((4, 5)),
+    lambda rng: [
+        (np.ones((1, 8, 9, n), np.float32), rng.random((4, 6, 11, n), np.float32)) for n in (2, 3)
+    ],
+    run=_export_and_run,
+)
+
+# %% [markdown] tags=["hint"]
+# The error names the axis with index 0. Which other axes would cause the same error on other maps?
+
+# %% [markdown] tags=["hint"]
+# Three axes need `None`. Take the length of the fourth axis from `example.shape`.
+
+# %% [markdown] tags=["answer"]
+# A signature that is copied from an example fixes the length of every axis. Make an axis dynamic if
+# its length changes in real use. Keep the other axes fixed, so that a wrong input causes an error and
+# not a wrong result.
+
+# %% [markdown]
+# ## An operator that the runtime lacks
+#
+# We return to the model that fills holes. Its export raised no error. Now we load it.
+
+# %%
+InvalidGraph = ort.capi.onnxruntime_pybind11_state.InvalidGraph
+
+if "Erfc" in graphs.ops(exported):
+    with fails_with(InvalidGraph):
+        runner(exported)
+else:
+    print("Your exporter is newer than tf2onnx 1.17, and has avoided the problem. Read on.")
+
+# %% [markdown]
+# TensorFlow computes GELU with the function `erfc`, and ONNX has no operator for it. tf2onnx 1.17 only
+# logs a warning, and writes an `Erfc` node that no runtime knows. **So always load a model after you
+# export it.**
+#
+# To study such a problem, make the smallest model that has it. We write that model in ONNX's text
+# form, as in lesson 10.
+
+
+# %% tags=["same"]
+def small_model(nodes, inputs="float[n] x"):
+    header = '<ir_version: 8, opset_import: ["": 18]>'
+    return onnx.parser.parse_model(f"{header} g ({inputs}) => (float[n] result) {{ {nodes} }}")
+
+
+only_erfc = small_model("result = Erfc(x)")
+with fails_with(InvalidGraph):
+    runner(only_erfc)
+
+# %% [markdown]
+# ONNX does have `Erf`, an S-shaped curve that rises from −1 to 1. By definition,
+# `erfc(x) = 1 − erf(x)`, so we can decompose `Erfc`.
+#
+# The library `onnxscript` edits graphs. You give it a *rewrite rule*, made from two functions. The
+# first function describes the nodes to find, and the second builds their replacement. In both,
+# `op.Name(...)` stands for a node. Both must use the same argument names. In the replacement, even a
+# number needs its own `Constant` node.
+
+# %%
+from onnxscript.rewriter import pattern, rewrite
+
+
+def find_erfc(op, x):
+    return op.Erfc(x)
+
+
+def one_minus_erf(op, x):
+    return op.Sub(op.Constant(value_float=1.0), op.Erf(x))
+
+
+erfc_rule = pattern.RewriteRule(find_erfc, one_minus_erf)
+decomposed = rewrite(only_erfc, [erfc_rule])
+graphs.draw({"before": only_erfc, "after": decomposed})
+
+# %% [markdown]
+# Lesson 10 showed that formulas which are equal in mathematics can differ in float32. So we compare
+# the decomposition with Python's `math.erfc`. The *absolute error* is the size of the difference. The
+# *relative error* is that size divided by the true value.
+
+# %% tags=["predict"] name="digits"
+predict(
+    "For which x does `1 - Erf(x)` have the largest relative error in float32?",
+    ["Near x = 5", "Near x = 0", "Near x = -5", "It is the same everywhere"],
+    answer="Near x = 5",
+    why="There `Erf(x)` is almost 1. float32 keeps about seven digits of it, and subtracting "
+    "it from 1 removes those digits. This is called cancellation.",
+)
+
+# %%
+x = np.linspace(-5, 5, 201, dtype=np.float32)
+true = np.array([math.erfc(value) for value in x])
+absolute = np.abs(runner(decomposed)(x) - true)
+relative = absolute / true
+
+# %% tags=["figure"]
+_, ax = plt.subplots(figsize=(6.5, 3))
+ax.semilogy(x, relative, ".", label="relative error")
+ax.semilogy(x, absolute, "x", markersize=3, label="absolute error")
+ax.set(xlabel="x", ylabel="error of 1 - Erf(x)", ylim=(1e-12, 10))
+ax.legend()
+alt_text("The absolute error stays below 1e-6. The relative error rises to 1 between x = 1 and 4.")
+
+# %% tags=["claim"]
+assert absolute.max() < 1e-6 and relative[x < 1].max() < 1e-5 and relative[x > 4.2].min() > 0.99
+
+# %% [markdown]
+# The absolute error is always below 10⁻⁶. Now find where the relative error reaches 1. There the true
+# value is tiny and the result is 0, so every digit is wrong.
+#
+# Whether that matters depends on what the model does next. Our model adds these tiny values to much
+# larger ones, so only the absolute error matters. A model that took their logarithm would get minus
+# infinity.
+#
+# Now we apply the rule to the real model, and it loads.
+
+# %% tags=["same"]
+repaired = rewrite(exported, [erfc_rule])
+onnx.checker.check_model(repaired)
+run = runner(repaired)
+run(known).shape
+
+# %% [markdown]
+# ### Exercise 2: another missing operator
+#
+# TensorFlow's operation `Xlogy(x, y)` is missing from ONNX too. Its result is `x * log(y)`, with one
+# exception: where `x` is 0, the result is 0 for every `y`, even for `y = 0`.
+#
+# Return a `pattern.RewriteRule` that decomposes `Xlogy`. It must be right for `x` of either sign, and
+# for any `y` from 0 upward. You may use any ONNX operators. `Log(a)`, `Mul(a, b)`, `Equal(a, b)` and
+# `Where(condition, a, b)` work like NumPy's `log`, `multiply`, `equal` and `where`. To try your rule,
+# use `small_model("result = Xlogy(x, y)", "float[n] x, float[n] y")`.
+
+
+# %% tags=["exercise"]
+def xlogy_rule():
+    # BEGIN SOLUTION
+    def find(op, x, y):
+        return op.Xlogy(x, y)
+
+    def replace(op, x, y):
+        zero = op.Constant(value_float=0.0)
+        return op.Where(op.Equal(x, zero), zero, op.Mul(x, op.Log(y)))
+
+    return pattern.RewriteRule(find, replace)
+    # END SOLUTION
+
+
+# %% tags=["check"]
+def _rewrite_and_run(xlogy_rule, x, y):
+    rule = rules.returned(xlogy_rule(), pattern.RewriteRule, "a `pattern.RewriteRule`")
+    made = rewrite(small_model("result = Xlogy(x, y)", "float[n] x, float[n] y"), [rule])
+    assert "Xlogy" not in graphs.ops(made), (
+        "the `Xlogy` node is still there. The first function must return `op.Xlogy(x, y)`."
+    )
+    result = runner(made)(x, y)
+    assert np.isinf(result[(x != 0) & (y == 0)]).all(), (
+        "where only `y` is 0, the result must be infinite, as `x * log(0)` is. Do not change `y`."
+    )
+    return result
+
+
+def _pairs(rng):
+    x, y = rng.uniform(0.5, 3, (2, 6)).astype(np.float32)
+    yield x, y
+    yield -x, y
+    yield np.float32([0, 0, x[0]]), np.float32([0, y[0], y[1]])
+    yield x[:3], np.float32([1e-30, 0, 1e30])
+
+
+@np.errstate(all="ignore")
+def _xlogy(x, y):
+    return np.where(x == 0, 0, x * np.log(y))
+
+
+check(
+    xlogy_rule,
+    _xlogy,
+    _pairs,
+    run=_rewrite_and_run,
+    mistakes={
+        "`x` and `y` have changed places. Take the logarithm of `y`.": lambda x, y: _xlogy(y, x),
+        "where `x` and `y` are both 0, you compute 0 times minus infinity, which is NaN.": (
+            lambda x, y: x * np.log(y)
+        ),
+        "the result is 0 for negative `x` too. Only `x = 0` is the exception.": (
+            lambda x, y: _xlogy(np.maximum(x, 0), y)
+        ),
+    },
+)
+
+# %% [markdown] tags=["hint"]
+# First write it in NumPy, with `np.where`. What does `0 * np.log(0)` give without it?
+
+# %% [markdown] tags=["hint"]
+# Both of your functions take `(op, x, y)`. Make a 0 with `op.Constant(value_float=0.0)`. Use it twice:
+# to compare with `x`, and as the result where `x` equals 0.
+
+# %% [markdown] tags=["answer"]
+# The graph still computes the NaN, but `Where` does not select it. Adding a small number to `y` would
+# also avoid the NaN, but it would change the result for small `y`. When a library has a special
+# operation for a simple formula, the reason is often an exception like this one.
+
+# %% [markdown]
+# ## Is it still the same model?
+#
+# A model that loads can still be wrong. Compare it with Keras on fresh inputs, and at several batch
+# sizes. Expect tiny differences, because the two libraries round differently.
+
+# %%
+for size in [1, 7, 500]:
+    fresh, _ = patches(east, size)
+    difference = np.abs(run(fresh) - net(fresh).numpy()).max()
+    print(f"A batch of {size}: the largest difference is {difference:.6f} m")
+    assert difference < 0.01
+
+# %% [markdown]
+# ### Exercise 3: a test that accepts wrong models
+#
+# This test should tell whether the function `candidate` gives the same results as the function
+# `reference`. But it accepts a model that gives the 16 heights in reverse order.
+
+
+# %% tags=["same"]
+def agrees_broken(candidate, reference, batch):
+    return abs((candidate(batch[:1]) - reference(batch[:1])).mean()) < 0.01
+
+
+print(agrees_broken(lambda batch: run(batch)[:, ::-1], run, known))
+
+# %% [markdown]
+# Write a better test. Both functions take a batch, and return a NumPy array. Try them on the whole
+# batch, and also on a batch that has only the first row. Return `True` if, both times, the two results
+# have the same shape and every value differs by less than 0.01. Otherwise return `False`. A NaN counts
+# as a difference.
+
+
+# %% tags=["exercise"]
+def agrees(candidate, reference, batch):
+    # BEGIN SOLUTION
+    for rows in (batch, batch[:1]):
+        got, want = candidate(rows), reference(rows)
+        if got.shape != want.shape or not (np.abs(got - want) < 0.01).all():
+            return False
+    return True
+    # END SOLUTION
+
+
+# %% tags=["check"]
+def _judge(agrees, batch):
+    def last_value_plus(amount):
+        return lambda b: b + np.where(b == batch[-1, -1], amount, 0)
+
+    def verdict(candidate):
+        return rules.returned(agrees(candidate, np.copy, batch), bool | np.bool_, "True or False")
+
+    assert verdict(lambda b: b + 0.004), "your test refuses a model that is only 0.004 too high."
+    wrong_models = {
+        "is 1 too low everywhere": lambda b: b - 1,
+        "gives each row's values in reverse order": lambda b: b[:, ::-1],
+        "has one wrong value in the last row, 0.03 too high": last_value_plus(0.03),
+        "has one NaN in the last row": last_value_plus(np.nan),
+        "is wrong only for a batch of one row": lambda b: b + (len(b) == 1),
+        "drops the batch axis when the batch has one row": np.squeeze,
+    }
+    for fault, candidate in wrong_models.items():
+        assert not verdict(candidate), f"your test accepts a model that {fault}."
+    return True
+
+
+check(agrees, lambda batch: True, lambda rng: [(rng.normal(0, 50, (20, 16)),)], run=_judge)
+
+# %% [markdown] tags=["hint"]
+# In a mean, positive and negative differences cancel each other, and one bad value has little effect.
+# Look at every value. Also remember that NumPy can subtract arrays of different shapes.
+
+# %% [markdown] tags=["hint"]
+# Loop over `batch` and `batch[:1]`. Compare the shapes first. Any comparison with NaN is false, so ask
+# whether all differences are small. Do not ask whether any difference is large.
+
+# %% [markdown] tags=["answer"]
+# Each condition finds a real kind of fault. For example, a model that calls `squeeze` loses its batch
+# axis when the batch has one row, and broadcasting hides that. Before you trust a test, give it a wrong
+# model, and see that it fails.
+
+# %% [markdown]
+# ## Is it faster?
+#
+# When ONNX Runtime loads a graph, it *fuses* the groups of nodes that it recognises: it replaces each
+# group with one operator. `graphs.ops(..., optimised=True)` lists the operators that are left.
+
+# %% tags=["predict"] name="fusion"
+predict(
+    "ONNX Runtime has one fast operator for GELU, and one for layer normalisation. "
+    "Which will it use for our model?",
+    ["Both", "Neither", "Only the one for GELU"],
+    answer="Neither",
+    why="The runtime recognises only certain arrangements of nodes. Keras 3 and tf2onnx 1.17 "
+    "write the same mathematics in other arrangements.",
+)
+
+# %%
+counts = {
+    "in the file": Counter(graphs.ops(repaired)),
+    "after loading": Counter(graphs.ops(repaired, optimised=True)),
+}
+pd.DataFrame(counts).fillna(0).astype(int)
+
+# %% tags=["claim"]
+if "Erfc" in graphs.ops(exported):
+    assert {"Erf", "ReduceMean", "Gemm"} <= set(counts["after loading"])
+
+# %% [markdown]
+# `Gemm` is a matrix product and an addition, fused. Now read two other rows. If GELU was fused, no
+# `Erf` is left after loading. If the normalisation was fused, no `ReduceMean` is left.
+# [Lesson 11](11_onnx_fusion.ipynb) shows how to help the runtime to fuse more.
+#
+# Now we time three versions. *Eager* Keras runs each operation from Python, one at a time. *Compiled*
+# Keras runs one program, made by TensorFlow's compiler XLA. Compare ONNX Runtime's speed-up for one
+# patch with its speed-up for 1,000 patches.
+
+# %%
+compiled = tf.function(lambda batch: net(batch), jit_compile=True, autograph=False)
+
+
+def versions(batch):
+    return {
+        "Keras, eager": lambda: net(batch).numpy(),
+        "Keras, compiled": lambda: compiled(batch).numpy(),
+        "ONNX Runtime": lambda: run(batch),
+    }
+
+
+compare(versions(known[:1]))
+
+# %%
+compare(versions(known))
+
+# %% [markdown]
+# With one patch there is little arithmetic, so you measure mostly the fixed cost of a call. That cost
+# is far lower in ONNX Runtime. With 1,000 patches the arithmetic takes more of the time, so expect the
+# versions to be much closer. Measure at the batch size that you will really use, and include the
+# compiled version: it may be fast enough without any export.
+#
+# ## Make it smaller
+#
+# Almost all of the file is weights, at 4 bytes each. *Quantisation* stores each weight as an int8,
+# which is a one-byte integer. To restore a weight, you multiply its integer by one shared float, the
+# *scale*. The scale is chosen so that the weight with the largest absolute value becomes 127 or −127.
+
+# %% tags=["same"]
+weights = np.float32([0.5, -1.27, 0.123, 0.004])
+scale = np.abs(weights).max() / 127
+integers = np.round(weights / scale).astype(np.int8)
+print(f"stored: {integers}, with the scale {scale:.2f}")
+print("restored:", (integers * scale).round(3))
+
+# %% [markdown]
+# The restored weights have rounding errors, of at most half the scale. The picture shows 30 weights
+# of our model. Move the slider to see how the error depends on the number of bits in each integer.
+
+
+# %% tags=["figure"]
+def rounded_weights(bits=3):
+    original = net.get_weights()[0][0, :30]
+    largest = 2 ** (bits - 1) - 1
+    step = np.abs(original).max() / largest
+    restored = np.round(original / step) * step
+    _, ax = plt.subplots(figsize=(7, 3.2))
+    ax.hlines(np.arange(-largest, largest + 1) * step, -1, 30, color="0.85", lw=0.6, zorder=0)
+    ax.plot(original, "o", fillstyle="none", label="original")
+    ax.plot(restored, "x", label="restored")
+    title = f"{bits} bits: the largest error is {np.abs(restored - original).max():.4f}"
+    ax.set(xlabel="index of the weight", ylabel="value", title=title)
+    ax.legend(loc="center left", bbox_to_anchor=(1, 0.5))
+    alt_text(f"30 weights, each moved to the nearest of {2 * largest + 1} grey lines. {title}.")
+
+
+explore(rounded_weights, bits=(2, 8, 1))
+
+# %% [markdown]
+# ONNX Runtime's `quantize_dynamic` does this to the weights of each matrix product. It also adds nodes
+# that quantise the product's input during each call, so that the product can use integer arithmetic.
+# `quant_pre_process` prepares the graph for it.
+#
+# In the table, compare the change that quantisation causes with the error that the model already had.
+
+# %%
+from onnxruntime.quantization import QuantType, quant_pre_process, quantize_dynamic
+
+with tempfile.TemporaryDirectory() as folder:
+    onnx.save(repaired, f"{folder}/float.onnx")
+    quant_pre_process(f"{folder}/float.onnx", f"{folder}/ready.onnx", skip_symbolic_shape=True)
+    quantize_dynamic(f"{folder}/ready.onnx", f"{folder}/int8.onnx", weight_type=QuantType.QInt8)
+    quantised = onnx.load(f"{folder}/int8.onnx")
+
+run_int8 = runner(quantised)
+table = pd.DataFrame(
+    {
+        "size (kB)": [model.ByteSize() / 1000 for model in (repaired, quantised)],
+        "mean change from Keras (m)": [np.abs(f(known) - estimate).mean() for f in (run, run_int8)],
+        "mean error (m)": [np.abs(f(known) - missing).mean() for f in (run, run_int8)],
+    },
+    index=["float32", "int8"],
+)
+assert quantised.ByteSize() < repaired.ByteSize() / 3
+assert table["mean error (m)"]["int8"] < 1.2 * table["mean error (m)"]["float32"]
+table.round(2)
+
+# %% [markdown]
+# The file is less than a third of its old size, and the mean error is almost the same. The results do
+# change by more than float32's rounding, so `compare` needs a tolerance. We accept 10 m for any one
+# height.
+
+# %%
+compare({"float32": lambda: run(known), "int8": lambda: run_int8(known)}, atol=10)
+
+# %% [markdown]
+# int8 is not always faster. The gain depends on your processor's integer instructions. Only the matrix
+# products gain, and the added nodes take time. Decide from all three results: size, error and time.
+#
+# ### Exercise 4: one scale for each column
+#
+# If one column of a matrix has very large weights, a single scale rounds the other columns to 0. The
+# usual repair is *per-channel* quantisation, in which each column has its own scale.
+#
+# Return `(integers, scales)` for a 2-D array of weights. `integers` is an int8 array of the same shape,
+# rounded to the nearest integer. `scales` has one positive number for each column, and `integers * scales`
+# restores the weights. In each column, the weight with the largest absolute value must become 127 or
+# −127. No column is all zeros.
+
+
+# %% tags=["exercise"]
+def quantise_columns(weights):
+    # BEGIN SOLUTION
+    scales = np.abs(weights).max(axis=0) / 127
+    return np.round(weights / scales).astype(np.int8), scales
+    # END SOLUTION
+
+
+# %% tags=["check"]
+def _restore(quantise_columns, weights):
+    pair = rules.returned(quantise_columns(weights), tuple | list, "a pair: `integers, scales`")
+    assert len(pair) == 2, "return a pair: `integers, scales`."
+    integers, scales = map(np.asarray, pair)
+    assert integers.dtype == np.int8, f"the first array is {integers.dtype}, and it must be int8."
+    assert integers.shape == weights.shape, "`integers` must have the shape of `weights`."
+    assert scales.shape in [weights.shape[1:], weights[:1].shape], (
+        f"there are {weights.shape[1]} columns, and `scales` has the shape {scales.shape}."
+    )
+    best = np.abs(weights).max(axis=0) / 127
+    assert np.allclose(scales, best, rtol=1e-4, atol=0), (
+        "in each column, the weight with the largest absolute value must become 127 or -127. "
+        "That weight may be negative, and the scale must be positive."
+    )
+    assert (np.abs(integers - weights / best) < 0.501).all(), (
+        "divide by the scales, and round to the nearest integer. `astype` alone rounds toward 0."
+    )
+    return True
+
+
+def _matrices(rng):
+    for shape in [(40, 3), (9, 12)]:
+        weights = rng.uniform(-1, 1, shape)
+        weights[0, 0] = -3
+        yield ((weights * np.geomspace(0.01, 100, shape[1])).astype(np.float32),)
+
+
+check(quantise_columns, lambda weights: True, _matrices, run=_restore)
+
+# %% [markdown] tags=["hint"]
+# Start from the cell that quantised four weights. Which step combines all the weights into one number?
+
+# %% [markdown] tags=["hint"]
+# A maximum over `axis=0` gives one number for each column. Broadcasting then divides each column by
+# its own scale.
+
+# %% [markdown] tags=["answer"]
+# Each column now uses the whole range of int8, at the cost of one more float for each column.
+# `quantize_dynamic` does this when you pass `per_channel=True`. Try it, and see how the table changes.
+
+# %% [markdown]
+# ## Going further
+#
+# ### A scikit-learn pipeline
+#
+# The exporter for scikit-learn is skl2onnx. It exports a whole *pipeline*, which is a model together
+# with the steps that prepare its input. This pipeline tells whether a hole is above or below the known
+# heights' mean. `to_onnx` takes the dtype and the number of columns from an example, and makes the
+# batch axis dynamic.
+
+# %% tags=["same"]
+from skl2onnx import to_onnx
+from sklearn.linear_model import LogisticRegression
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
+
+inputs, holes = patches(west, 2000)
+pipeline = make_pipeline(StandardScaler(), LogisticRegression(max_iter=1000))
+pipeline.fit(inputs, np.where(holes.mean(axis=1) > 0, "above", "below"))
+
+with_dicts = to_onnx(pipeline, inputs[:1], target_opset=18)
+with_array = to_onnx(pipeline, inputs[:1], target_opset=18, options={"zipmap": False})
+graphs.ops(with_dicts)
+
+# %% [markdown]
+# The model has two outputs: the labels and their probabilities. The operator `ZipMap` turns the
+# probabilities into a list with one dict for each row. With `"zipmap": False` you get an array, as
+# from scikit-learn's `predict_proba`.
+
+# %%
+for model in (with_dicts, with_array):
+    session = ort.InferenceSession(model.SerializeToString(), providers=["CPUExecutionProvider"])
+    labels, probabilities = session.run(None, {"X": known})
+    print(f"{type(probabilities).__name__}, whose first row is {probabilities[0]}")
+
+np.testing.assert_allclose(probabilities, pipeline.predict_proba(known), atol=1e-4)
+
+# %% [markdown]
+# An exporter may not support the newest version of its library. For example, skl2onnx 1.20 cannot be imported with
+# scikit-learn 1.10. Write down the versions with which your export worked.
+#
+# ### PyTorch
+#
+# PyTorch has its own exporter, which needs `onnxscript`. The course does not install PyTorch, so this
+# notebook does not run the code below. It makes the same two choices: the opset and the dynamic axis.
+#
+# ```python
+# import torch
+#
+# layers = [torch.nn.Linear(128, 512), torch.nn.GELU(), torch.nn.Linear(512, 16)]
+# torch.onnx.export(
+#     torch.nn.Sequential(*layers).eval(),  # eval() switches off what only training needs
+#     (torch.zeros(2, 128),),  # an example batch
+#     "model.onnx",
+#     input_names=["x"],
+#     opset_version=18,
+#     dynamic_shapes=[{0: "batch"}],
+#     dynamo=True,
+# )
+# ```
+
+# %% [markdown]
+# ## What to remember
+#
+# - Choose the opset and the dynamic axes when you export. Read the exporter's warnings.
+# - An export can finish without an error, and still write a model that does not load.
+# - Decompose a missing operator with a rewrite rule, and find where the decomposition loses digits.
+# - Verify against the original model, on fresh inputs and at several batch sizes.
+# - Time the model at your real batch size. Judge quantisation by size, error and time together.
+#
+# | Message | What it means |
+# |:--|:--|
+# | `No Op registered for Erfc` | The graph has an operator that the runtime does not know in this opset. Decompose it. |
+# | `Got invalid dimensions for input: x for the following indices` | The input signature fixed the length of an axis. Export again with `None` for that axis. |
+#
+# **Further reading:** ONNX Runtime's page on
+# [quantisation](https://onnxruntime.ai/docs/performance/model-optimizations/quantization.html).
+#
+# **Next:** [11 · ONNX fusion](11_onnx_fusion.ipynb), if you have not taken it yet. On Binder, shut
+# this kernel down first.
