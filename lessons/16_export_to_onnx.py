@@ -89,7 +89,8 @@ known.shape, missing.shape
 # - `LayerNormalization` shifts and scales each row to mean 0 and variance 1, and then applies
 #   weights of its own.
 #
-# Training takes about ten seconds.
+# The next cell trains the model, which takes about ten seconds. The picture after it shows how the
+# model fills one hole. Its heights are in metres above the mean of the patch's known heights.
 
 # %%
 keras.utils.set_random_seed(0)
@@ -156,8 +157,9 @@ def export(net, **options):
 any_batch = [tf.TensorSpec((None, 128), tf.float32, name="x")]
 exported = export(net, opset_version=18, input_signature=any_batch)
 
-print("Opsets:", {one.domain or "ai.onnx": one.version for one in exported.opset_import})
-print("Input:", onnx.helper.printable_value_info(exported.graph.input[0]))
+axes = exported.graph.input[0].type.tensor_type.shape.dim
+print("Shape of the input:", [axis.dim_param or axis.dim_value for axis in axes])
+print("Opset:", next(one.version for one in exported.opset_import if one.domain == ""))
 print(f"{len(graphs.ops(exported))} nodes:", *graphs.ops(exported))
 
 # %% tags=["claim"]
@@ -167,10 +169,11 @@ assert len(graphs.ops(exported)) > 15 or "Erfc" not in graphs.ops(exported)
 # Find the two `Dense` layers in the list of nodes: each is a `MatMul` and an `Add`. If you see lines that start
 # with `Log:`, they are warnings from the exporter. The next section explains them.
 #
-# We made two choices, which you make in every export.
+# The call to `export` made two choices. You make them in every export.
 #
-# - **The opset.** Choose one that both the exporter and your runtime support. tf2onnx 1.17 supports
-#   opsets up to 18. A runtime on an old phone may need a lower one.
+# - **The opset**, which is the edition of ONNX's list of operators. Choose one that both the
+#   exporter and your runtime support. tf2onnx 1.17 supports opsets up to 18. A runtime
+#   on an old phone may need a lower one.
 # - **The input signature**, which gives the shape, dtype and name of each input. An axis whose length
 #   is `None` is *dynamic*: it accepts any length, and the graph shows a name such as `unk__8` for it.
 #   Our first axis is dynamic, so the model accepts a *batch* of any number of patches.
@@ -179,8 +182,9 @@ assert len(graphs.ops(exported)) > 15 or "Erfc" not in graphs.ops(exported)
 #
 # A colleague exports a model that smooths whole maps. Its input has four axes: the batch, the height,
 # the width and the *channels*. Channels are the values at each grid point, such as temperature
-# and rainfall. The exported model works on the colleague's example, and fails on the next batch of maps.
-# (`runner` is the function from lesson 10. It now takes any number of inputs.)
+# and rainfall. The exported model works on the colleague's example, and fails on a larger batch.
+#
+# As in lesson 10, `runner` loads a model into ONNX Runtime, and returns a function that runs it.
 
 
 # %% tags=["same"]
@@ -206,8 +210,9 @@ with fails_with(ort.capi.onnxruntime_pybind11_state.InvalidArgument):
     smooth(np.ones((5, 20, 30, 2), dtype=np.float32))
 
 # %% [markdown]
-# Return a better input signature. The exported model must accept any number of float32 maps, of any
-# height and width. It must still refuse maps whose number of channels differs from the example's.
+# Return a better input signature: a list with one `tf.TensorSpec`. The exported model must accept any
+# number of float32 maps, of any height and width. It must still refuse maps whose number of channels
+# differs from the example's.
 
 
 # %% tags=["exercise"]
@@ -621,9 +626,10 @@ explore(rounded_weights, bits=(2, 8, 1))
 # %% [markdown]
 # ONNX Runtime's `quantize_dynamic` does this to the weights of each matrix product. It also adds nodes
 # that quantise the product's input during each call, so that the product can use integer arithmetic.
-# `quant_pre_process` prepares the graph for it.
+# Before that, `quant_pre_process` simplifies the graph, as ONNX Runtime recommends.
 #
-# In the table, compare the change that quantisation causes with the error that the model already had.
+# In the table, the *change* is the distance from Keras's results, and the *error* is the distance
+# from the true heights. Compare the change that int8 causes with the error that the model already had.
 
 # %%
 from onnxruntime.quantization import QuantType, quant_pre_process, quantize_dynamic
@@ -649,15 +655,15 @@ table.round(2)
 
 # %% [markdown]
 # The file is less than a third of its old size, and the mean error is almost the same. The results do
-# change by more than float32's rounding, so `compare` needs a tolerance. We accept 10 m for any one
-# height.
+# change by more than float32's rounding, so `compare` needs a tolerance. With `atol=10`, it accepts a
+# change of up to 10 m in any one height.
 
 # %%
 compare({"float32": lambda: run(known), "int8": lambda: run_int8(known)}, atol=10)
 
 # %% [markdown]
 # int8 is not always faster. The gain depends on your processor's integer instructions. Only the matrix
-# products gain, and the added nodes take time. Decide from all three results: size, error and time.
+# products can become faster, and the added nodes take time. Decide from all three results: size, error and time.
 #
 # ### Exercise 4: one scale for each column
 #
