@@ -42,6 +42,7 @@ import logging
 import math
 import sys
 import tempfile
+import warnings
 from collections import Counter
 
 import keras
@@ -56,6 +57,7 @@ import tensorflow as tf
 tf.config.set_visible_devices([], "GPU")
 tf.config.threading.set_intra_op_parallelism_threads(1)
 logging.basicConfig(stream=sys.stdout, format="Log: %(message)s", force=True)  # print warnings
+warnings.filterwarnings("ignore", "In the future `np.object`")  # Keras 3.13 causes it in an export
 
 # %% [markdown]
 # Real height maps have holes where a measurement failed. Our model will fill them. It gets a *patch*
