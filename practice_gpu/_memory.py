@@ -10,6 +10,7 @@ from typing import Any
 from ._names import Partial
 from ._rules import NEVER, is_int, listed, optional
 from .errors import NotInPractice
+from .observer import record_allocation
 
 # The practice device lives in the host's memory, where running out kills the notebook.
 CAPACITY = 2 * 2**30
@@ -108,7 +109,8 @@ class MemoryPool(Partial):
                 self._make_room(size)
                 chunk = _Chunk(size)
                 self._total += size
-            return Allocation(chunk, self._released)
+        record_allocation(nbytes)
+        return Allocation(chunk, self._released)
 
     def _fits(self, size: int) -> bool:
         return self._total + size <= min(self._limit or CAPACITY, CAPACITY)

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import Literal
 
-Event = Literal["upload", "download", "use"]
+Event = Literal["upload", "download", "allocation", "use"]
 Listener = Callable[[Event, int], None]
 _listeners: list[Listener] = []
 
@@ -24,6 +24,10 @@ def record_upload(nbytes: int) -> None:
 
 def record_download(nbytes: int) -> None:
     _notify("download", nbytes)
+
+
+def record_allocation(nbytes: int) -> None:
+    _notify("allocation", nbytes)
 
 
 def touch() -> None:

@@ -74,5 +74,16 @@ def watch(listener: Listener) -> None:
     _replace(core.ndarray, "set", _reporting(core.ndarray.set, "upload", listener))
 
 
+def allocations(listener: Listener) -> contextlib.AbstractContextManager[Any]:
+    """Report each request to CuPy's memory pool. CuPy keeps such hooks apart for each thread."""
+    hooks = sys.modules.get("cupy.cuda.memory_hook")
+    if hooks is None or __name__ in hooks.get_memory_hooks():
+        return contextlib.nullcontext()
+    hook = hooks.MemoryHook()
+    hook.name = __name__
+    hook.malloc_postprocess = lambda size, **_: listener("allocation", size)
+    return hook
+
+
 def stop() -> None:
     _undo.close()

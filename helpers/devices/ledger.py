@@ -15,12 +15,13 @@ from . import cupy_hooks
 
 @dataclasses.dataclass(repr=False)
 class Transfers:
-    """The copies made inside one `with transfers()` block."""
+    """The copies and the device arrays made inside one `with transfers()` statement."""
 
     uploads: int = 0
     downloads: int = 0
     bytes_up: int = 0
     bytes_down: int = 0
+    arrays: int = dataclasses.field(default=0, compare=False)  # allocations on the device
 
     def __repr__(self) -> str:
         up = f"{count(self.uploads, 'upload')} ({count(self.bytes_up, 'byte')})"
@@ -43,6 +44,8 @@ def _record(event: observer.Event, nbytes: int) -> None:
             elif event == "download":
                 ledger.downloads += 1
                 ledger.bytes_down += nbytes
+            elif event == "allocation":
+                ledger.arrays += 1
 
 
 observer.subscribe(_record)
@@ -56,7 +59,8 @@ def transfers() -> Iterator[Transfers]:
         cupy_hooks.watch(_record)
         _open[id(ledger)] = ledger
     try:
-        yield ledger
+        with cupy_hooks.allocations(_record):
+            yield ledger
     finally:
         with _lock:
             del _open[id(ledger)]

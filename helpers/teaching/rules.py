@@ -15,6 +15,7 @@ import numpy as np
 from .. import graphs
 from ..backends.arrays import placement
 from ..base.words import count
+from ..devices.ledger import transfers
 from .checks import Rule, Trial
 from .faults import NOTHING_RETURNED, Rejected
 
@@ -23,6 +24,7 @@ __all__ = [
     "calls",
     "computed_on_device",
     "no_loop_over_cells",
+    "no_loop_over_rows",
     "not_unrolled",
     "onnx_model",
     "returned",
@@ -88,6 +90,22 @@ def no_loop_over_cells(trial: Trial) -> str | None:
         trial.fn(np.concatenate([first] * 8).view(Counted), *others)
     if Counted.reads > 50 or sum(entry.callcount for entry in profile.getstats()) > 1000:
         return f"{_RIGHT} your function still visits the cells one by one. Use slices."
+    return None
+
+
+def no_loop_over_rows(trial: Trial) -> str | None:
+    """The number of arrays made on CuPy's device does not grow with the first argument's rows."""
+    first, *others = trial.args
+    taller = np.concatenate([first] * max(2, 1 + 64 // len(first)))
+    with transfers() as ledger:
+        trial.fn(taller, *others)
+    # For a larger array, real CuPy may choose a method that needs a few more workspaces.
+    if ledger.arrays > trial.transfers.arrays + 8:
+        return (
+            f"{_RIGHT} your function makes {trial.transfers.arrays} device arrays for "
+            f"{count(len(first), 'row')}, and {ledger.arrays} for {len(taller)} rows. "
+            "Replace the loop over rows with operations on the whole array."
+        )
     return None
 
 

@@ -8,7 +8,7 @@ import gc
 import numpy as np
 import pytest
 
-from helpers import placement, to_host, wait
+from helpers import check, placement, rules, to_host, wait
 from helpers.backends import adapters
 from helpers.devices.ledger import Transfers, transfers
 from tests.practice_gpu.calls import ROWS, replay
@@ -69,6 +69,39 @@ def test_ledger_is_closed_by_an_exception(cp):
     cp.asarray([1]).get()
     assert ledger == Transfers()
     assert cp.ndarray.get is get
+
+
+def test_ledger_counts_new_arrays_and_not_views(cp):
+    x = cp.ones(4)
+    with transfers() as outer:
+        x[1:].reshape(3, 1)
+        x += 1
+        with transfers() as inner:
+            x * 2 + 1
+        cp.empty(3)
+    x.copy()
+    assert (inner.arrays, outer.arrays) == (2, 3)
+
+
+@pytest.mark.parametrize("rows", [1, 5, 100])
+def test_a_loop_over_rows_is_rejected(cp, rows, monkeypatch):
+    def whole(z, w):
+        return (z - z.min(axis=1, keepdims=True)) * w
+
+    def by_row(z, w):
+        return cp.stack([(r - r.min()) * w for r in z])
+
+    def outcome(fn):
+        return check(
+            lambda z, w: fn(cp.asarray(z), cp.asarray(w)).get(),
+            whole,
+            lambda rng: [(rng.random((rows, 3)), rng.random(3))],
+            rules=[rules.no_loop_over_rows],
+        )
+
+    monkeypatch.delenv("ACCELERATED_ARRAYS_STRICT", raising=False)
+    assert outcome(whole)
+    assert "Replace the loop over rows" in outcome(by_row).message
 
 
 def test_to_host_is_one_download_of_a_copy(cp):
