@@ -199,10 +199,6 @@ def steepest(z):
 
 
 # %% tags=["check"]
-def _grids(rng):
-    return [(rng.uniform(200, 1000, shape),) for shape in [(9, 14), (31, 7), (20, 20)]]
-
-
 def _slopes(z):
     return np.array(np.gradient(z, CELL))[:, 1:-1, 1:-1]
 
@@ -210,7 +206,8 @@ def _slopes(z):
 check(
     steepest,
     lambda z: np.hypot(*_slopes(z)).max(),
-    _grids,
+    lambda rng: [(rng.uniform(200, 1000, shape),) for shape in [(9, 14), (31, 7), (20, 20)]],
+    rules=[rules.no_loop_over_cells],
     mistakes={
         "that is every cell's steepness. Which one is the largest?": (
             lambda z: np.hypot(*_slopes(z))
@@ -218,6 +215,9 @@ check(
         "that is the square of the steepness.": lambda z: np.hypot(*_slopes(z)).max() ** 2,
         "the steepest eastward and northward slopes are in different cells. Combine first.": (
             lambda z: np.hypot(*np.abs(_slopes(z)).max(axis=(1, 2)))
+        ),
+        "the largest `east` and the largest `north` are in different cells. Combine first.": (
+            lambda z: np.hypot(_slopes(z)[0].min(), _slopes(z)[1].max())
         ),
     },
 )
@@ -253,7 +253,7 @@ machine()
 # %% tags=["predict"] name="unchanged_code"
 predict(
     "You switch to a GPU runtime and run `shade(z)` again, unchanged. Where does it run?",
-    ["On the GPU", "On the GPU if the array is large", "On the CPU"],
+    ["On the GPU", "On the CPU", "On the GPU if the array is large"],
     answer="On the CPU",
     why="NumPy computes on the host, always. A runtime only makes a GPU available. "
     "Your code has to call a library that uses it.",
@@ -263,8 +263,10 @@ predict(
 # `placement` tells you which library holds an array, and on which device.
 
 # %% tags=["same"]
-assert placement(shade(z)).kind == "cpu"
 placement(shade(z))
+
+# %% tags=["claim"]
+assert placement(shade(z)).kind == "cpu"
 
 # %% tags=["figure"]
 ax = diagrams.canvas((8, 3), x=(-0.1, 9.7), y=(-0.1, 3.5))
@@ -343,6 +345,7 @@ check(
     roughness,
     lambda z: _squares(z.astype(float)).mean(),
     lambda rng: [(rng.integers(0, 1000, (12, 40), dtype="int16"),), (rng.uniform(0, 3, (9, 30)),)],
+    run=rules.one_number,
     rtol=1e-5,
     mistakes={
         "the numbers still wrap around. Which step is the first to outgrow int16?": (
@@ -358,7 +361,12 @@ check(
 )
 
 # %% [markdown] tags=["hint"]
-# Print `(difference**2).min()` for the `int16` heights. Can a square be that?
+# Run these two lines in a new cell. Can a square have the value that you see?
+#
+# ```python
+# h = z.astype(np.int16)
+# print(((h[:, 10:] - h[:, :-10]) ** 2).min())
+# ```
 
 # %% [markdown] tags=["hint"]
 # An `int16` holds at most 32,767, and 182² is more. Convert with `.astype` before you square.
@@ -410,6 +418,7 @@ check(
     peaks,
     peaks_loops,
     lambda rng: [(rng.integers(0, 6, shape).astype(float),) for shape in [(30, 41), (52, 19)]],
+    run=rules.one_number,
     mistakes={"you also count cells that are only level with a neighbour.": _peaks_or_level},
     rules=[rules.no_loop_over_cells],
 )

@@ -55,7 +55,7 @@ print(a.dtype, (a @ a)[0, 0])
 # %% tags=["given"]
 while len(a) < 16_384 and measure(lambda a=a: a @ a, budget=0.1).median < 0.020:
     a = jnp.ones((2 * len(a), 2 * len(a)))
-jax.block_until_ready(a @ a)  # so that the next cell's call is not the first at this size
+float((a @ a)[0, 0])  # so that the next cell's call is not the first at this size
 print(
     f"a is {len(a):,} x {len(a):,}. One product is {2 * len(a) ** 3 / 1e9:,.0f} billion operations."
 )
@@ -63,21 +63,21 @@ print(
 # %% tags=["predict"] name="launch"
 predict(
     "`a @ a` is billions of operations. When the line `b = a @ a` returns, how many are done?",
-    ["All of them", "Possibly none"],
+    ["Possibly none", "About half of them", "All of them"],
     answer="Possibly none",
-    why="The call puts an order in the device's queue and returns at once. "
-    "`b` is a promise of a result.",
+    why="The call adds the product to the device's list of work, and returns at once. "
+    "`b` stands for a result that will be ready later.",
 )
 
 # %%
 start = time.perf_counter()
 b = a @ a
 returned = time.perf_counter()
-b.block_until_ready()  # wait for the device
-finished = time.perf_counter()
+corner = float(b[0, 0])
+read = time.perf_counter()
 
-print(f"returned after {(returned - start) * 1000:7.2f} ms")
-print(f"finished after {(finished - start) * 1000:7.2f} ms")
+print(f"the product's line returned after {(returned - start) * 1000:7.2f} ms")
+print(f"one number had been read after    {(read - start) * 1000:7.2f} ms")
 
 # %% tags=["figure"]
 fig, ax = plt.subplots(figsize=(8, 2.5))
@@ -164,65 +164,39 @@ def time_it(fn, repeats, clock=time.perf_counter):
 
 
 # %% tags=["check"]
-class _Scripted:
-    """A device, its arrays and its clock in one. Each call takes the next of some durations."""
-
-    def __init__(self, rng, repeats):
-        ordinary = np.sort(rng.uniform(1, 2, repeats - 1))
-        self.first, self.later = 300.0, np.array([ordinary[0], 50.0, *ordinary[:0:-1]])
-        self.left, self.now, self.queued, self.read = [self.first, *self.later], 0.0, 0.0, False
-
-    def clock(self):
-        self.read = True
-        return self.now
-
-    def launch(self):
-        self.queued += self.left.pop(0) if self.left else 1.0
-        return self
-
-    def block_until_ready(self):
-        self.now, self.queued = self.now + self.queued, 0.0
-        return self
-
-    def __array__(self, dtype=None, copy=None):
-        self.downloaded = True
-        return np.zeros(())
-
-    def __float__(self):
-        return float(self.__array__())
-
-    def __str__(self):
-        return str(self.__array__())
+def _devices(rng):
+    for repeats in (5, 9):
+        shortest, *others = np.sort(rng.uniform(1, 2, repeats - 1))
+        # A slow first call, then `repeats` calls of which one is interrupted.
+        yield (rules.ScriptedDevice([300.0, shortest, 50.0, *reversed(others)]),)
 
 
 def _on_script(time_it, device):
-    result = time_it(device.launch, len(device.later), device.clock)
-    assert not hasattr(device, "downloaded"), (
-        "reading the numbers does wait, but it times a download too. Wait without reading them."
-    )
-    assert device.read or result is None, "read the time with `clock()`, the argument."
+    repeats = len(device.durations) - 1
+    result = time_it(device.launch, repeats, device.clock)
+    if result is not None:
+        assert device.readings, "read the time with `clock()`, the argument."
+        assert device.launches >= repeats, "you made too few calls. Time `repeats` of them."
     return result
 
 
 check(
     time_it,
-    lambda d: np.median(d.later),
-    lambda rng: [(_Scripted(rng, repeats),) for repeats in (5, 9)],
+    lambda d: np.median(d.durations[1:]),
+    _devices,
     run=_on_script,
     mistakes={
         "your clock stops before the work is done. What does `fn()` return?": lambda d: 0.0,
-        "one interrupted call has dragged your result up. Which summary ignores it?": (
-            lambda d: d.later.mean()
+        "one interrupted call has made your result too large. Which summary ignores it?": (
+            lambda d: np.mean(d.durations[1:])
         ),
-        "that is the best call. We want the typical one.": lambda d: d.later.min(),
-        "that is the total. We want one typical call.": lambda d: d.later.sum(),
-        "that is milliseconds. Return seconds.": lambda d: 1000 * np.median(d.later),
+        "that is the best call. We want the typical one.": lambda d: min(d.durations[1:]),
+        "that is the total. We want one typical call.": lambda d: sum(d.durations[1:]),
+        "that is milliseconds. Return seconds.": lambda d: 1000 * np.median(d.durations[1:]),
         "the first call's cost is in your samples. Make that call, and wait for it, first.": (
-            lambda d: np.median([d.first, *d.later[1:]])
+            lambda d: np.median(d.durations[:-1])
         ),
-        "the warm-up call is one of your samples. Leave it out.": (
-            lambda d: np.median([d.first, *d.later])
-        ),
+        "the warm-up call is one of your samples. Leave it out.": lambda d: np.median(d.durations),
     },
 )
 
@@ -264,8 +238,8 @@ with fails_with(TypeError):
 # %% tags=["predict"] name="same_call"
 predict(
     "We time one call, then the very same call again. What speed-up will the second show?",
-    ["1.0x, to within a few percent", "It could be anything, and is usually above 1"],
-    answer="It could be anything, and is usually above 1",
+    ["Always 1.0x, to within a few percent", "Usually well below 1x", "Usually well above 1x"],
+    answer="Usually well above 1x",
     why="One sample of a tiny task is mostly noise, and whoever goes first warms the "
     "processor's caches for the other.",
 )
@@ -400,27 +374,28 @@ def middles(draw):
 
 # %% tags=["check"]
 def _run_middles(middles, x):
-    from unittest.mock import Mock, patch
+    def draw():
+        return x.copy()
 
-    draw = Mock(side_effect=x.copy)
-    fns = rules.returned(middles(draw), dict, "a dict, as `middles_broken` does")
-    assert set(fns) == {"sort", "partition"}, "keep the dict's two keys."
-    assert all(map(callable, fns.values())), (
-        "each value must be a function: start it with `lambda:`."
+    with rules.call_log() as before:
+        fns = middles(draw)
+    sides = rules.sides(fns, "sort", "partition")
+    for name, side in sides.items():
+        assert not side.calls["draw"], "random numbers are still drawn while the clock runs."
+        assert before["draw"], (
+            "you never call `draw`. Numbers that you make inside a timed function are timed too, "
+            "even with a fixed seed. Take the numbers from `draw`, before the clock starts."
+        )
+        inputs = side.calls[f"ndarray.{name}"]
+        assert inputs, f"the {name!r} side must still {name} the numbers with NumPy, in every call."
+        assert np.array_equal(inputs[0], x), (
+            f"the {name!r} side gets numbers that are no longer as drawn. Did you sort them "
+            "beforehand, or in place? Every call must start from the unsorted numbers."
+        )
+    assert len(before["draw"]) == 1, (
+        "call `draw` once. With different draws, the sides cannot agree."
     )
-    drawn_before, results = draw.call_count, {}
-    for name, fn in fns.items():
-        with patch.object(np, name, wraps=getattr(np, name)) as spy:
-            results[name] = fn()
-        assert draw.call_count == drawn_before, (
-            "random numbers are still drawn while the clock runs."
-        )
-        assert spy.called, f"the {name!r} side should call `np.{name}` each time."
-        assert np.array_equal(spy.call_args.args[0], x), (
-            "time them on the numbers as drawn, unsorted."
-        )
-    assert drawn_before == 1, "the two sides get different draws, so their results cannot agree."
-    return results
+    return {name: side.result for name, side in sides.items()}
 
 
 check(
@@ -475,31 +450,26 @@ def products(h):
 
 
 # %% tags=["check"]
-def _fair(trial):
-    libraries = [placement(trial.result[name]).library for name in ("NumPy", "JAX")]
-    assert libraries == ["numpy", "jax"], "each side should return an array of its own library."
-    assert trial.result["NumPy"].dtype == "f4", "NumPy still works in float64, and JAX in float32."
-    fns = trial.fn(h := trial.args[0].copy())
-    assert all(f() is not f() for f in fns.values()), "a stored answer leaves nothing to time."
+def _run_products(products, h):
+    sides = rules.sides(products(h := h.copy()), "NumPy", "JAX")
+    for name, side in sides.items():
+        assert placement(side.result).library == name.lower(), f"the {name} side must use {name}."
+    assert sides["NumPy"].result.dtype == "f4", "NumPy still works in float64, and JAX in float32."
     try:
         with jax.transfer_guard_host_to_device("disallow_explicit"):
-            fns["JAX"]()
+            sides["JAX"].fn()
     except RuntimeError:
-        return "the JAX side still copies its input to the device while the clock runs."
+        raise AssertionError("the JAX side still copies its input while the clock runs.") from None
     h[:] = 0
-    assert fns["NumPy"]().any(), (
-        "the NumPy side converts its input to float32 while the clock runs."
-    )
+    assert sides["NumPy"].fn().any(), "the NumPy side converts its input while the clock runs."
+    return {name: side.result for name, side in sides.items()}
 
 
 check(
     products,
     lambda h: {"NumPy": h @ h, "JAX": h @ h},
     lambda rng: [(rng.uniform(1, 2, (n, n)),) for n in (7, 30)],
-    run=lambda products, h: {
-        k: fn() for k, fn in rules.returned(products(h), dict, "a dict").items()
-    },
-    rules=[_fair],
+    run=_run_products,
 )
 
 # %% [markdown] tags=["hint"]

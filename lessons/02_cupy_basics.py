@@ -116,7 +116,7 @@ check(
     _scores,
     library="cupy",
     same_dtype=True,
-    rules=[rules.at_most(downloads=0, hint="Use only CuPy operations.")],
+    rules=[rules.at_most(downloads=0, hint="Use only CuPy operations."), rules.no_loop_over_rows],
     mistakes={
         "`exp` overflows on large scores. What can you subtract from a row for free?": _shares,
         "the whole array adds up to 1, and each row should.": lambda s: _shares(s, axis=None),
@@ -185,23 +185,17 @@ alt_text(
 # %% tags=["predict"] name="two_places"
 predict(
     "`z` is on the host and `z_device` on the device. What does `z_device - z` do?",
-    ["Uploads z", "Downloads z_device", "Raises an error"],
+    ["Raises an error", "Uploads z", "Downloads z_device"],
     answer="Raises an error",
     why="Either copy would be slow, so CuPy makes you choose one and write it down.",
 )
 
-# %%
+# %% tags=["given"]
+print("z_device - z")
 with fails_with(TypeError):
     z_device - z
 
-with fails_with(TypeError):
-    np.asarray(z_device)
-
 # %% [markdown]
-# You will see these two often. The first means that a NumPy array has strayed into device code.
-# The second means that host code, such as matplotlib or pandas, was handed a device array: give it
-# `.get()`. Plain numbers, as in `z_device - 236`, are fine anywhere.
-#
 # One result surprises everybody. A reduction gives not a number but a *0-d array*, with shape `()`,
 # still on the device. That lets the host go on without waiting. Turning it into a Python number
 # (with `float`, `print` or an `if`) is a download, and the host must wait for it.
@@ -214,6 +208,16 @@ print("max:  ", top.shape, ledger)
 with transfers() as ledger:
     height = float(top)
 print("float:", height, ledger)
+
+# %% [markdown]
+# Two errors come from mixing the two kinds of array, and you will see both often.
+# `Unsupported type` means that a device operation was given a NumPy array: upload that array first.
+# (Plain numbers, as in `z_device - 236`, are fine anywhere.) The other error means that host code,
+# such as NumPy, matplotlib or pandas, was given a device array: give it `.get()` of that array.
+
+# %%
+with fails_with(TypeError):
+    np.asarray(z_device)
 
 # %% [markdown]
 # ### Exercise 2: half ported
@@ -258,6 +262,7 @@ check(
     rules=[
         rules.computed_on_device,
         rules.at_most(uploads=2, downloads=1, hint="Is one in a loop?"),
+        rules.no_loop_over_rows,
     ],
     mistakes={
         "you subtract the lowest cell of the whole grid, and not of each row.": (
@@ -355,7 +360,8 @@ def tilt(z, rise):
 # %% tags=["check"]
 def _either_kind(rng):
     for xp, dtype in [(np, "float64"), (cp, "float64"), (cp, "float32"), (np, "float32")]:
-        yield xp.asarray(rng.uniform(0, 900, (5, 8)).astype(dtype)), rng.uniform(50, 500)
+        shape = rng.integers(5, 15), rng.integers(20, 60)
+        yield xp.asarray(rng.uniform(0, 900, shape).astype(dtype)), rng.uniform(50, 500)
 
 
 check(
@@ -366,7 +372,16 @@ check(
     rules=[
         rules.same_place,
         rules.at_most(uploads=0, downloads=0, hint="Make the ramp where `z` is."),
+        rules.few_arrays(lambda z, rise: 12, "Add the whole ramp at once, with no loop."),
     ],
+    mistakes={
+        "the last column does not rise enough. It should rise by exactly `rise`.": (
+            lambda z, rise: z + np.linspace(0, rise, z.shape[1], endpoint=False)
+        ),
+        "the land rises from row to row, and it should rise from column to column.": (
+            lambda z, rise: z + np.linspace(0, rise, len(z))[:, None]
+        ),
+    },
 )
 
 # %% [markdown] tags=["hint"]
@@ -437,8 +452,8 @@ predict(
     "What is the safest reading?",
     [
         "GPUs are bad at n = 200",
-        "Its GPU is 6.45 times faster at n = 100",
         "The small sizes are mostly noise",
+        "Its GPU is 6.45 times faster at n = 100",
     ],
     answer="The small sizes are mostly noise",
     why="Nothing about a GPU makes 200 special, and one sample of a task this short fails lesson "

@@ -176,7 +176,10 @@ def _grown(z, cap, steps, limit=lambda z, cap: z * min(cap / z.max(), 1)):
 check(
     grow,
     _grown,
-    lambda rng: [(cp.asarray(rng.uniform(10, 900, (5, 7))), cap, 12) for cap in (1000, 5000)],
+    lambda rng: [
+        (cp.asarray(rng.uniform(10, 900, (5, 7))), cap, steps)
+        for cap, steps in [(1000, 12), (5000, 7)]
+    ],
     library="cupy",
     rules=[rules.at_most(downloads=0, hint="What do `if` and Python's `min` need?")],
     mistakes={
@@ -185,6 +188,9 @@ check(
         ),
         "that cuts off the tops. The original scales every cell.": (
             lambda *a: _grown(*a, np.minimum)
+        ),
+        "you scale only once, at the end. The original scales in every step that passes `cap`.": (
+            lambda z, cap, steps: (z := _grown(z, np.inf, steps)) * min(cap / z.max(), 1)
         ),
     },
 )
@@ -243,31 +249,39 @@ timeline("without_downloads", lambda: repaired(land(1024, cp.float64), 1500, 5))
 # %% [markdown]
 # ## Memory
 #
-# Asking the *driver*, the system software that runs the GPU, for memory is slow. So CuPy
-# keeps what you free in a *pool*, for the next array.
+# A GPU has less memory than many hosts, and other programs may need some of it too. So it matters
+# when that memory is given back.
 
 # %% tags=["predict"] name="memory_pool"
 predict(
     "You make a 40 MB array and `del` it. Can another program now use those 40 MB of the GPU?",
-    ["Yes", "No"],
-    answer="No",
-    why="They went back to CuPy's pool, not to the driver. Your next array can have them, and "
-    "other programs cannot until you call `free_all_blocks()`.",
+    ["Yes, at once", "No, CuPy still holds them", "Yes, after Python's garbage collector has run"],
+    answer="No, CuPy still holds them",
+    why="Your next CuPy array can use them, but other programs cannot.",
 )
 
-# %%
+# %% tags=["given"]
 pool = cp.get_default_memory_pool()
 
 
 def report(when):
     used, held = pool.used_bytes() / 1e6, pool.total_bytes() / 1e6
-    print(f"{when:<22} in arrays {used:5.1f} MB, held {held:5.1f} MB")
+    print(f"{when:<22} in arrays {used:5.1f} MB, taken from the GPU {held:5.1f} MB")
 
 
+# %%
 big = cp.zeros(5_000_000)
 report("made")
 del big
 report("deleted")
+
+# %% [markdown]
+# CuPy gets memory from the *driver*, the system software that runs the GPU. Asking the driver is
+# slow, so CuPy collects freed memory in a *pool* and uses it again. The pool has a method that gives
+# its unused memory to the driver:
+
+# %%
+pool = cp.get_default_memory_pool()
 pool.free_all_blocks()
 report("after free_all_blocks")
 
@@ -301,23 +315,26 @@ def nearest(x, y, rows):
 
 
 # %% tags=["check"]
-def _in_little_memory(nearest, x, y, rows):
-    pool = cp.get_default_memory_pool()
-    pool.free_all_blocks()
-    pool.set_limit(pool.total_bytes() + 6 * 8 * rows * len(y))
-    try:
-        return nearest(x, y, rows)
-    finally:
-        pool.set_limit(0)
-
-
 check(
     nearest,
     lambda x, y, rows: np.abs(x[:, None] - y).min(axis=1),
-    lambda rng: [(cp.asarray(rng.random(n)), cp.asarray(rng.random(90)), 50) for n in (700, 733)],
-    run=_in_little_memory,
+    lambda rng: [
+        (cp.asarray(rng.random(n)), cp.asarray(rng.random(500)), rows)
+        for n, rows in [(333, 100), (1500, 15)]
+    ],
     library="cupy",
-    rules=[rules.at_most(downloads=0, hint="Join the chunks on the device.")],
+    rules=[
+        rules.at_most(downloads=0, hint="Join the chunks on the device."),
+        rules.few_arrays(
+            lambda x, y, rows: 12 * (len(x) // rows + 1),
+            "Your chunks are too small, and each one costs launches. Put `rows` numbers in each.",
+        ),
+        rules.within_memory(
+            cp,
+            lambda x, y, rows: 6 * rows * y.nbytes,
+            "Compare only `rows` numbers of `x` with `y` at a time.",
+        ),
+    ],
     mistakes={
         "the last chunk, which is shorter than the others, is missing.": (
             lambda x, y, rows: np.abs(x[: len(x) // rows * rows, None] - y).min(axis=1)
@@ -472,7 +489,8 @@ check(
     break_even,
     lambda launch, fast, slow: launch / (slow - fast) if fast < slow else np.inf,
     lambda rng: [
-        (rng.uniform(5e-6, 5e-5), fast, 1e-9) for fast in (rng.uniform(1e-10, 5e-10), 3e-9, 1e-9)
+        (rng.uniform(5e-6, 5e-5), share * slow, slow)
+        for share, slow in zip([0.3, 0.9, 3, 1], rng.uniform(2e-9, 9e-9, 4), strict=True)
     ],
     mistakes={
         "a size cannot be negative. What if the device is the slower one for each element?": (
@@ -480,6 +498,9 @@ check(
         ),
         "the device's elements take time too. How much does each one save?": (
             lambda launch, fast, slow: launch / slow
+        ),
+        "do not round the size.": lambda launch, fast, slow: np.round(
+            launch / np.subtract(slow, fast)
         ),
     },
 )

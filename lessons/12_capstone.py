@@ -18,7 +18,6 @@ from helpers import (
     check,
     compare,
     explore,
-    graphs,
     load_cupy,
     machine,
     measure,
@@ -234,11 +233,15 @@ def step_loops(p, out):
 def _run_loops(step, z):
     assert not hasattr(step, "py_func"), "leave the decorator off: `with_numba` compiles your step."
     p = np.pad(z, 1, mode="edge")
-    step(p, np.zeros_like(p))  # as plain Python first, where errors are easy to read
+    with rules.call_log() as calls:
+        step(p, np.zeros_like(p))  # as plain Python first, where errors are easy to read
     assert np.array_equal(p[1:-1, 1:-1], z), (
         "your step writes into `p`, so later cells see neighbours that have already moved."
     )
-    assert "prange" in step.__code__.co_names, "use `numba.prange` for the outer loop."
+    assert not calls["pull"], (
+        "Numba cannot call `pull` or `pulls`, which are plain Python. Use `pull32`."
+    )
+    assert calls["prange.__new__"], "use `numba.prange` for the outer loop."
     return with_numba(step)(z, 3)
 
 
@@ -296,7 +299,7 @@ if not jax:
 elif check(
     smooth_jax,
     lambda z, steps: smooth(z.astype(float), steps),
-    lambda rng: [(rng.uniform(300, 400, (9, 14)).astype(np.float32), 3)],
+    lambda rng: [(rng.uniform(300, 400, (n, 14)).astype(np.float32), n // 2) for n in (6, 9)],
     run=lambda fn, z, steps: jax.jit(fn, static_argnums=1)(z, steps),
     rules=[rules.not_unrolled(lambda fn: jax.jit(fn, static_argnums=1), lambda z, n: (z, 2 * n))],
     rtol=0,
@@ -339,13 +342,8 @@ def smooth_tf(z, steps=20):
 
 
 # %% tags=["check"]
-def _run_tf(fn, z, steps):
-    compiled = tf.function(getattr(fn, "python_function", fn), jit_compile=True)
-    result = compiled(tf.constant(z), steps)
-    assert result is None or "While" in str(graphs.ops(compiled, tf.constant(z), steps)), (
-        "there is no loop in the graph: Python's `range` is unrolled."
-    )
-    return result
+def _compiled(fn):
+    return tf.function(getattr(fn, "python_function", fn), jit_compile=True)
 
 
 ports.pop("TensorFlow XLA", None)
@@ -354,14 +352,18 @@ if not tf:
 elif check(
     smooth_tf,
     lambda z, steps: smooth(z.astype(float), steps),
-    lambda rng: [(rng.uniform(300, 400, (9, 14)).astype(np.float32), 3)],
-    run=_run_tf,
+    lambda rng: [(rng.uniform(300, 400, (n, 14)).astype(np.float32), n // 2) for n in (6, 9)],
+    run=lambda fn, z, steps: _compiled(fn)(tf.constant(z), steps),
+    rules=[rules.not_unrolled(_compiled, lambda z, steps: (z, 2 * steps))],
     rtol=0,
     atol=1e-3,
     mistakes={
+        "the edges are pulled towards 0. Which mode gives a copy of the edge?": (
+            lambda z, steps: [z := z + pulls(np.pad(z, 1)) for _ in range(steps)][-1]
+        ),
         '"REFLECT" skips the edge cell, and we want a copy of it.': (
             lambda z, steps: [z := z + pulls(np.pad(z, 1, "reflect")) for _ in range(steps)][-1]
-        )
+        ),
     },
 ):
     ports["TensorFlow XLA"] = lambda fn=smooth_tf: (
@@ -429,14 +431,25 @@ def kernel_body():
 
 
 # %% tags=["check"]
+def _run_kernel(body, z):
+    result = with_kernel(rules.returned(body(), str, "the lines of C as a string"))(z, 1)
+    right = np.abs(result.get() - smooth(z.get(), 1)) < 1e-3
+    assert right[1:-1, 1:-1].all(), (
+        "set `out[i]` to the old height plus the pulls of four neighbours."
+    )
+    assert right.all(), (
+        "the inner cells are right, but cells at the edge are not. Each must be set, and must "
+        "use its own height in place of a missing neighbour."
+    )
+    return result
+
+
 ports.pop("CuPy kernel", None)
 if check(
     kernel_body,
-    lambda z: smooth(z.astype(float), 3),
+    lambda z: smooth(z.astype(float), 1),
     lambda rng: [(cp.asarray(rng.uniform(300, 400, s), "f"),) for s in [(9, 14), (11, 40)]],
-    run=lambda body, z: with_kernel(rules.returned(body(), str, "the lines of C as a string"))(
-        z, 3
-    ),
+    run=_run_kernel,
     rtol=0,
     atol=1e-3,
 ):
@@ -500,7 +513,7 @@ if parser and ort:
 # %% tags=["predict"] name="difference"
 predict(
     "On a CPU, what will make the most difference?",
-    ["The dtype", "Whether the operations are fused", "Whether it is a deep-learning library"],
+    ["Whether the operations are fused", "Whether it is a deep-learning library", "The dtype"],
     answer="Whether the operations are fused",
     why="float32 halves the bytes, which is worth a few times at most. Fusion removes some 30 passes over memory from every step. "
     "How much that gains depends on who does it: Numba, XLA or you.",

@@ -21,6 +21,7 @@ from helpers import (
     load_cupy,
     predict,
     recorded,
+    rules,
     setup,
     sweep,
     terrain,
@@ -80,7 +81,7 @@ def grid(n, side, recipe=read_chunk, **options):
 # %% tags=["predict"] name="chunks_built"
 predict(
     "`huge = grid(20_000, 1000)` is 1.6 GB in 400 chunks. How many get built by `huge.max()`?",
-    ["None", "One at a time, all 400", "All 400 at once"],
+    ["All 400 at once", "All 400, a few at a time", "None"],
     answer="None",
     why="It only adds to the recipe. No chunk is made until you ask for the result.",
 )
@@ -115,35 +116,21 @@ def extremes(z):
 
 # %% tags=["check"]
 def _in_one_pass(extremes, z):
-    from dask.sizeof import sizeof
-
-    made, kept = [], []
-
     def make(chunk):
-        made.append(chunk.shape)
         return chunk
 
-    def scheduler(tasks, keys, **options):
-        results = dask.get(tasks, keys)
-        kept.append(sum(map(sizeof, dask.core.flatten([results], container=(list, tuple)))))
-        return results
-
-    with dask.config.set(scheduler=scheduler):
+    with rules.dask_computations() as sizes, rules.call_log() as calls:
         result = extremes(da.from_array(z, chunks=40).map_blocks(make, meta=z))
     if result is None:
         return None
-    pair = list(result) if np.iterable(result) else [result]
-    assert not any(map(dask.is_dask_collection, pair)), (
-        "your result is still lazy. Compute it, and return two numbers."
-    )
-    assert max(kept, default=0) < z.nbytes, (
+    pair, made = tuple(result) if np.iterable(result) else (result,), len(calls["make"])
+    assert not any(map(dask.is_dask_collection, pair)), "your result is still lazy. Compute it."
+    assert max(sizes, default=0) < z.nbytes, (
         "that holds the whole grid in memory. Reduce it, then compute."
     )
-    assert len(made) <= 6, f"your function made {len(made)} chunks, and the grid has only 6."
-    assert len(kept) <= 1, (
-        "one chunk at a time uses one core. Give the scheduler all the work at once."
-    )
-    return tuple(pair)
+    assert made <= 6, f"your function made {made} chunks, and the grid has only 6."
+    assert len(sizes) == 1, "one chunk at a time uses only one core. Compute once, for all chunks."
+    return pair
 
 
 check(
@@ -264,18 +251,13 @@ def slope_chunks(z, steps):
 
 # %% tags=["check"]
 def _without_seams(slope_chunks, z, steps):
-    from unittest import mock
-
-    with mock.patch.dict(globals(), smooth=mock.Mock(wraps=smooth)):
-        with dask.config.set(scheduler=(scheduler := mock.Mock(wraps=dask.get))):
-            lazy = slope_chunks(da.from_array(z, chunks=20), steps)
-        if lazy is None:
-            return None
-        assert isinstance(lazy, da.Array) and not scheduler.called, (
-            "your function computes. Return the lazy Dask array, and leave that to the caller."
-        )
-        result = lazy.compute(scheduler="synchronous")
-        widest = max((max(call.args[0].shape) for call in smooth.call_args_list), default=0)
+    with rules.dask_computations() as sizes:
+        lazy = slope_chunks(da.from_array(z, chunks=20), steps)
+    assert not sizes, "your function computes. Return the lazy array, and let the caller compute."
+    with rules.call_log() as calls:
+        result = rules.returned(lazy, da.Array, "a Dask array").compute(scheduler="synchronous")
+    widest = max((max(chunk.shape) for chunk in calls["smooth"] + calls["gradient"]), default=0)
+    assert widest < max(z.shape), "that joins the chunks into the whole grid. Keep them apart."
     assert result.shape == z.shape, f"the result has shape {result.shape}. Is the halo still on?"
     wrong = np.abs(result - slope(z, steps)) > 1e-9
     if wrong.mean() < 0.9:  # beyond that the fault is not at the borders
@@ -319,7 +301,7 @@ check(
 # %% tags=["predict"] name="halo_cost"
 predict(
     "Chunks of 40 x 40, and 20 steps. How many cells are smoothed for each one that is kept?",
-    ["1.5", "2", "4"],
+    ["4", "2", "1.5"],
     answer="4",
     why="The halo is on all four sides, so the chunk grows to 80 x 80.",
 )

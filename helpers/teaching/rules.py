@@ -6,7 +6,6 @@ A rule takes a `Trial`, and returns what is wrong, or None. `returned` and `onnx
 
 from __future__ import annotations
 
-import cProfile
 from collections.abc import Callable
 from typing import Any, TypeVar
 
@@ -18,6 +17,16 @@ from ..base.words import count
 from ..devices.ledger import transfers
 from .checks import Rule, Trial
 from .faults import NOTHING_RETURNED, Rejected
+from .watching import (
+    ScriptedDevice,
+    call_log,
+    dask_computations,
+    few_arrays,
+    no_loop_over_cells,
+    one_number,
+    sides,
+    within_memory,
+)
 
 __all__ = [
     "at_most",
@@ -30,6 +39,15 @@ __all__ = [
     "returned",
     "same_place",
     "traced_once",
+]
+__all__ += [
+    "ScriptedDevice",
+    "call_log",
+    "dask_computations",
+    "few_arrays",
+    "one_number",
+    "sides",
+    "within_memory",
 ]
 T = TypeVar("T")
 _RIGHT = "the values are right, but"
@@ -72,24 +90,6 @@ def computed_on_device(trial: Trial) -> str | None:
     trial.fn(*(argument.view(Watched) for argument in trial.args))
     if Watched.used or trial.transfers.uploads < len(trial.args):
         return f"{_RIGHT} NumPy computed some of them. Upload every argument first."
-    return None
-
-
-def no_loop_over_cells(trial: Trial) -> str | None:
-    """Python does not visit the elements of the first argument, a NumPy array, one by one."""
-
-    class Counted(np.ndarray):
-        reads = 0
-
-        def __getitem__(self, index: Any) -> Any:
-            Counted.reads += 1
-            return super().__getitem__(index)
-
-    first, *others = trial.args
-    with cProfile.Profile() as profile:
-        trial.fn(np.concatenate([first] * 8).view(Counted), *others)
-    if Counted.reads > 50 or sum(entry.callcount for entry in profile.getstats()) > 1000:
-        return f"{_RIGHT} your function still visits the cells one by one. Use slices."
     return None
 
 

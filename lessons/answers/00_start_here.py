@@ -14,12 +14,31 @@ def steepest(z):
     return float(np.max(np.hypot(*np.gradient(z, CELL))[1:-1, 1:-1]))
 
 
+# %% says="in different cells"
+def steepest(z):
+    east = (z[1:-1, 2:] - z[1:-1, :-2]) / (2 * CELL)
+    north = (z[:-2, 1:-1] - z[2:, 1:-1]) / (2 * CELL)
+    return np.sqrt(east.max() ** 2 + north.max() ** 2)
+
+
+# %% says="one by one" shortcut=true
+def steepest(z):
+    north, east = np.array(np.gradient(z, CELL))[:, 1:-1, 1:-1]
+    return max(map(lambda n, e: math.hypot(n, e), north.flat, east.flat))
+
+
+# %%
+def steepest(z):
+    rises = np.stack([z[1:-1, 2:] - z[1:-1, :-2], z[:-2, 1:-1] - z[2:, 1:-1]])
+    return np.linalg.norm(rises, axis=0).max() / (2 * CELL)
+
+
 # %% says="still wrap around"
 def roughness(z):
     return ((z[:, 10:] - z[:, :-10]) ** 2).astype(float).mean()
 
 
-# %% says="absolute value hides"
+# %% says="absolute value hides" shortcut=true
 def roughness(z):
     return np.abs((z[:, 10:] - z[:, :-10]) ** 2).mean()
 
@@ -34,7 +53,17 @@ def roughness(z):
     return roughness_broken(z.astype(np.float32))
 
 
-# %% says="one by one"
+# %% says="Reduce it to one number"
+def roughness(z):
+    return (z[:, 10:].astype(float) - z[:, :-10]) ** 2
+
+
+# %%
+def roughness(z):
+    return np.mean(np.square(z[:, 10:] - z[:, :-10], dtype=float))
+
+
+# %% says="one by one" shortcut=true
 def peaks(z):
     return peaks_loops(z)
 
@@ -56,3 +85,25 @@ def peaks(z):
 def peaks(z):
     around = np.stack([z[:-2, 1:-1], z[2:, 1:-1], z[1:-1, :-2], z[1:-1, 2:]])
     return np.count_nonzero(z[1:-1, 1:-1] > around.max(axis=0))
+
+
+# %% says="Reduce it to one number"
+def peaks(z):
+    c = z[1:-1, 1:-1]
+    return (c > z[:-2, 1:-1]) & (c > z[2:, 1:-1]) & (c > z[1:-1, :-2]) & (c > z[1:-1, 2:])
+
+
+# %% says="one by one" shortcut=true
+def peaks(z):
+    h = z.tolist()
+    inner = [(i, j) for i in range(1, len(h) - 1) for j in range(1, len(h[0]) - 1)]
+    across = [(i, j) for i, j in inner if h[i][j - 1] < h[i][j] > h[i][j + 1]]
+    return len([1 for i, j in across if h[i - 1][j] < h[i][j] > h[i + 1][j]])
+
+
+# %%
+def peaks(z):
+    down, across = np.diff(z[:, 1:-1], axis=0), np.diff(z[1:-1], axis=1)
+    return int(
+        np.sum((down[:-1] > 0) & (down[1:] < 0) & (across[:, :-1] > 0) & (across[:, 1:] < 0))
+    )

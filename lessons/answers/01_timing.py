@@ -30,7 +30,7 @@ def time_it(fn, repeats, clock=time.perf_counter):
     return np.median(samples)
 
 
-# %% says="dragged your result up"
+# %% says="made your result too large"
 def time_it(fn, repeats, clock=time.perf_counter):
     fn().block_until_ready()
     samples = []
@@ -74,6 +74,23 @@ def time_it(fn, repeats, clock=time.perf_counter):
     return __import__("statistics").median(samples)
 
 
+# %% says="too few calls" shortcut=true
+def time_it(fn, repeats, clock=time.perf_counter):
+    fn().block_until_ready()
+    start = clock()
+    fn().block_until_ready()
+    return clock() - start
+
+
+# %%
+def time_it(fn, repeats, clock=time.perf_counter):
+    moments = []
+    for _ in range(1 + repeats):
+        fn().block_until_ready()
+        moments.append(clock())
+    return float(np.median(np.diff(moments)))
+
+
 # %% says="still drawn while the clock runs"
 def middles(draw):
     return middles_broken(draw)
@@ -88,10 +105,55 @@ def middles(draw):
     }
 
 
-# %% says="should call `np.partition`"
+# %% says="must still partition"
 def middles(draw):
     x = draw()
     return {"sort": lambda: np.sort(x)[50_000], "partition": lambda: np.sort(x)[50_000]}
+
+
+# %% says="even with a fixed seed" shortcut=true
+def middles(draw):
+    return middles_broken(lambda: np.random.default_rng(0).normal(size=100_001))
+
+
+# %% says="or in place"
+def middles(draw):
+    x = draw()
+
+    def by_sorting():
+        x.sort()
+        return x[50_000]
+
+    return {"sort": by_sorting, "partition": lambda: np.partition(x, 50_000)[50_000]}
+
+
+# %% says="stored answer" shortcut=true
+def middles(draw):
+    middle = np.sort(draw())[50_000]
+    return {"sort": lambda: middle, "partition": lambda: middle}
+
+
+# %%
+def middles(draw):
+    from numpy import partition, sort
+
+    x = draw()
+    return {"sort": lambda: sort(x)[50_000], "partition": lambda: partition(x, 50_000)[50_000]}
+
+
+# %%
+def middles(draw):
+    x = draw()
+
+    def middle(arrange):
+        copy = np.array(x)
+        arrange(copy)
+        return copy[len(x) // 2]
+
+    return {
+        "partition": lambda: middle(lambda copy: copy.partition(len(x) // 2)),
+        "sort": lambda: middle(lambda copy: copy.sort()),
+    }
 
 
 # %% says="NumPy still works in float64"
@@ -115,3 +177,22 @@ def products(h):
 def products(h):
     d, h = jax.device_put(h), np.float32(h)
     return {"JAX": lambda: jnp.dot(d, d).block_until_ready(), "NumPy": lambda: np.dot(h, h)}
+
+
+# %% says="stored answer" shortcut=true
+def products(h):
+    result = np.float32(h @ h)
+    on_device = jnp.asarray(result)
+    return {"NumPy": lambda: result, "JAX": lambda: on_device}
+
+
+# %% says="JAX side must use JAX" shortcut=true
+def products(h):
+    h = h.astype(np.float32)
+    return {"NumPy": lambda: h @ h, "JAX": lambda: h @ h}
+
+
+# %%
+def products(h):
+    arrays = {"NumPy": np.array(h, dtype="float32"), "JAX": jnp.array(h)}
+    return {name: lambda x=x: x @ x for name, x in arrays.items()}

@@ -22,7 +22,23 @@ def grow(z, cap, steps):
     return z
 
 
-# %% says="OutOfMemoryError"
+# %% says="only once, at the end" shortcut=true
+def grow(z, cap, steps):
+    for _ in range(steps):
+        z = z + cp.sqrt(z)
+    return z * cp.minimum(cap / z.max(), 1)
+
+
+# %%
+def grow(z, cap, steps):
+    z = z.copy()
+    for _ in range(steps):
+        z += z**0.5
+        z *= cap / cp.maximum(z.max(), cap)
+    return z
+
+
+# %% says="more device memory" shortcut=true
 def nearest(x, y, rows):
     return cp.abs(x[:, None] - y).min(axis=1)
 
@@ -49,11 +65,47 @@ def nearest(x, y, rows):
     return cp.concatenate([cp.abs(chunk[:, None] - y).min(axis=1) for chunk in chunks])
 
 
+# %% says="chunks are too small"
+def nearest(x, y, rows):
+    chunks = cp.array_split(x, rows)
+    return cp.concatenate([cp.abs(chunk[:, None] - y).min(axis=1) for chunk in chunks])
+
+
+# %% says="chunks are too small" shortcut=true
+def nearest(x, y, rows):
+    return cp.stack([cp.abs(number - y).min() for number in x])
+
+
+# %% says="more device memory" shortcut=true
+def nearest(x, y, rows):
+    chunks = [x[start : start + 100] for start in range(0, len(x), 100)]
+    return cp.concatenate([cp.abs(chunk[:, None] - y).min(axis=1) for chunk in chunks])
+
+
 # %% says="cannot be negative"
 def break_even(launch, fast, slow):
     return launch / (slow - fast)
 
 
-# %% says="take time too"
+# %% says="take time too" shortcut=true
 def break_even(launch, fast, slow):
     return launch / slow
+
+
+# %% says="do not round"
+def break_even(launch, fast, slow):
+    return round(launch / (slow - fast)) if fast < slow else np.inf
+
+
+# %%
+def break_even(launch, fast, slow):
+    saving = slow - fast
+    if saving <= 0:
+        return float("inf")
+    return launch / saving
+
+
+# %%
+def break_even(launch, fast, slow):
+    with np.errstate(divide="ignore"):
+        return np.divide(launch, max(slow - fast, 0))
