@@ -10,12 +10,12 @@
 # - see a real GPU win and lose against NumPy;
 # - learn how the course's exercises, hints and answers work.
 #
-# *20 minutes. You need to know NumPy: slicing, broadcasting, dtypes. You do not need a GPU.*
+# *30 minutes. You need to know NumPy: slicing, broadcasting, dtypes. You do not need a GPU.*
 #
-# Run each cell in turn with **Shift+Enter**. Some cells are folded to one line, like the next one,
-# because they hold plumbing or an answer. Run those too; you never need to open them. The Python
-# process that runs them is the notebook's *kernel*. If it ever gets into a muddle, restart it from the
-# **Kernel** menu (in Colab, the **Runtime** menu), and run the cells again from the top.
+# Run each cell in turn with **Shift+Enter**. Some cells show only one line, like the next one,
+# because they hold code that you do not need to read. Run those too. The Python process that runs
+# the cells is called the notebook's *kernel*. If the notebook stops working properly, restart it
+# from the **Kernel** menu (in Colab, the **Runtime** menu), and run the cells again from the top.
 
 # %% tags=["setup"]
 from helpers import (
@@ -41,10 +41,10 @@ setup()
 # %% [markdown]
 # ## A first result
 #
-# One data set runs through the course: the heights, in metres, of some 30 km of Tennessee. Each
-# number is one square of land, a *cell* (no relation to a notebook's cells). `terrain`, and every
-# other name here that is not NumPy's or matplotlib's, comes from `helpers`, the course's own small
-# package.
+# The whole course uses one data set: the heights, in metres, of about 30 km of Tennessee. The
+# heights form a *grid*, with one number for each *point*. The function `terrain` loads them. It
+# comes from `helpers`, the course's own small package, like every other name here that is not from
+# NumPy or matplotlib.
 
 # %% tags=["same"]
 import math
@@ -55,13 +55,14 @@ z = terrain()
 print(z.shape, z.dtype, "from", z.min(), "to", z.max(), "m")
 
 # %% [markdown]
-# Map makers bring hills out by *shading* them: a cell is bright if its slope faces the sun. The
-# slope is the difference between a cell's two neighbours, so the cells on the edge are left out.
-# Here it is one cell at a time. Read it for its shape, not for its trigonometry.
+# Map makers make hills visible by *shading* them: a point is bright if its slope faces the sun. The
+# slope comes from the difference in height between a point's two neighbours, so the points on the
+# edge are left out. This first version shades one point at a time. Look at its two loops and its
+# indices. You do not need to follow the trigonometry.
 
 # %%
-CELL = 90.0  # metres from one cell to the next, roughly
-SUN = (-0.5, 0.5, 0.7071)  # the way to the sun: east, north, up
+CELL = 90.0  # metres from one point to the next, roughly
+SUN = (-0.5, 0.5, 0.7071)  # the direction of the sun: east, north, up
 
 
 def shade_loops(z, sun=SUN):
@@ -76,8 +77,8 @@ def shade_loops(z, sun=SUN):
 
 
 # %% [markdown]
-# And here it is for all cells at once. Each index became a slice: `z[1:-1, 2:]` is every inner
-# cell's neighbour to the east, and `z[1:-1, :-2]` its neighbour to the west.
+# The second version shades all points at once. Each index has become a slice: `z[1:-1, 2:]` holds
+# every inner point's neighbour to the east, and `z[1:-1, :-2]` holds its neighbour to the west.
 
 
 # %%
@@ -91,27 +92,29 @@ def shade(z, sun=SUN):
 show({"Python loops": shade_loops(z), "Array operations": shade(z)})
 
 # %% [markdown]
-# They look the same, which is not much of a proof. This is a better one:
+# The two pictures look the same, but a picture can hide small errors. So compare the numbers too:
 
 # %% tags=["same"]
 print(shade(z).shape, np.allclose(shade(z), shade_loops(z)))
 
 # %% [markdown]
-# `compare` makes that test itself, and only then times the two, here for three seconds. It takes
-# functions with no arguments, hence the `lambda:`.
+# `compare` also tests that the results agree. Then it times the two functions, here for three
+# seconds. It needs functions that take no arguments, so each call starts with `lambda:`.
 
 # %%
 compare({"loops": lambda: shade_loops(z), "arrays": lambda: shade(z)}, budget=3)
 
 # %% [markdown]
-# Look at the speed-up: the time of the first function divided by the time of the other. The range
-# in brackets says how sure that figure is. (A warning about noise means that the times varied a
-# lot, which cannot hide a gap this wide.) The arithmetic is the same in both, but the loops go
-# through the Python interpreter for each of 137,142 cells, and the array version for about a
-# dozen operations.
+# Look at the *speed-up*: how many times faster the second function is than the first. The two take
+# turns, and the speed-up is the typical ratio of their times in one turn. The range in brackets is
+# its *interval*, in which the true speed-up very probably lies. (A warning about noise means that
+# the times varied a lot. Noise cannot explain a difference as large as this one.)
+#
+# Both versions do the same arithmetic. But the loops need the Python interpreter for each of
+# 137,142 points, and the array version needs it for only about a dozen operations.
 #
 # The rest of the course depends on this step, because a GPU is only fast on whole arrays. The
-# shading is now quick enough for a slider: move the sun.
+# shading is now quick enough for a slider, which sets the position of the sun.
 
 
 # %%
@@ -127,7 +130,7 @@ explore(sunlit, bearing=(0, 345, 15), height=(5, 85, 10))
 # ## A GPU wins, and loses
 #
 # A *GPU* is a second processor, with thousands of simple cores and a memory of its own. The next
-# cell shades square pieces of the terrain, from small to large, in three ways:
+# point shades square pieces of the terrain, from small to large, in three ways:
 #
 # - **NumPy** is the baseline, which the other two are compared with.
 # - **CuPy**, a library with NumPy's functions, computes on the GPU. The heights are already in the
@@ -162,31 +165,39 @@ def shading_by_size():
     return sweep(versions, [16, 64, 256, 1024, 4096], budget=1.5)
 
 
-recorded("cupy_shade", shading_by_size, size_label="cells along each side")
+recorded("cupy_shade", shading_by_size, size_label="points along each side")
 
 # %% [markdown]
 # The table gives the time for one call, with the speed-up over NumPy in brackets. (One ms is a
 # thousandth of a second, and one µs is a millionth.) The H100 recording shows three things:
 #
-# - **On a small grid, the GPU loses.** At 16 × 16 cells it is 14 times slower than NumPy. It needs
+# - **On a small grid, the GPU loses.** At 16 × 16 points it is 14 times slower than NumPy. It needs
 #   about 0.5 ms for any size up to 1,024, because each of its many operations takes a fixed time
 #   to start.
-# - **On a large grid, the GPU wins.** At 4,096 × 4,096 cells it is 304 times faster.
+# - **On a large grid, the GPU wins.** At 4,096 × 4,096 points it is 304 times faster.
 # - **The copies take most of that gain.** With them, the GPU is at most 7 times faster.
 #
 # Another GPU gives other numbers, but expect the same three effects. So "how much faster is a GPU?"
-# has no single answer. This course teaches you to find the answer for your own code. The first step
-# is to write array code, so try that now.
+# has no single answer. This course teaches you to find the answer for your own code.
+#
+# The first step is to write array code. Most array code has two kinds of step. An *elementwise*
+# operation, such as `np.sqrt`, gives one result for each element. A *reduction*, such as a sum,
+# turns many numbers into one.
 
 # %% [markdown]
 # ### Exercise 1: the steepest slope
 #
-# Return the steepness of the steepest inner cell, as one number. A cell's steepness is
-# `sqrt(east**2 + north**2)`, with `east` and `north` as in `shade`.
+# `shade` finds two slopes at each inner point, `east` and `north`. Think of them as the two short
+# sides of a right-angled triangle. The length of the long side is the point's *steepness*. Return
+# the steepness of the steepest inner point, as one number. Use no loops.
 #
-# Every exercise works like this. Replace `raise NotImplementedError` with your code, and press
-# **Shift+Enter** twice: once for your cell, once for the folded *Check* cell under it, which tries your function on random inputs and
-# says what is off. If you are stuck, open a hint. You can also skip it: no later cell depends on it.
+# Every exercise works like this. Replace `raise NotImplementedError` with your code. Then press
+# **Shift+Enter** twice: once for your cell, and once for the check under it. The check tries your
+# function on random inputs, and says what is wrong. Your function must not change its inputs. If
+# you need help, open a hint. You can also skip an exercise, because no later cell depends on it.
+#
+# Each lesson ends with a tally of the exercises that you have passed. To see your progress in the
+# whole course, run `from helpers import progress` and then `progress()` in a new cell.
 
 
 # %% tags=["exercise"]
@@ -209,46 +220,47 @@ check(
     lambda rng: [(rng.uniform(200, 1000, shape),) for shape in [(9, 14), (31, 7), (20, 20)]],
     rules=[rules.no_loop_over_cells],
     mistakes={
-        "that is every cell's steepness. Which one is the largest?": (
+        "that is every point's steepness. Which one is the largest?": (
             lambda z: np.hypot(*_slopes(z))
         ),
         "that is the square of the steepness.": lambda z: np.hypot(*_slopes(z)).max() ** 2,
-        "the steepest eastward and northward slopes are in different cells. Combine first.": (
+        "the steepest eastward and northward slopes are in different points. Combine first.": (
             lambda z: np.hypot(*np.abs(_slopes(z)).max(axis=(1, 2)))
         ),
-        "the largest `east` and the largest `north` are in different cells. Combine first.": (
+        "the largest `east` and the largest `north` are in different points. Combine first.": (
             lambda z: np.hypot(_slopes(z)[0].min(), _slopes(z)[1].max())
         ),
     },
 )
 
 # %% [markdown] tags=["hint"]
-# The first two lines of `shade` give you `east` and `north` for every inner cell.
+# The first two lines of `shade` give you `east` and `north` for every inner point.
 
 # %% [markdown] tags=["hint"]
-# Compute the steepness of all cells as one array, then reduce it with `.max()`.
+# `np.sqrt(east**2 + north**2)` is the steepness of every point. Which reduction finds the largest?
 
 # %% [markdown] tags=["answer"]
-# First an operation on every element, then a *reduction* to one number. Most of what accelerators
-# do well is made of these two steps.
+# The function does elementwise operations first, and then a reduction. Most of the work that a GPU
+# does well is made of these two kinds of step.
 
 # %% [markdown]
 # ## What this machine has
 #
 # An *accelerator* is a second processor built for array work. A **GPU** is one kind. A **TPU**,
-# Google's chip for matrix products, is another. Either is called the *device*, and the ordinary
-# computer that runs Python is the *host*.
+# Google's chip for matrix products, is another. The accelerator is called the *device*, and the
+# ordinary computer that runs Python is called the *host*.
 
 # %%
 machine()
 
 # %% [markdown]
-# The first line is the hardware. The table is a different matter: what each library can use of it.
+# The first line describes the hardware. The table shows which parts of that hardware each library
+# can use.
 #
 # With no accelerator you can still do every exercise, and you see recordings in place of your own
-# GPU timings. Colab lends you a machine, which it calls a *runtime*. For one with an accelerator,
-# choose **Runtime > Change runtime type**, then **T4 GPU** or a **TPU**. The T4 is a much smaller
-# GPU than the H100 of our recordings.
+# GPU timings. Google's Colab lends you a machine, which it calls a *runtime*. Its free GPU is the
+# *T4*, which is much smaller than the H100 of our recordings. To get an accelerator there, choose
+# **Runtime > Change runtime type**, and then **T4 GPU** or a **TPU**.
 
 # %% tags=["predict"] name="unchanged_code"
 predict(
@@ -294,23 +306,26 @@ alt_text(
 )
 
 # %% [markdown]
-# The device has its own memory, and computes only on what is in it. Data gets there by an *upload*
-# and comes back by a *download*, over a link much slower than either memory. Python stays on the
-# host and sends commands. Most surprises in this course come out of this picture.
+# The device has its own memory, and can compute only on data in that memory. An *upload*, or
+# host-to-device copy, takes data there. A *download*, or device-to-host copy, brings data back.
+# Both use a *link* that is much slower than either memory. Python stays on the host and sends
+# commands. This picture explains most of the surprises in this course.
 #
 # ## Three questions
 #
 # Whenever someone says "I moved it to the GPU and it is 50 times faster", ask:
 #
-# 1. **Where did it run?** Some libraries fall back on the CPU without a word. Ask the result, with
-#    `placement`.
-# 2. **Is it right?** A rewrite is new code. `compare` refuses to time results that differ.
-# 3. **Is it faster?** Clocks are easy to fool, as lesson 01 shows.
+# 1. **Where did it run?** Some libraries use the CPU instead, and do not tell you. Call `placement`
+#    on the result.
+# 2. **Is it right?** Rewritten code can have new bugs. `compare` refuses to time functions whose
+#    results differ.
+# 3. **Is it faster?** It is easy to measure the wrong thing, as lesson 01 shows.
 #
 # ### Exercise 2: fast, and wrong
 #
-# The heights are whole metres, and were published as `int16`. On that dtype, a colleague's function
-# for *roughness*, the mean squared difference in height between cells ten apart, goes wrong:
+# The heights are whole metres, and were published as `int16`. A colleague's function computes
+# *roughness*: the mean squared difference in height between points that are ten columns apart. For
+# `int16` heights, it gives a wrong result:
 
 
 # %% tags=["same"]
@@ -348,7 +363,7 @@ check(
     run=rules.one_number,
     rtol=1e-5,
     mistakes={
-        "the numbers still wrap around. Which step is the first to outgrow int16?": (
+        "the numbers still wrap around. Which step first gets too large for int16?": (
             lambda z: _squares(z).mean()
         ),
         "an absolute value hides the negative squares, but they were already wrong.": (
@@ -372,14 +387,14 @@ check(
 # An `int16` holds at most 32,767, and 182² is more. Convert with `.astype` before you square.
 
 # %% [markdown] tags=["answer"]
-# Squares above 32,767 wrapped around to negative numbers. Converting afterwards is too late.
-# Accelerators reward small dtypes, so you will meet this trade again, and the defence is always
-# the same: keep a plain float64 version and compare with it.
+# Squares above 32,767 wrapped around to negative numbers, so converting after the square is too
+# late. Accelerators are faster with small dtypes, so you will meet this risk again. The protection
+# is always the same: keep a plain float64 version, and compare your results with it.
 
 # %% [markdown]
-# ### Exercise 3: lose the loops
+# ### Exercise 3: remove the loops
 #
-# This function counts the peaks: inner cells higher than all four of their neighbours.
+# This function counts the peaks: inner points higher than all four of their neighbours.
 
 
 # %% tags=["same"]
@@ -395,7 +410,9 @@ def peaks_loops(z):
 peaks_loops(z)
 
 # %% [markdown]
-# Write it with array operations: no `for` and no `while`.
+# Write it with array operations and no loops, and return one number. In array code, a comparison
+# such as `z > 900` takes the place of an `if`. It gives an array of booleans, which is called a
+# *mask*.
 
 
 # %% tags=["exercise"]
@@ -419,7 +436,7 @@ check(
     peaks_loops,
     lambda rng: [(rng.integers(0, 6, shape).astype(float),) for shape in [(30, 41), (52, 19)]],
     run=rules.one_number,
-    mistakes={"you also count cells that are only level with a neighbour.": _peaks_or_level},
+    mistakes={"you also count points that are only level with a neighbour.": _peaks_or_level},
     rules=[rules.no_loop_over_cells],
 )
 
@@ -430,23 +447,26 @@ check(
 # A comparison gives an array of booleans. Join them with `&`, each in brackets, and `.sum()` them.
 
 # %% [markdown] tags=["answer"]
-# The `if` became an array of booleans, a *mask*, and the counter became a sum. That is how a
-# decision for each cell is written for an accelerator.
+# The `if` became a mask, and the counter became a sum. This is the usual way to make a decision for
+# each element on an accelerator.
 
 # %% [markdown]
-# ## The map
+# ## The libraries
 #
-# | Library | What it is for | Where it stops | Lessons |
+# The table shows which library each lesson uses, and why.
+#
+# | Library | What it is for | Its limits | Lessons |
 # |:--|:--|:--|:--|
 # | **NumPy** | Array code on the CPU, and the answer to check against | No accelerator; one operation at a time | all |
 # | **CuPy** | NumPy's functions on a GPU | Needs a GPU, in practice NVIDIA's | [02](02_cupy_basics.ipynb), [03](03_when_the_gpu_loses.ipynb), [04](04_kernels.ipynb) |
 # | **TensorFlow** | Arrays with gradients, compiled graphs and device control | Only part of NumPy; arrays cannot be changed | [05](05_tensorflow_numpy.ipynb), [06](06_tracing_and_xla.ipynb), [07](07_device_placement.ipynb) |
 # | **JAX** | NumPy-like functions compiled for a CPU, GPU or TPU | Compiles again for each shape; arrays cannot be changed | [01](01_timing.ipynb), [08](08_tpu_pitfalls.ipynb), [09](09_tpu_compiler.ipynb) |
-# | **Numba** | Compiles single functions, loops and all, for a CPU or a GPU | A subset of Python; no TPU | [08](08_tpu_pitfalls.ipynb), [12](12_capstone.ipynb) |
+# | **Numba** | Compiles single functions, including their loops, for a CPU or a GPU | A subset of Python; no TPU | [08](08_tpu_pitfalls.ipynb), [12](12_capstone.ipynb) |
 # | **ONNX Runtime** | Runs a saved graph of operations, with or without Python | Only ONNX's fixed set of operators | [10](10_onnx_decomposition.ipynb), [11](11_onnx_fusion.ipynb) |
 # | **Dask** | Arrays in chunks, over many cores or machines | Each chunk has an overhead | [13](13_beyond_one_device.ipynb) |
 #
-# Take the lessons in order. Lessons 00, 01, 02, 05, 07, 08 and 10 are the core, and need no others.
+# Take the lessons in order. Lessons 00, 01, 02, 05, 07, 08 and 10 are the core of the course, and
+# need none of the other lessons.
 # Lesson 12 solves one problem with all of the first six libraries.
 #
 # ## What to remember
@@ -460,8 +480,8 @@ check(
 # | Message | What it means |
 # |:--|:--|
 # | `Not attempted.` | The exercise still has its `raise NotImplementedError`, or you have not run its cell since editing it. |
-# | `Not yet: ...` | Your function ran, and the rest of the line says what is off. |
-# | `NameError: name ... is not defined` | A cell above has not been run. Folded ones are easy to miss. |
+# | `Not yet: ...` | Your function ran, and the rest of the line says what is wrong. |
+# | `NameError: name ... is not defined` | A cell above has not been run. The one-line cells are easy to miss. |
 #
 # **Further reading:** NumPy's guide to
 # [broadcasting](https://numpy.org/doc/stable/user/basics.broadcasting.html).

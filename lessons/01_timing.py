@@ -9,7 +9,8 @@
 # - tell a real difference from noise, with a control;
 # - repair benchmarks that time the wrong work.
 #
-# *40 minutes. After [lesson 00](00_start_here.ipynb). No GPU needed: every trap here works on a CPU.*
+# *55 minutes. After [lesson 00](00_start_here.ipynb). You do not need a GPU: a CPU shows
+# every mistake in this lesson.*
 
 # %% tags=["setup"]
 from helpers import (
@@ -30,11 +31,15 @@ from helpers import (
 setup("jax")
 
 # %% [markdown]
-# ## The clock that stops too early
+# ## What does a clock measure?
 #
-# We need a library that behaves like an accelerator on any machine, and JAX does. For now, three
-# facts will do: `jax.numpy` has NumPy's functions; `jnp.asarray` puts an array on JAX's device (a
-# GPU or TPU if there is one, otherwise the CPU); and its floats are float32.
+# We need a library that behaves like an accelerator on any machine, and JAX does. For now, you need
+# only three facts about JAX:
+#
+# - `jax.numpy` has NumPy's functions.
+# - `jnp.asarray` puts an array on JAX's device. That is a GPU or TPU if you have one, and otherwise
+#   the CPU.
+# - JAX's floats are float32.
 
 # %% tags=["same"]
 import time
@@ -83,26 +88,30 @@ print(f"one number had been read after    {(read - start) * 1000:7.2f} ms")
 fig, ax = plt.subplots(figsize=(8, 2.5))
 for row, left, width, label, colour in [
     (1, 0, 1.3, "b = a @ a", diagrams.HOST),
-    (1, 1.4, 7.6, "b.block_until_ready() waits", diagrams.NEUTRAL),
+    (1, 1.4, 7.6, "the host waits, because it needs b", diagrams.NEUTRAL),
     (0, 1.1, 7.9, "the product is computed", diagrams.DEVICE),
 ]:
     ax.barh(row, width, 0.6, left, color=colour, edgecolor="0.5")
     ax.text(left + width / 2, row, label, ha="center", va="center")
-for x, label, colour in [(1.35, "a naive clock stops", "C1"), (9, "the work is done", "C2")]:
+for x, label, colour in [(1.35, "a simple timer stops", "C1"), (9, "the work is done", "C2")]:
     ax.vlines(x, -0.5, 1.55, colour, linestyle="--")
     ax.text(x, 1.6, label, color=colour, ha="center")
 ax.set(xlim=(0, 10), ylim=(-0.5, 1.9), xticks=[], xlabel="time (a sketch, not to scale)")
 ax.set_yticks([1, 0], ["host", "device"])
 alt_text(
-    "Timeline. The host launches the product in a moment, and a naive clock stops there. The "
-    "device computes for much longer, while the host waits in block_until_ready."
+    "Timeline. The host launches the product in a moment, and a simple timer stops there. The "
+    "device computes for much longer, while the host waits for the result."
 )
 
 # %% [markdown]
-# The work is *asynchronous*: the host only *launches* it, and is then free to prepare the next
-# order. That keeps a device busy, and makes a plain stopwatch time the launch alone. Anything that
-# needs the numbers, such as `print`, waits for them, so your results are never wrong. Only your
-# timings are. Each library has its own way to wait:
+# The device has a *queue*: a list of work that it does in order. The host only adds the product to
+# that queue, which is called a *launch*, and is then free to prepare the next command. Work that
+# runs in this way is *asynchronous*. It keeps the device busy, but a simple timer measures only the
+# launch.
+#
+# Anything that needs the numbers, such as `float` or `print`, waits for them. So your results are
+# never wrong, but your timings can be. To time the work, you must *synchronise*: wait until the
+# device has finished. Each library has a way to do that without reading the numbers:
 #
 # | Library | How to wait |
 # |:--|:--|
@@ -113,8 +122,9 @@ alt_text(
 #
 # ## The first call
 #
-# `jax.jit` *compiles* a function: it translates it into the device's own instructions, the first
-# time that it is called. Here are five calls, each properly waited for.
+# The first call of a function often does extra work. For example, `jax.jit` *compiles* a function
+# at its first call: it translates the function into the device's own instructions. Here are five
+# calls, and we wait for each one.
 
 
 # %%
@@ -130,13 +140,14 @@ for call in range(1, 6):
     print(f"call {call}: {(time.perf_counter() - start) * 1000:8.3f} ms")
 
 # %% [markdown]
-# Expect the first to stand far above the rest. First calls compile code, load libraries and
-# allocate memory, in every library of this course. That cost is real, but you pay it once, so
-# report it separately. An untimed first call is known as a *warm-up*.
+# Expect the first call to be far slower than the others. In every library of this course, first
+# calls compile code, load libraries or allocate memory. That cost is real, but you pay it only
+# once, so report it separately. A first call that you do not time is called a *warm-up*.
 #
-# The other calls differ too, because the machine has other things to do. An interruption can make
-# one sample a hundred times too long, and none can make it too short. See what one such sample
-# does to two summaries of some made-up times:
+# The other calls differ too, because the machine has other things to do. The time of one call is a
+# *sample*. An interruption can make a sample a hundred times too long, but nothing can make it too
+# short. Here are five invented samples, of which one was interrupted. Compare their mean with their
+# median:
 
 # %% tags=["same"]
 example = [2.0, 2.1, 1.9, 2.0, 92.0]
@@ -146,8 +157,9 @@ print(f"mean {np.mean(example):.1f}, median {np.median(example):.1f}")
 # ### Exercise 1: a timer that you can trust
 #
 # `fn()` returns a JAX array. Make one warm-up call, then time `repeats` more calls one by one, and
-# return the typical time of a call in seconds. Read the time with `clock()`: the check passes in a
-# clock of its own, so it does not matter how fast or busy your machine is.
+# return the typical time of a call in seconds. Time the work itself, without reading its numbers.
+# Read the time with `clock()`. The check passes in its own clock, so it does not matter how fast or
+# busy your machine is.
 
 
 # %% tags=["exercise"]
@@ -208,28 +220,28 @@ check(
 # Summarise with `np.median`.
 
 # %% [markdown] tags=["answer"]
-# Warm up, wait, repeat, take the median. Without the wait after the warm-up, the first sample
-# would queue behind it.
+# Warm up, wait, repeat, and take the median. If you did not wait for the warm-up, it would still be
+# in the queue, and the first sample would include its time.
 
 # %% [markdown]
-# The course's `measure` is your timer with three additions. It knows how to wait for each library,
-# it times very short calls in batches, and it gives a *95% interval*: a range that holds the true
-# median in 19 measurements out of 20, if the machine goes on behaving as it did.
+# The course's `measure` is your timer with three additions. It knows how to wait for each library.
+# It times very short calls in groups. And it gives a *95% interval*: a range that holds the true
+# median in 19 measurements out of 20, if the machine continues to behave in the same way.
 
 # %%
 measure(lambda: a @ a)
 
 # %% [markdown]
-# Return the result from the function that you time, as this `lambda` does, so that the timer can
-# wait for it. And mind the `lambda` itself. (`fails_with` shows an error that we expect, and lets the
-# notebook go on.)
+# The function that you time should return its result, as this `lambda` does, so that the timer can
+# wait for the result. The next cell shows what happens if you forget the `lambda`. (`fails_with`
+# shows an error that we expect, and lets the notebook continue.)
 
 # %% tags=["same"]
 with fails_with(TypeError):
     measure(np.ones(3) + 1)
 
 # %% [markdown]
-# ## Noise and run order
+# ## Testing the method
 #
 # A published TensorFlow 1 notebook multiplies a 2 × 3 matrix once on a CPU, then once on a GPU, and
 # reports a "GPU acceleration" of 1.87x. Here is the same method, with one change: both
@@ -240,8 +252,8 @@ predict(
     "We time one call, then the very same call again. What speed-up will the second show?",
     ["Always 1.0x, to within a few percent", "Usually well below 1x", "Usually well above 1x"],
     answer="Usually well above 1x",
-    why="One sample of a tiny task is mostly noise, and whoever goes first warms the "
-    "processor's caches for the other.",
+    why="One sample of a tiny task is mostly noise, so any result is possible. But the first call "
+    "also loads code and data into the processor's caches, which helps the second call.",
 )
 
 # %%
@@ -259,48 +271,100 @@ for _ in range(5):
     print(f"'acceleration': {once() / once():.2f}x")
 
 # %% [markdown]
-# This is a *control*: an experiment whose true answer you know, here 1.00x. A method that fails its
-# control says nothing about a GPU.
+# This is a *control*: an experiment whose true answer you know. Here both sides do the same work.
+# Trust a method on a GPU only if it gets its control right.
 #
-# More runs help, but so does their order. A machine has slow spells. If all of A's runs come
-# before all of B's, a spell lands on one side. If they *take turns*, it lands on both, and cancels
-# in the ratio. The next cell measures one function for two seconds, and deals those same samples to
-# "A" and "B" in both ways, many times over.
+# More runs help, and the order of the runs matters too. A computer is sometimes slow for a while,
+# for example when another program is busy. If you time all runs of A and then all runs of B, a slow
+# period may affect only one of them. If A and B *take turns*, a slow period affects both, and their
+# ratio stays the same.
+#
+# The next picture tests both methods on real samples of one function, `np.sort(z)`. The upper part
+# shows the samples in the order in which they were taken. Look for the slow periods. For the lower
+# part, we gave those same samples to "A" and "B" in both ways, starting at every possible sample. A
+# good method gives results close to 1.
 
-# %%
+# %% tags=["given"]
 z = terrain()
-samples = np.array(measure(lambda: np.sort(z), budget=2).samples)
+# The first 300 samples of the same call to `measure`, in µs. Recorded 2026-12-26 on a shared
+# machine with two cores of a 2.0 GHz Intel Xeon. Of four runs, this had the clearest slow periods.
+RECORDED = """
+    1233 1195 992 1698 1160 1364 994 969 976 1040 1150 1135 1148 985 901 1689 1169 4790 1227
+    5282 1243 1186 5279 1223 1201 5293 1267 1208 5272 1250 1189 5278 1226 1195 5247 1233 1160
+    5316 1599 1346 5500 1215 1176 5273 1224 1144 5303 1269 1175 9337 1310 1258 1261 1180 1183
+    1258 1117 1223 1249 1126 1186 5313 1201 1167 9394 1295 5268 1263 1171 1183 1279 1168 1167
+    5132 1249 1142 5921 1296 4164 1362 1311 1205 5412 1540 5263 1266 1183 808 5124 1139 818 859
+    949 813 776 849 4971 850 799 783 4862 853 786 779 779 5152 955 877 821 4932 860 791 785 759
+    5007 1029 859 773 5159 1126 1116 5359 1394 1317 1528 1346 5404 1423 1295 5475 1410 9455 1510
+    1352 5137 929 807 789 4896 830 777 762 771 4955 904 796 783 1088 820 785 757 770 4953 914
+    835 830 4928 916 855 854 4877 937 814 788 833 4975 898 833 793 4936 923 809 787 760 4973 851
+    791 780 4940 910 1089 790 4926 880 793 782 760 4993 874 817 793 4904 853 794 783 759 4973
+    925 819 786 4905 876 810 801 770 7256 13026 1011 829 812 790 1070 914 814 772 9016 966 908
+    873 5036 915 844 850 5022 933 799 963 4988 950 809 949 4967 962 826 840 4941 1025 851 890
+    5778 995 843 5048 965 847 795 4942 1038 828 792 798 3636 1371 1193 5011 1194 1024 1298 1090
+    1079 11500 4080 1313 1212 1123 9019 1253 1130 1117 5301 1088 1123 9473 1321 6789 978 894
+    1720 1187 1105 9352 1205 1135 4991 854 784 857 4807 1280 1153 5351 992 836 823 8946 978 3140
+    1263 1148 12091
+"""
+SAMPLES = {
+    "recorded": np.array(RECORDED.split(), dtype=float) / 1e6,
+    "this machine": np.array(measure(lambda: np.sort(z), budget=1).samples),
+}
 
 
 # %% tags=["figure"]
-def controls(runs=16):
-    runs = min(runs, len(samples) // 2)
-    windows = np.lib.stride_tricks.sliding_window_view(samples, 2 * runs)
-    in_blocks = np.median(windows[:, :runs], axis=1) / np.median(windows[:, runs:], axis=1)
+def apparent_speedups(times, runs):
+    windows = np.lib.stride_tricks.sliding_window_view(times, 2 * runs)
+    a, b = np.split(windows, 2, axis=1)
     rounds = np.random.default_rng(0).permuted(windows.reshape(-1, runs, 2), axis=2)
-    in_turns = np.median(rounds[..., 0] / rounds[..., 1], axis=1)
-    _, ax = plt.subplots(figsize=(8.5, 2.8))
-    bins = np.linspace(0.7, 1.3, 62)
+    return {
+        "taking turns": np.median(rounds[..., 0] / rounds[..., 1], axis=1),
+        "all of A, then all of B": np.median(a, axis=1) / np.median(b, axis=1),
+    }
+
+
+def controls(runs=32, samples="recorded"):
+    times = SAMPLES[samples]
+    runs = min(runs, len(times) // 2)
+    _, (top, ax) = plt.subplots(2, figsize=(8.5, 4.4), height_ratios=[2, 3])
+    highest = 2.5 * np.median(times)
+    top.plot(1000 * times.clip(max=highest), ".", color="0.35", ms=4)
+    top.set(xlabel="sample", ylabel="ms", ylim=(0, 1050 * highest))
+    where = "recorded 2026-12-26 on a shared Xeon" if samples == "recorded" else "on this machine"
+    top.set_title(f"One function, {where}\n(very slow samples are drawn at the top)")
     off = []
-    for ratios, label in [(in_turns, "taking turns"), (in_blocks, "all of A, then all of B")]:
-        off.append(f"{np.mean(np.abs(ratios - 1) > 0.05):.1%}")
-        label += f"\n{off[-1]} off by more than 5%"
-        ax.hist(ratios.clip(0.7, 1.3), bins, histtype="step", lw=2, log=True, label=label)
-    ax.set(xlabel="apparent speed-up (the truth is 1.0)", ylabel="experiments (log scale)")
-    ax.set_title(f"A function against itself. Runs a side: {runs}")
+    for label, ratios in apparent_speedups(times, runs).items():
+        off.append(f"{np.mean(np.abs(ratios - 1) > 0.1):.0%}")
+        label += f"\n{off[-1]} are wrong by over 10%"
+        ax.hist(ratios.clip(0.5, 1.7), np.arange(0.49, 1.72, 0.02), alpha=0.65, label=label)
+    ax.set(xlabel="apparent speed-up (the truth is 1.0)", ylabel="experiments")
+    ax.set_title(f"The function against itself. Runs for each side: {runs}")
     ax.legend(loc="center left", bbox_to_anchor=(1, 0.5))
     alt_text(
-        f"Two histograms of the apparent speed-up of a function over itself, {runs} runs a "
-        f"side. Off by more than 5%: {off[0]} when taking turns, and {off[1]} when not."
+        f"The times of one function, {where}, and two histograms of its apparent speed-up over "
+        f"itself, with {runs} runs a side. Wrong by over 10%: {off[0]} when taking turns, and "
+        f"{off[1]} when not."
     )
 
 
-explore(controls, runs=[1, 2, 4, 8, 16, 32, 64])
+explore(controls, runs=[1, 2, 4, 8, 16, 32, 64], samples=list(SAMPLES))
+
+# %% tags=["claim"]
+for runs in (16, 32, 64):
+    in_turns, apart = (
+        np.mean(np.abs(ratios - 1) > 0.1)
+        for ratios in apparent_speedups(SAMPLES["recorded"], runs).values()
+    )
+    assert in_turns < 0.05 < 0.25 < apart
 
 # %% [markdown]
-# Move the slider and watch the two heaps narrow. Look at their tails: the busier your machine is,
-# the more the turns matter. So `compare` runs its functions in rounds, in a new random order each
-# time, and takes the median of the rounds' ratios. Here is its control:
+# In the recorded samples, taking turns is almost always right once each side has 16 runs. The other
+# method is often wrong, even with 64 runs. In a notebook, you can also choose this machine's
+# samples. If it had no slow periods, the two methods give similar results, and either may be
+# better.
+#
+# So `compare` runs its functions in rounds, in a new random order each time, and takes the median
+# of the rounds' ratios. Here is a control for `compare`:
 
 # %%
 compare({"A": lambda: np.sort(z), "B": lambda: np.sort(z)})
@@ -311,9 +375,9 @@ compare({"A": lambda: np.sort(z), "B": lambda: np.sort(z)})
 #
 # ## Timing the wrong work
 #
-# A good timer can still be aimed badly. The quickest way to speed code up is to break it, so look
-# at the results first. This "faster variance" saves a pass over the data, by a formula that is
-# exact on paper. The readings are air pressures, near 100,000 Pa.
+# Even a good timer can measure the wrong work. A wrong result is often quicker to compute than the
+# right one, so look at the results first. This "quick variance" saves one pass over the data, with
+# a formula that is mathematically exact. The data are air pressures, near 100,000 Pa.
 
 # %% tags=["same"]
 pressure = np.random.default_rng(0).normal(100_000, 2, 50_000).astype(np.float32)
@@ -332,14 +396,15 @@ with fails_with(ValueError):
     compare({"var": lambda: pressure.var(), "quick": lambda: quick_variance(pressure)})
 
 # %% [markdown]
-# The formula subtracts two numbers near 10¹⁰, and float32 keeps only seven digits of each. On
-# standard normal test data it would have passed. Check with data like your own.
+# The formula subtracts two numbers near 10¹⁰, and float32 keeps only seven digits of each. With
+# test data near 0, such as standard normal numbers, the results would have agreed. So test with
+# data like your own.
 #
-# ### Exercise 2: a diluted benchmark
+# ### Exercise 2: a benchmark that hides the difference
 #
 # To find the middle value, `np.partition` has less to do than `np.sort`. This benchmark should
 # show by how much. Its author had to pass `check=False`, which stops `compare` from comparing the
-# results. That is a clue.
+# results. Think about why the results differ.
 
 
 # %%
@@ -357,8 +422,10 @@ def draw():
 compare(middles_broken(draw), check=False)
 
 # %% [markdown]
-# Repair it. Return the same kind of dict, such that the two results agree and only the work in
-# question is timed. When it passes, try `compare(middles(draw))` in a new cell.
+# Repair it. Return a dict with the same two keys, whose functions give the same result. Take the
+# numbers from `draw`. Every call must sort, or partition, those same unsorted numbers with NumPy,
+# and the drawing must not be timed. When your answer passes, try `compare(middles(draw))` in a new
+# cell.
 
 
 # %% tags=["exercise"]
@@ -412,16 +479,17 @@ check(
 # Call `draw()` once, before the dict, and use that array in both functions.
 
 # %% [markdown] tags=["answer"]
-# Drawing the numbers can take longer than sorting them. A cost that is added to both sides pulls
-# the ratio towards 1, and it gave the sides different inputs. Do not use `x.sort()`: it works in
-# place, so every call after the first would get sorted data.
+# Drawing the numbers can take longer than sorting them. A cost that is added to both sides moves
+# the ratio towards 1. The separate draws also gave the two sides different inputs. Do not use
+# `x.sort()` on the shared array: it works in place, so every call after the first would get sorted
+# data.
 
 # %% [markdown]
-# ### Exercise 3: an unequal race
+# ### Exercise 3: an unfair comparison
 #
-# The last trap is two sides that look alike and do different work. A float64 has twice the bytes
-# of a float32, and many GPUs are over 30 times slower at it. So watch what a library does to your
-# input:
+# The last mistake is to compare two sides that look alike but do different work. A float64 has
+# twice the bytes of a float32, and many GPUs are over 30 times slower with float64. So look at what
+# a library does to the dtype of your input:
 
 # %% tags=["same"]
 h = terrain(300) / 10_000  # a 300 x 300 corner
@@ -436,8 +504,10 @@ def products_broken(h):
 compare(products_broken(h))
 
 # %% [markdown]
-# The question was how fast each library multiplies float32 matrices that it already holds. This
-# benchmark is unfair to NumPy in one way, and to JAX in another. Repair both. `h` is float64.
+# We wanted to know how fast each library multiplies float32 matrices that it already holds. This
+# benchmark is unfair to NumPy in one way, and to JAX in another. Repair both faults, and return a
+# dict with the same two keys. Each function must still compute the product with its own library.
+# `h` is a float64 NumPy array.
 
 
 # %% tags=["exercise"]
@@ -480,16 +550,16 @@ check(
 # `jnp.asarray` for JAX.
 
 # %% [markdown] tags=["answer"]
-# NumPy was given twice the bytes, and JAX was charged for two conversions and uploads on every
-# call. If your real program must upload for each product, then time that too, as a third entry
-# with an honest name. Lesson 02 does.
+# NumPy had twice as many bytes to work on, and JAX's time included two conversions and two uploads
+# in every call. If your real program must upload for each product, then time that too, as a third
+# entry whose name says so. Lesson 02 does this.
 
 # %% [markdown]
 # ## What to remember
 #
 # - Wait for the device before you stop the clock.
 # - Report the first call separately, and the median of the rest with an interval.
-# - Let rivals take turns, and run a control: a function against itself.
+# - Let the functions take turns, and run a control: a function against itself.
 # - Give both sides the same input, in the same dtype, made before the clock starts.
 # - Compare the results before the times.
 #
@@ -497,7 +567,7 @@ check(
 # |:--|:--|
 # | `... is a result (ndarray), not a function` | You passed `f(x)`. Pass `lambda: f(x)`. |
 # | `'quick' does not agree with 'var'` | The results differ by more than rounding. |
-# | `the dtypes differ` | The sides do different work. Fine if you meant it; say so when you report it. |
+# | `the dtypes differ` | The sides do different work. If you intended that, say so in your report. |
 # | `unclear` | No difference was shown. That is a result, not a failure. |
 #
 # **Further reading:** JAX's page on

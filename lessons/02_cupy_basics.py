@@ -1,16 +1,17 @@
 # %% [markdown]
 # # 02 · CuPy basics
 #
-# **CuPy is NumPy on a GPU. Is changing `np` to `cp` really all it takes?**
+# **CuPy is NumPy on a GPU. Is changing `np` to `cp` really enough?**
 #
 # In this lesson you will:
 #
 # - compute with CuPy arrays, and move data to the GPU and back;
 # - read the errors that come from mixing host and device arrays;
-# - write one function that serves both NumPy and CuPy;
+# - write one function that works for both NumPy and CuPy;
 # - judge a GPU benchmark, and say when a GPU will lose.
 #
-# *45 minutes. After [lesson 01](01_timing.ipynb). Without a GPU, you see timings from our recordings.*
+# *60 minutes. After [lesson 01](01_timing.ipynb). Without a GPU, you see timings from our
+# recordings.*
 
 # %% tags=["setup"] runtime="gpu"
 from helpers import (
@@ -36,11 +37,11 @@ from helpers import (
 setup("cupy")
 
 # %% [markdown]
-# ## The same functions, somewhere else
+# ## NumPy's functions on a GPU
 #
-# At work, the line is `import cupy as cp`. Here `load_cupy()` does that if you have a GPU. If not,
-# it gives you the *practice device*: a stand-in that computes on the CPU but keeps CuPy's rules, so
-# that what works on it is meant to work on a GPU too.
+# In your own programs, write `import cupy as cp`. Here `load_cupy()` does that if you have a GPU.
+# If not, it gives you the *practice device*. The practice device computes on the CPU but follows
+# CuPy's rules, so code that works on it is meant to work on a GPU too.
 
 # %%
 import matplotlib.pyplot as plt
@@ -58,16 +59,16 @@ print(cp.dot(x, x.T))
 print(x.T.shape, x.dtype, cp.zeros(3).dtype)
 
 # %% [markdown]
-# But `x` is another type of array. Its numbers are in the device's memory, and each operation on it
-# launches a *kernel*: a small program that the GPU runs on many elements at once. (It shares
-# only its name with the notebook's kernel.)
+# But `x` is not a NumPy array. Its numbers are in the device's memory, and each operation on it
+# launches a *kernel*: a small program that the GPU runs on many elements at once. (This has nothing
+# to do with the notebook's kernel.)
 
 # %%
 assert not isinstance(x, np.ndarray)
 type(x), x.device, placement(x)
 
 # %% [markdown]
-# Longer code carries over as well. A *softmax* turns scores into shares that add up to 1:
+# Longer NumPy code works in CuPy too. A *softmax* turns scores into shares that add up to 1:
 
 
 # %% tags=["same"]
@@ -80,14 +81,16 @@ print(naive_softmax(cp.array([1.0, 2.0, 3.0])).round(3))
 print(naive_softmax(cp.array([1001.0, 1002.0, 1003.0])))
 
 # %% [markdown]
-# The second answer should equal the first, since adding a constant to every score changes no
-# share. But `exp(1001)` overflows to infinity, and infinity divided by infinity is `nan`. NumPy
-# would have warned you. CuPy never does, because the host does not look at the numbers.
+# The second result should equal the first, because adding a constant to every score does not change
+# the shares. But `exp(1001)` overflows to infinity, and infinity divided by infinity is `nan`.
+# NumPy would have warned you. CuPy never warns about this, because the host does not look at the
+# numbers.
 #
 # ### Exercise 1: a stable softmax
 #
 # `scores` is a 2-D CuPy array. Return the softmax of **each row**, as a CuPy array of the same
-# dtype, without overflow however large or small the scores are.
+# dtype. It must not overflow, however large or small the scores are. Use only CuPy's operations,
+# and no loop over the rows.
 
 
 # %% tags=["exercise"]
@@ -118,7 +121,7 @@ check(
     same_dtype=True,
     rules=[rules.at_most(downloads=0, hint="Use only CuPy operations."), rules.no_loop_over_rows],
     mistakes={
-        "`exp` overflows on large scores. What can you subtract from a row for free?": _shares,
+        "`exp` overflows on large scores. Subtracting a constant from a row changes no share.": _shares,
         "the whole array adds up to 1, and each row should.": lambda s: _shares(s, axis=None),
         "you divide by the sum of all rows. Each row should add up to 1.": (
             lambda s: _shares(s - s.max(axis=1, keepdims=True), axis=None)
@@ -142,13 +145,14 @@ check(
 
 # %% [markdown] tags=["answer"]
 # Each row now holds one weight of exactly 1 and none above it, so the sum can be neither infinite
-# nor zero. With `np` for `cp`, this is also the NumPy answer.
+# nor zero. If you write `np` in place of `cp`, the same code works in NumPy.
 
 # %% [markdown]
-# ## Crossing the link
+# ## Uploads and downloads
 #
-# `cp.asarray` uploads. `cp.asnumpy(x)` and `x.get()` download. Inside a `with transfers()` block,
-# the course keeps a ledger of both.
+# Your data usually starts on the host, so you must copy it. `cp.asarray` uploads an array.
+# `cp.asnumpy(x)` and `x.get()` both download one. The course's `transfers()` counts the copies that
+# are made inside a `with` statement. We call that count the *ledger*.
 
 # %% tags=["same"]
 z = terrain()
@@ -158,11 +162,11 @@ with transfers() as ledger:
     slope = slope_device.get()
 
 assert (ledger.uploads, ledger.downloads) == (1, 1)
-show(slope, unit="metres from cell to cell")
+show(slope, unit="metres from point to point")
 ledger
 
 # %% [markdown]
-# That is the pattern to aim for: upload once, do all the work there, download once.
+# Aim for this pattern: upload once, do all the work on the device, and download once.
 
 # %% tags=["figure"]
 ax = diagrams.canvas((8, 2.6), x=(0, 9.5), y=(-0.3, 1.3))
@@ -187,7 +191,7 @@ predict(
     "`z` is on the host and `z_device` on the device. What does `z_device - z` do?",
     ["Raises an error", "Uploads z", "Downloads z_device"],
     answer="Raises an error",
-    why="Either copy would be slow, so CuPy makes you choose one and write it down.",
+    why="Either copy would be slow, so CuPy makes you choose one and write it in your code.",
 )
 
 # %% tags=["given"]
@@ -196,9 +200,10 @@ with fails_with(TypeError):
     z_device - z
 
 # %% [markdown]
-# One result surprises everybody. A reduction gives not a number but a *0-d array*, with shape `()`,
-# still on the device. That lets the host go on without waiting. Turning it into a Python number
-# (with `float`, `print` or an `if`) is a download, and the host must wait for it.
+# Some downloads are harder to see. In CuPy, a reduction such as `max` does not give a Python
+# number. It gives a *0-d array*, with shape `()`, which is still on the device. So the host can
+# continue without waiting. If you use that array as a Python number (with `float`, `print` or an
+# `if`), CuPy downloads it, and the host must wait.
 
 # %% tags=["same"]
 with transfers() as ledger:
@@ -220,10 +225,11 @@ with fails_with(TypeError):
     np.asarray(z_device)
 
 # %% [markdown]
-# ### Exercise 2: half ported
+# ### Exercise 2: finish the move to the GPU
 #
-# This function takes a NumPy grid, and should return each cell's height above its row's lowest
-# cell, times its column's weight, as a NumPy array. Someone began to move it to the GPU.
+# This function takes a NumPy grid. For each point, it should find the height above the lowest point
+# of the same row, and multiply that by the weight of the point's column. Someone began to *port*
+# the function, which means to move it to the GPU.
 
 
 # %%
@@ -239,9 +245,9 @@ with fails_with(TypeError):
     weighted_rise_broken(z, np.linspace(0, 1, 403))
 
 # %% [markdown]
-# Behind that error hides another, and behind both a habit that would make it slower than NumPy.
-# Rewrite it so that it computes on the device with **two uploads and one download**. Both
-# arguments and the result are NumPy arrays.
+# This function has three problems. Two cause errors. The third is the loop over rows, which makes
+# it slower than NumPy. Rewrite it so that it does all its arithmetic on the device, with **two
+# uploads, one download and no loop**. Both arguments and the result are NumPy arrays.
 
 
 # %% tags=["exercise"]
@@ -265,36 +271,37 @@ check(
         rules.no_loop_over_rows,
     ],
     mistakes={
-        "you subtract the lowest cell of the whole grid, and not of each row.": (
+        "you subtract the lowest point of the whole grid, and not of each row.": (
             lambda z, w: (z - z.min()) * w
         ),
-        "you subtract each column's lowest cell, and not each row's.": (
+        "you subtract each column's lowest point, and not each row's.": (
             lambda z, w: (z - z.min(axis=0)) * w
         ),
     },
 )
 
 # %% [markdown] tags=["hint"]
-# `weights` never left the host, and `np.array(rows)` is an implicit download. But mend only those,
-# and each of the 344 rows still crosses the link on its own.
+# `weights` is never uploaded, and `np.array(rows)` gives device arrays to NumPy. If you repair only
+# those two errors, each of the 344 rows is still copied separately.
 
 # %% [markdown] tags=["hint"]
 # Upload both arguments first. Replace the loop with `z.min(axis=1, keepdims=True)`, and call
 # `.get()` on the final result.
 
 # %% [markdown] tags=["answer"]
-# Copies belong at the edges of a function. Each one has a fixed cost besides its bytes, and each
-# download makes the host wait, so hundreds of small ones are far worse than one large one. A loop
-# over rows is slow even without copies: it launches kernels for every row.
+# Make copies at the start and the end of a function. Each copy has a fixed cost in addition to the
+# cost of its bytes, and each download makes the host wait. So hundreds of small copies are far
+# slower than one large copy. A loop over rows is slow even without copies, because it launches
+# kernels for every row.
 
 # %% [markdown]
-# How much is that repair worth? The practice device cannot tell you, because it is never timed. So
+# How much faster is the repair? The practice device cannot tell you, because it is never timed. So
 # we use `recorded`, which measures on your GPU if you have one, and otherwise shows our recording
 # from an H100. The next cell times a working loop over the rows and the repaired function against
 # NumPy. It holds the answer to the exercise, so leave it folded.
 #
-# (The text always quotes the H100's numbers. If you measure your own GPU and want the recording too,
-# call `recorded` with only its name, as in `recorded("cupy_row_by_row")`.)
+# (The text always quotes the H100's numbers. If you measure your own GPU and want the recording
+# too, call `recorded` with only its name, as in `recorded("cupy_row_by_row")`.)
 
 
 # %% tags=["result"]
@@ -320,17 +327,18 @@ recorded("cupy_row_by_row", rows_or_whole, size_label="rows (and columns)")
 
 # %% [markdown]
 # Compare the two CuPy columns. On the H100, with 1,024 rows, the repair cuts the time from 103 ms
-# to 2.04 ms, so it is 50 times faster. The loop pays about 0.1 ms for every row, and loses to NumPy
-# at every size.
+# to 2.04 ms, so it is 50 times faster. The loop takes about 0.1 ms for every row, and is slower
+# than NumPy at every size.
 #
-# Even the repaired function is at best 2.4 times faster than NumPy there. It does little arithmetic,
-# so most of its time goes into the copies. With a slower link, it may not win at all.
+# Even the repaired function is at best 2.4 times faster than NumPy there. It does little
+# arithmetic, so the copies take most of its time. With a slower link, it may not win at all.
 
 # %% [markdown]
 # ## One function for both
 #
-# You rarely want two copies of your code. `cp.get_array_module(x)` returns `cp` for a device array
-# and `np` for a host one. By custom, the result is called `xp`.
+# You rarely want to maintain a NumPy version and a CuPy version of the same code.
+# `cp.get_array_module(x)` returns `cp` for a device array, and `np` for a host array. By
+# convention, the result is called `xp`.
 
 
 # %%
@@ -344,9 +352,9 @@ placement(hill(np.zeros(3))), placement(hill(cp.zeros(3)))
 # %% [markdown]
 # ### Exercise 3: tilt the land
 #
-# Raise the land towards the east: add 0 to the first column of `z`, `rise` to the last, and evenly
-# spaced amounts between. Work for NumPy and CuPy grids alike, return the same kind of array in the
-# same dtype, and copy nothing across the link.
+# Raise the land towards the east: add 0 to the first column of `z`, `rise` to the last column, and
+# evenly spaced amounts to the columns between. `z` is a NumPy or a CuPy grid of floats. Return the
+# same kind of array, with the same dtype. Make no uploads or downloads, and use no loop.
 
 
 # %% tags=["exercise"]
@@ -371,8 +379,8 @@ check(
     same_dtype=True,
     rules=[
         rules.same_place,
-        rules.at_most(uploads=0, downloads=0, hint="Make the ramp where `z` is."),
-        rules.few_arrays(lambda z, rise: 12, "Add the whole ramp at once, with no loop."),
+        rules.at_most(uploads=0, downloads=0, hint="Make the amounts with the library of `z`."),
+        rules.few_arrays(lambda z, rise: 12, "Add all the amounts at once, with no loop."),
     ],
     mistakes={
         "the last column does not rise enough. It should rise by exactly `rise`.": (
@@ -385,22 +393,22 @@ check(
 )
 
 # %% [markdown] tags=["hint"]
-# You need a new array, the ramp, and it must be made by the library that holds `z`.
+# You need a new array for the amounts, and the library that holds `z` must make it.
 
 # %% [markdown] tags=["hint"]
 # `xp.linspace(0, rise, n)` is float64 unless you pass `dtype=z.dtype`.
 
 # %% [markdown] tags=["answer"]
-# Operators and methods follow their array by themselves. It is the functions that *create* arrays
-# that need `xp`, and a dtype.
+# Operators and methods automatically use the library of their array. Functions that *create* an
+# array need `xp`, and a dtype.
 
 # %% [markdown]
 # ## Is it faster?
 #
-# A large matrix product suits a GPU well. We time three things: NumPy, CuPy on data that is already
-# on the device, and CuPy with the copies that a NumPy program would need. We use float64, like the
-# public tutorial "Basics of CuPy", whose figures we will compare with. Colab's T4 is weak at that,
-# so expect far less from it than the published figures.
+# A large matrix product suits a GPU well. We time three versions: NumPy, CuPy on data that is
+# already on the device, and CuPy with the copies that a NumPy program would need. We use float64,
+# like the public tutorial "Basics of CuPy", whose results we will compare with ours. Colab's T4 is
+# slow in float64, so on a T4 expect a far smaller speed-up than the published one.
 
 
 # %%
@@ -430,12 +438,13 @@ recorded("cupy_first_call", lambda: compare(products(3000), budget=8))
 #
 # The tutorial made this measurement too, without copies. It published a speed-up of **1.14x for the
 # first call and 50.38x for the second**, because the first call loads the GPU's matrix library. In
-# our recording, CuPy's first call is only 12 times slower than its later calls, because the `cp.dot`
-# at the top of this lesson had already done most of that loading.
+# our recording, CuPy's first call is only 12 times slower than its later calls, because the
+# `cp.dot` at the top of this lesson had already done most of that loading.
 #
-# Now for a range of sizes. `sweep` runs `compare` at each, and skips those that would take too long
-# or not fit. At n = 10,000, two inputs and a result alone are 2.4 GB. The tutorial's published
-# speed-ups appear beside the measured ones, as a dotted line. With a GPU, this cell takes up to 40 seconds.
+# The speed-up also depends on the size. `sweep` runs `compare` at several sizes, and skips any size
+# that would take too long or need too much memory. At n = 10,000, the two inputs and the result
+# already take 2.4 GB. The tutorial's published speed-ups appear as a dotted line beside the
+# measured ones. With a GPU, this cell takes up to 40 seconds.
 
 
 # %%
@@ -456,18 +465,20 @@ predict(
         "Its GPU is 6.45 times faster at n = 100",
     ],
     answer="The small sizes are mostly noise",
-    why="Nothing about a GPU makes 200 special, and one sample of a task this short fails lesson "
-    "01's control. The large sizes are believable, but they leave out the copies, and the GPU is "
-    "not named: in float64, one model can be 100 times faster than another.",
+    why="A GPU has no reason to be slow at n = 200, and lesson 01 showed that one sample of such a "
+    "short task can give any result. The large sizes are believable, but they leave out the copies. "
+    "The GPU is not named either, and in float64 one model can be 100 times faster than another.",
 )
 
 # %% [markdown]
 # ## Why a GPU can lose
 #
-# With its copies, even the H100 is slower than NumPy up to n = 500. At n = 100 it is 4 times slower.
+# With its copies, even the H100 is slower than NumPy up to n = 500. At n = 100 it is 4 times
+# slower.
 #
-# A *timeline* shows where the time goes. It has one row for the host and one for the GPU, and each
-# coloured bar is one thing that they did. This timeline is for `cp.sqrt(cp.asarray(z)).get()`, on 2048 × 2048 cells. Try to find the kernel.
+# A *timeline* shows what takes the time. It has one row for the host and one for the GPU, and each
+# coloured bar is one thing that they did. This timeline is for `cp.sqrt(cp.asarray(z)).get()`, on
+# 2048 × 2048 points. Try to find the kernel.
 
 
 # %% tags=["result"]
@@ -482,14 +493,15 @@ timeline("copies_dominate", lambda: cp.sqrt(cp.asarray(heights)).get())
 #
 # Three things decide whether a GPU wins.
 #
-# - **Size.** A launch costs some microseconds however little it does. NumPy finishes a small
-#   array in less.
+# - **Size.** A launch costs some microseconds, even if the kernel does almost nothing. NumPy
+#   finishes a small array in less time.
 # - **Transfers.** The link is slower than the host's own memory.
-# - **Arithmetic intensity:** operations for each byte moved. Adding two n × n matrices takes n²
-#   operations; multiplying them takes 2n³, on the very same bytes.
+# - **Arithmetic intensity.** This is the number of operations for each byte moved. Adding two n × n
+#   matrices takes n² operations. Multiplying them takes 2n³ operations, on the same bytes.
 #
-# The next picture is an **estimate** for a GPU like the T4, from the round numbers in its title.
-# Find the size at which the GPU starts to win the product. Then switch to the sum, and try again.
+# The next picture is an **estimate** for a GPU like the T4, from the round numbers in its title. It
+# starts with a small product, for which the GPU loses. In a notebook, use the slider to find the
+# size at which the GPU starts to win. Then choose the sum, and try again.
 
 
 # %% tags=["figure"]
@@ -524,14 +536,15 @@ def estimate(n=64, operation="product"):
 explore(estimate, n=[2**k for k in range(4, 14)], operation=["product", "sum"])
 
 # %% [markdown]
-# With copies, the sum loses at every size: the CPU has added the numbers before they could have
-# crossed the link. Cheap operations pay only when their data is on the device already.
+# In this estimate, the sum with copies loses at every size, because the CPU can add the numbers
+# faster than the link can carry them. A cheap operation is worth doing on a GPU only when its data
+# is already there.
 #
 # ## Going further
 #
 # ### What CuPy has
 #
-# Most of NumPy is there, `linalg` and `fft` included.
+# CuPy has most of NumPy's functions, including `linalg` and `fft`.
 
 # %% tags=["same"]
 eye = cp.identity(2)
@@ -540,14 +553,14 @@ print(cp.nan_to_num(cp.array([1.0, cp.nan])), cp.abs(cp.fft.fft(cp.ones(4))))
 print("missing:", [name for name in ("sort", "pad", "insert", "errstate") if not hasattr(cp, name)])
 
 # %% [markdown]
-# Missing are strings, dates, object and masked arrays, a few functions, and some keywords such as
+# CuPy lacks strings, dates, object and masked arrays, a few functions, and some keywords such as
 # `where=`. Much of SciPy is in `cupyx.scipy` (`ndimage`, `signal`, `sparse`, `special`), which
 # needs a real GPU. The practice device has only a part of CuPy, so there `hasattr` can be false
 # for a function that CuPy does have. Calling it tells you which case it is.
 #
-# A few functions, `cp.sum` among them, accept a NumPy array and quietly compute on the CPU. The
-# reverse happens too: `np.exp` of a device array hands the work to CuPy. The name in front of the
-# dot proves nothing, so ask the result.
+# A few CuPy functions, such as `cp.sum`, accept a NumPy array and compute on the CPU without
+# telling you. The reverse happens too: `np.exp` of a device array passes the work to CuPy. So
+# writing `cp.` or `np.` does not tell you where a function ran. Call `placement` on its result.
 
 # %%
 assert placement(np.exp(x)).library == "cupy"
@@ -565,8 +578,9 @@ assert sys.getsizeof(z_device) < 1000
 z_device.nbytes
 
 # %% [markdown]
-# GPUs are numbered from 0, and Colab gives you one. New arrays go to the *current* device, which a
-# `with` block changes. Compute on an array only while its own device is the current one.
+# GPUs are numbered from 0, and Colab gives you one GPU. New arrays go to the *current* device,
+# which you can change in a `with` statement. Compute on an array only while its own device is the
+# current one.
 
 # %%
 count = cp.cuda.runtime.getDeviceCount()
@@ -580,9 +594,9 @@ with fails_with(cp.cuda.runtime.CUDARuntimeError), cp.cuda.Device(count):
 # %% [markdown]
 # ## What to remember
 #
-# - CuPy has NumPy's functions, but its arrays live on the device and the two kinds do not mix.
+# - CuPy has NumPy's functions, but its arrays are on the device. You cannot mix the two kinds.
 # - Upload once, compute, download once. A reduction stays on the device until you ask for it.
-# - `xp = cp.get_array_module(x)` lets one function serve both.
+# - `xp = cp.get_array_module(x)` lets one function work for NumPy and CuPy arrays.
 # - A GPU wins on large arrays with much arithmetic for each byte copied.
 #
 # | Message | What it means |

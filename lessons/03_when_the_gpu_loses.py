@@ -5,12 +5,13 @@
 #
 # In this lesson you will:
 #
-# - find the copies that you never wrote, and keep a loop on the device;
+# - find hidden copies, and keep a loop on the device;
 # - read a timeline of what the host and the GPU were doing;
 # - fit a large computation into limited memory;
 # - estimate from two numbers whether a GPU can help, and above what size.
 #
-# *55 minutes. After [lesson 02](02_cupy_basics.ipynb). Without a GPU, you see timings from our recordings.*
+# *75 minutes. After [lesson 02](02_cupy_basics.ipynb). Without a GPU, you see timings from our
+# recordings.*
 
 # %% tags=["setup"] runtime="gpu"
 from helpers import (
@@ -45,11 +46,11 @@ cp = load_cupy()
 z = cp.asarray(terrain())
 
 # %% [markdown]
-# ## The copies that you never wrote
+# ## Hidden copies
 #
-# A GPU is fast while the host runs ahead of it, filling its queue. A download stops that. The host
-# waits until the queue is empty, and then the GPU waits for the next launch. So even eight bytes
-# are expensive, if they come back at every step of a loop.
+# A GPU is fast when its queue always holds more work. A download empties the queue: the host waits
+# until the GPU has finished everything, and then the GPU waits for the next launch. So even a
+# download of eight bytes is expensive, if it happens in every step of a loop.
 
 # %% tags=["predict"] name="waiting"
 predict(
@@ -76,12 +77,14 @@ for text, statement in statements.items():
     print(f"{text:<25}{ledger.uploads} up, {ledger.downloads} down")
 
 # %% [markdown]
-# There are three kinds. Python needs a value, for `float`, `if` or `print`. The host needs a shape,
-# when you index with a mask. Or the device needs something of the host's, such as a list of
-# indices.
+# Hidden copies have three causes:
 #
-# `cp.where` uses a mask and keeps the shape. To add up the high cells, zero the others and do not
-# pick them out:
+# - Python needs a value, for `float`, `if` or `print`.
+# - The host needs the shape of a result, and that shape depends on the data.
+# - The device needs data from the host, such as a list of indices.
+#
+# You can often avoid such a copy. For example, to add up the heights above 900 m, set all the other
+# heights to zero:
 
 # %% tags=["same"]
 with transfers() as ledger:
@@ -91,7 +94,7 @@ assert high == z[z > 900].sum()
 ledger
 
 # %% [markdown]
-# You can see this in a timeline. `timeline` uses a *profiler*, a tool that notes when each launch,
+# A timeline shows who waits. `timeline` uses a *profiler*, a tool that notes when each launch,
 # kernel and copy starts and ends. It takes the profiler from PyTorch, another array library. If you
 # have no GPU or no PyTorch, it shows our recording.
 #
@@ -120,7 +123,8 @@ timeline("host_runs_ahead", three_products)
 # %% [markdown]
 # ### Exercise 1: the loop that keeps stopping
 #
-# This function lets the land grow for some steps, and scales it back whenever its top passes `cap`.
+# This function lets the land grow for some steps, and scales it down whenever its highest point is
+# above `cap`.
 
 
 # %% tags=["same"]
@@ -137,7 +141,7 @@ with transfers() as ledger:
 ledger
 
 # %% [markdown]
-# Here are five steps of `grow_broken` on a GPU, for a grid of 1024 × 1024 cells.
+# Here are five steps of `grow_broken` on a GPU, for a grid of 1024 × 1024 points.
 
 
 # %% tags=["result"]
@@ -149,11 +153,13 @@ def land(n, dtype):
 timeline("with_downloads", lambda: grow_broken(land(1024, cp.float64), 1500, 5))
 
 # %% [markdown]
-# Each step ends with a download. The host waits for it (grey), and only then launches the next step,
-# so the GPU has nothing to do. The H100 is idle for 89% of the time. The waits cause only some of its
-# gaps, and you will see the other cause soon. A slower GPU has longer kernels and fewer gaps.
+# Each step ends with a download. The host waits for it (grey), and only then launches the next
+# step, so the GPU has nothing to do. The H100 is idle for 89% of the time. The waits cause only
+# some of its gaps, and you will see the other cause soon. A slower GPU has longer kernels and fewer
+# gaps.
 #
-# Write `grow`, which gets the same result with no downloads at all. Keep the loop over the steps.
+# Write `grow`, which returns the same CuPy array with no downloads at all. Keep the loop over the
+# steps.
 
 
 # %% tags=["exercise"]
@@ -181,12 +187,12 @@ check(
         for cap, steps in [(1000, 12), (5000, 7)]
     ],
     library="cupy",
-    rules=[rules.at_most(downloads=0, hint="What do `if` and Python's `min` need?")],
+    rules=[rules.at_most(downloads=0, hint="`if` and Python's `min` both download.")],
     mistakes={
         "you also scale the land up when it is below `cap`.": (
             lambda *a: _grown(*a, lambda z, cap: z * cap / z.max())
         ),
-        "that cuts off the tops. The original scales every cell.": (
+        "that cuts off the tops. The original scales every point.": (
             lambda *a: _grown(*a, np.minimum)
         ),
         "you scale only once, at the end. The original scales in every step that passes `cap`.": (
@@ -199,14 +205,15 @@ check(
 # Turn the decision into arithmetic: always multiply, by a factor that is sometimes 1.
 
 # %% [markdown] tags=["hint"]
-# `cap / z.max()` is a 0-d device array. `cp.minimum` can limit it to 1 without looking at it.
+# `cap / z.max()` is a 0-d device array. `cp.minimum` can limit it to 1 without a download.
 
 # %% [markdown] tags=["answer"]
-# The device now does a multiplication that is sometimes useless, and never stops. Where a loop must
-# really ask the host, as in a test for convergence, ask every 20 steps in place of every step.
+# The device now does a multiplication that is sometimes useless, but the host never waits for it.
+# Some loops really need a value on the host, for example to test for convergence. In such a loop,
+# download the value once in 20 steps, and not in every step.
 
 # %% [markdown]
-# How much is that repair worth? The next cell times 50 steps, with and without the downloads. It
+# How much faster is the repair? The next cell times 50 steps, with and without the downloads. It
 # holds the answer to the exercise, so leave it folded.
 
 
@@ -229,12 +236,12 @@ def with_and_without():
     return sweep(both, [64, 256, 1024, 4096], budget=0.8)
 
 
-recorded("cupy_downloads", with_and_without, size_label="cells along each side")
+recorded("cupy_downloads", with_and_without, size_label="points along each side")
 
 # %% [markdown]
 # On the H100 the repair is 1.1 to 1.5 times faster. Why not more? There, the repaired loop takes
-# 4.6 ms for every size up to 1,024. When a time does not grow with the size, something other than the
-# GPU limits the speed. The timeline of the repaired loop shows the cause.
+# 4.6 ms for every size up to 1,024. When a time does not grow with the size, something other than
+# the GPU limits the speed. The timeline of the repaired loop shows the cause.
 
 # %% tags=["result"]
 timeline("without_downloads", lambda: repaired(land(1024, cp.float64), 1500, 5))
@@ -277,8 +284,8 @@ report("deleted")
 
 # %% [markdown]
 # CuPy gets memory from the *driver*, the system software that runs the GPU. Asking the driver is
-# slow, so CuPy collects freed memory in a *pool* and uses it again. The pool has a method that gives
-# its unused memory to the driver:
+# slow, so CuPy collects freed memory in a *pool* and uses it again. The pool has a method that
+# gives its unused memory to the driver:
 
 # %%
 pool = cp.get_default_memory_pool()
@@ -286,8 +293,9 @@ pool.free_all_blocks()
 report("after free_all_blocks")
 
 # %% [markdown]
-# A T4 has 16 GB, and broadcasting can use that up in one line: every pair of the terrain's 138,632
-# cells is 154 GB. To meet the error safely, we give the pool a limit.
+# A T4 has 16 GB, and one line of broadcasting can need more than that. An array with one number for
+# every pair of the terrain's 138,632 points takes 154 GB. To see the error safely, we give the pool
+# a limit.
 
 # %%
 pool.set_limit(pool.total_bytes() + 20_000_000)
@@ -298,9 +306,11 @@ pool.set_limit(0)  # no limit
 # %% [markdown]
 # ### Exercise 2: in chunks
 #
-# For each number in `x`, the distance to the nearest number in `y` is
-# `cp.abs(x[:, None] - y).min(axis=1)`. Compute that for **at most `rows` numbers of `x` at a time**,
-# and return the whole result as one CuPy array. The check limits the pool, and counts downloads.
+# A *chunk* is one piece of an array that you process piece by piece. For each number in `x`, the
+# distance to the nearest number in `y` is `cp.abs(x[:, None] - y).min(axis=1)`. Compute that in
+# chunks of **`rows` numbers of `x`**. (The last chunk may be shorter.) Larger chunks need too much
+# memory, and much smaller chunks need too many launches. Return the whole result as one CuPy array,
+# and make no downloads.
 
 
 # %% tags=["exercise"]
@@ -350,16 +360,19 @@ check(
 # them with `cp.concatenate`.
 
 # %% [markdown] tags=["answer"]
-# Memory now grows with `rows`, not with `len(x)`, and the pool reuses the same blocks for each chunk.
-# Make chunks as large as will fit: each one costs launches.
+# The memory needed now depends on `rows`, and not on `len(x)`. The pool uses the same memory again
+# for each chunk. Make chunks as large as will fit, because each chunk needs its own launches.
 
 # %% [markdown]
 # ## Two ceilings
 #
-# With no waiting and enough memory, two things limit any processor: how many bytes a second it can
-# move (*bandwidth*), and how many operations a second it can do. Measure your CPU's. A copy is all
-# moving, and a matrix product is nearly all arithmetic. NumPy uses all your cores for a product but
-# only one for a copy, so we give each core its own part to copy.
+# Suppose that nothing waits, and that there is enough memory. Then two things limit any processor:
+# how many bytes it can move in a second (its *bandwidth*), and how many operations it can do in a
+# second. We call these limits its two *ceilings*.
+#
+# The next cell measures both for your CPU. A copy only moves bytes, and a matrix product is nearly
+# all arithmetic. NumPy uses all your cores for a product but only one core for a copy, so we give
+# each core its own part to copy.
 
 # %%
 cores = machine().cpus
@@ -374,10 +387,11 @@ arithmetic = 2 * 1500**3 / measure(lambda: m @ m).median
 print(f"{bandwidth / 1e9:.0f} GB/s, {arithmetic / 1e9:.0f} billion operations/s")
 
 # %% [markdown]
-# Which one you hit depends on your code's arithmetic intensity. Adding two float32 arrays moves 12
-# bytes for each operation, an intensity of 1/12. An n × n product has n/6. The speed cannot exceed
-# `intensity * bandwidth`, nor the arithmetic ceiling, and the shape that these two lines make is
-# called the *roofline*.
+# The arithmetic intensity of your code decides which ceiling limits it. Adding two float32 arrays
+# moves 12 bytes for each operation, so its intensity is 1/12. The intensity of an n × n product is
+# n/6. The speed, in operations a second, cannot be above `intensity * bandwidth`, and it cannot be
+# above the arithmetic ceiling. In a chart, these two limits make a shape like a roof, which is
+# called the *roofline*. Look at the distance between the two dots: it is the estimated speed-up.
 
 
 # %% tags=["figure"]
@@ -421,9 +435,70 @@ explore(
 )
 
 # %% [markdown]
-# Most array code sits far to the left, on the slope. There, a GPU's gain is the ratio of the
-# bandwidths, and its arithmetic is idle. On the right, the dtype matters, and its effect depends on
-# the GPU. The next cell times a matrix product in float64 and in float32.
+# Most array code has a low intensity, so it is on the sloping part at the left. There, a GPU's
+# speed-up is the ratio of the two bandwidths, and most of its arithmetic units have nothing to do.
+#
+# ### Exercise 3: how much could a GPU gain?
+#
+# A computation does `operations` operations, and moves `nbytes` bytes. `cpu` and `gpu` are pairs of
+# ceilings: `(bytes a second, operations a second)`. Return the GPU's speed-up over the CPU, if each
+# of them runs as fast as its roofline allows. Ignore copies and launches.
+
+
+# %% tags=["exercise"]
+def best_speedup(operations, nbytes, cpu, gpu):
+    # BEGIN SOLUTION
+    def speed(bandwidth, arithmetic):
+        return min(operations / nbytes * bandwidth, arithmetic)
+
+    return speed(*gpu) / speed(*cpu)
+    # END SOLUTION
+
+
+# %% tags=["check"]
+def _machines(rng):
+    for intensity in (12, 0.2, 900):  # at 12, the two processors meet different ceilings
+        cpu, gpu = rng.uniform(0.8, 1.2, (2, 2)) * [[3e10, 1e11], [3e11, 8e12]]
+        yield intensity * 4e8, 4e8, tuple(cpu.tolist()), tuple(gpu.tolist())
+
+
+def _gain(operations, nbytes, cpu, gpu, combine=max):
+    return np.divide(*(combine([nbytes / moves, operations / does]) for moves, does in (cpu, gpu)))
+
+
+check(
+    best_speedup,
+    _gain,
+    _machines,
+    mistakes={
+        "that is the ratio of the bandwidths. Which ceiling limits each processor here?": (
+            lambda operations, nbytes, cpu, gpu: gpu[0] / cpu[0]
+        ),
+        "that is the ratio of the arithmetic ceilings. Which ceiling limits each processor here?": (
+            lambda operations, nbytes, cpu, gpu: gpu[1] / cpu[1]
+        ),
+        "divide the other way: a faster GPU has a speed-up above 1.": lambda *a: 1 / _gain(*a),
+        "you use the higher of the two limits. The lower one decides.": lambda *a: _gain(*a, min),
+        "do not add the two times. A processor moves bytes and computes at the same time.": (
+            lambda *a: _gain(*a, sum)
+        ),
+    },
+)
+
+# %% [markdown] tags=["hint"]
+# Find the speed of each processor separately. They may be limited by different ceilings.
+
+# %% [markdown] tags=["hint"]
+# The intensity is `operations / nbytes`. A processor's speed is the smaller of its two limits.
+
+# %% [markdown] tags=["answer"]
+# At a low intensity, the result is the ratio of the bandwidths. At a high intensity, it is the
+# ratio of the arithmetic ceilings. Between those, one processor can be limited by its arithmetic
+# while the other is still limited by its bandwidth.
+
+# %% [markdown]
+# On the flat part of the roofline, the dtype matters, and its effect depends on the GPU. The next
+# cell times a matrix product in float64 and in float32.
 
 
 # %%
@@ -436,21 +511,21 @@ def dtypes(n):
 recorded("cupy_dtypes", lambda: sweep(dtypes, [64, 256, 1024, 4096]), size_label="n")
 
 # %% [markdown]
-# By its maker's data sheet, a T4 is 32 times slower in float64 than in float32. If you measure on a T4,
-# expect float32 to win by far at large sizes. But on the H100, **float64 is faster**: 2.31 ms against
-# 2.83 ms at n = 4,096.
+# According to its maker, a T4 is 32 times slower in float64 than in float32. If you measure on a
+# T4, expect float32 to win by far at large sizes. But on the H100, **float64 is faster**: 2.31 ms
+# against 2.83 ms at n = 4,096.
 #
-# The reason is the H100's *tensor cores*, which are special units for matrix products. CuPy uses them
-# for float64 products. They accept float32 only after it is rounded to *TF32*, a format that keeps
-# about three of float32's seven digits. CuPy rounds to TF32 only if you set the
-# environment variable `CUPY_TF32=1`. TensorFlow and JAX do it by default, as lesson 05 shows. So
-# measure on the GPU that you will really use.
+# The reason is the H100's *tensor cores*, which are special units for matrix products. CuPy uses
+# them for float64 products. They accept float32 only after it is rounded to *TF32*, a format that
+# keeps about three of float32's seven digits. CuPy rounds to TF32 only if you set the environment
+# variable `CUPY_TF32=1`. TensorFlow and JAX do it by default, as lesson 05 shows. So measure on the
+# GPU that you will really use.
 
 # %% [markdown]
 # ## The break-even size
 #
 # The roofline ignores the fixed cost of a launch, which is also called *launch overhead*. To see
-# it, we launch 100 small kernels, with no downloads, on a grid of only 64 × 64 cells.
+# it, we launch 100 small kernels, with no downloads, on a grid of only 64 × 64 points.
 
 
 # %%
@@ -463,18 +538,18 @@ def small_steps(z):
 timeline("small_launches", lambda: small_steps(land(64, cp.float32)))  # land: a piece of terrain
 
 # %% [markdown]
-# On the H100 each kernel takes about 1 µs. The host needs about 12 µs for a launch, and nearly 20 µs
-# while the profiler is running. So the GPU finishes each kernel long before the next one arrives, and
-# it is idle for 94% of the time. A faster GPU would not help.
+# On the H100 each kernel takes about 1 µs. The host needs about 12 µs for a launch, and nearly 20
+# µs while the profiler is running. So the GPU finishes each kernel long before the next one
+# arrives, and it is idle for 94% of the time. A faster GPU would not help.
 #
-# With this cost included, a call on n elements takes
-# `launch + n * fast` on the device, against `n * slow` on the host, where `fast` and `slow` are the
-# seconds for one element.
+# We can now make a simple model. The host needs `slow` seconds for each element. The device needs
+# `launch` seconds to start, and then `fast` seconds for each element. The *break-even size* is the
+# number of elements for which both take the same time.
 #
-# ### Exercise 3: above what size?
+# ### Exercise 4: above what size?
 #
-# Return the n at which the two take the same time, without rounding it. If the device never catches
-# up, return `np.inf`.
+# Return the break-even size, without rounding it. If the device is slower at every size, return
+# `np.inf`.
 
 
 # %% tags=["exercise"]
@@ -506,19 +581,22 @@ check(
 )
 
 # %% [markdown] tags=["hint"]
-# Each element saves `slow - fast` seconds. How many are needed to pay for the launch?
+# The device saves `slow - fast` seconds on each element. How many elements are needed to save the
+# time of the launch?
 
 # %% [markdown] tags=["hint"]
-# If an element saves nothing, no number of them will do. Test for that before you divide.
+# If the device saves no time on an element, no size is large enough. Test for that before you
+# divide.
 
 # %% [markdown] tags=["answer"]
-# With a launch of 20 µs and a saving of 1 ns an element, a GPU breaks even at 20,000 elements. If
-# `fast` has to include copies, it often exceeds `slow`, and then no size is large enough.
+# With a launch of 20 µs and a saving of 1 ns for each element, the break-even size is 20,000
+# elements. If `fast` has to include copies, it is often larger than `slow`, and then no size is
+# large enough.
 
 # %% [markdown]
 # You can test this model without a GPU. NumPy has a higher cost per call than a Python loop, and a
-# lower cost per element. A GPU differs from NumPy in the same way. Estimate first, from three
-# measurements.
+# lower cost per element. A GPU differs from NumPy in the same way. We first estimate the break-even
+# size from three measurements, and then measure at several sizes.
 
 
 # %%
@@ -530,7 +608,9 @@ def summing(n):
 
 launch = measure(summing(1)["NumPy"], budget=0.2).median
 slow, fast = (measure(fn, budget=0.2).median / 100_000 for fn in summing(100_000).values())
-print(f"estimated break-even: {launch / (slow - fast):.0f} elements")
+sizes = np.arange(1, 100_000)
+numpy_wins = launch + sizes * fast < sizes * slow
+print("the model says that NumPy wins from", sizes[numpy_wins.argmax()], "elements")
 
 # %%
 sums = sweep(summing, [10, 30, 100, 300, 1000, 3000, 10_000], budget=0.15)
@@ -538,9 +618,10 @@ sums.plot()
 print("first size tried at which NumPy clearly wins:", sums.crossover("NumPy"))
 
 # %% [markdown]
-# The line should cross 1x near the estimate. A factor of two is as close as such a model gets, and
-# close enough to decide with. The next cell makes the same experiment on a GPU, with `x + y`. Read
-# the CuPy column from top to bottom, and find the size at which its time starts to grow.
+# The line should cross 1x near the estimate. Such a simple model can be wrong by a factor of two,
+# which is still good enough for a decision. The next cell makes the same experiment on a GPU, with
+# `x + y`. Read the CuPy column from top to bottom, and find the size at which its time starts to
+# grow.
 
 
 # %%
@@ -570,7 +651,8 @@ recorded(
 #
 # ### Streams and events
 #
-# The device's queue is called a *stream*. Work in one stream runs in order; work in two may overlap.
+# The device's queue is called a *stream*. Work in one stream runs in order. Work in two streams
+# may run at the same time.
 # An *event* is a marker in a stream, which the host or another stream can wait for.
 
 # %% tags=["same"]
@@ -602,8 +684,9 @@ print(mine, ledger)
 # ### Pinned memory
 #
 # A GPU can fetch data only from host memory that the operating system has promised not to move,
-# which is called *pinned*. An ordinary upload is first copied into such a buffer. If you upload from
-# the same array many times, pin it and save that step. It also lets an upload overlap with a kernel.
+# which is called *pinned*. An ordinary upload is first copied into such a buffer. If you upload
+# from the same array many times, pin it and save that step. It also lets an upload overlap with a
+# kernel.
 
 
 # %%
@@ -629,8 +712,8 @@ recorded("cupy_pinned", lambda: sweep(uploading, [10**4, 10**6, 10**7]), size_la
 # ### Copying while computing
 #
 # A GPU can upload, compute and download at the same time, if the work is in different streams and
-# the host's memory is pinned. This function cuts an array into eight parts. It sends them all through
-# one stream, or shares them among three.
+# the host's memory is pinned. This function cuts an array into eight parts. It sends them all
+# through one stream, or shares them among three.
 
 # %%
 busy = cp.ElementwiseKernel(
@@ -682,8 +765,8 @@ recorded(
 
 # %% [markdown]
 # On the H100, three streams are almost twice as fast on large arrays. On the smallest array they
-# gain nothing there, because the time goes into launches. Streams help most when the copies and the kernel take
-# similar times.
+# gain nothing there, because the launches take most of the time. Streams help most when the copies
+# and the kernel take similar times.
 #
 # ### Many kernels in one launch
 #
@@ -719,7 +802,7 @@ def launches_or_graph(n):
 recorded(
     "cupy_graph",
     lambda: sweep(launches_or_graph, [64, 256, 1024, 4096], budget=0.4),
-    size_label="cells along each side",
+    size_label="points along each side",
 )
 
 # %% [markdown]
@@ -765,12 +848,12 @@ if placement(z).kind == "gpu":
 # - `if`, `float`, `print` and indexing with a mask make the host wait. Keep them out of loops.
 # - The pool keeps freed memory. When an intermediate array is too large, work in chunks.
 # - Most array code is limited by bandwidth. Estimate from the two ceilings before you port.
-# - Every launch has a fixed cost. Below the break-even size, stay on the host.
+# - Every launch has a fixed cost. Below the break-even size, compute on the host.
 # - In a timeline, gaps in the GPU's row show that the GPU is waiting for the host.
 #
 # | Message | What it means |
 # |:--|:--|
-# | `OutOfMemoryError: Out of memory allocating ...` | One array did not fit. The size tells you which; look for broadcasting. |
+# | `OutOfMemoryError: Out of memory allocating ...` | One array did not fit. The size tells you which array it was. Look for broadcasting. |
 # | `The truth value of an array with more than one element is ambiguous` | An `if` on a whole array. Use `cp.where`. |
 #
 # **Further reading:** CuPy's pages on

@@ -1,7 +1,7 @@
 # %% [markdown]
 # # 12 · Capstone: one problem, every library
 #
-# **Here is a slow function and six ways to speed it up. Which should you ship?**
+# **Here is a slow function and six ways to speed it up. Which should you use?**
 #
 # In this lesson you will:
 #
@@ -9,12 +9,13 @@
 # - port it to Numba, JAX, TensorFlow and a CUDA kernel;
 # - verify every version, time them all, and decide.
 #
-# *60 minutes. After lessons [04](04_kernels.ipynb), [06](06_tracing_and_xla.ipynb),
+# *80 minutes. After lessons [04](04_kernels.ipynb), [06](06_tracing_and_xla.ipynb),
 # [08](08_tpu_pitfalls.ipynb) and [10](10_onnx_decomposition.ipynb). Do the ports in any order:
-# each one that passes its check joins the race.*
+# each one that passes its check joins the comparison.*
 
 # %% tags=["setup"] runtime="gpu"
 from helpers import (
+    alt_text,
     check,
     compare,
     explore,
@@ -25,7 +26,6 @@ from helpers import (
     recorded,
     rules,
     setup,
-    show,
     sweep,
     terrain,
     to_host,
@@ -55,10 +55,11 @@ numba, jax, tf, parser, ort = map(
 # %% [markdown]
 # ## The problem
 #
-# We want to smooth the bumps out of the terrain, but spare its steepest drops. At each step, every cell
-# moves towards each of its four neighbours. A small difference in height `d` pulls in proportion, and
-# beyond 30 m the pull fades again. The grid is padded with a copy of its edge, so that every cell has four
-# neighbours.
+# We want to smooth the small bumps in the terrain, but keep its cliffs sharp. In each step, every
+# point moves towards the height of each of its four neighbours. We call that movement a *pull*. For
+# a small difference in height `d`, the pull is proportional to `d`. Above 30 m, the pull gets
+# weaker again, so a cliff is hardly changed. The grid is *padded* with a copy of its edge, so that
+# every point has four neighbours.
 
 
 # %% tags=["same"]
@@ -67,7 +68,7 @@ def pull(d):
 
 
 def pulls(p):
-    """The change in each inner cell of a padded grid."""
+    """The change in each inner point of a padded grid."""
     z = p[1:-1, 1:-1]
     return (
         pull(p[:-2, 1:-1] - z)
@@ -86,22 +87,42 @@ def smooth(z, steps=20, xp=np):
 print(pull(np.array([1.0, 30.0, 300.0])).round(2))
 
 
+# %% [markdown]
+# After the smoothing, we shade the land as in lesson 00. The real terrain has no high cliff, so for
+# this picture we dug a pit that is 200 m deep. The chart shows the heights along the dashed line.
+# Look at the walls of the pit, and at the bumps beside it.
+
+
 # %%
 def shade(z):
     north, east = np.gradient(z, 90)
     return (0.7 + 0.5 * east + 0.5 * north) / np.sqrt(1 + east**2 + north**2)
 
 
+# %% tags=["figure"]
 def smoothed(steps=20):
-    corner = terrain(200)
-    show({"as measured": shade(corner), f"after {steps} steps": shade(smooth(corner, steps))})
+    before = terrain(120)
+    before[35:85, 40:80] -= 200
+    lands = {"before": before, f"after {steps} steps": smooth(before, steps)}
+    _, (*maps, chart) = plt.subplots(1, 3, figsize=(9.5, 3), width_ratios=[1, 1, 1.7])
+    for ax, (name, land), colour in zip(maps, lands.items(), ["C1", "C0"], strict=True):
+        ax.imshow(shade(land), cmap="gray", vmin=0.2, vmax=1)
+        ax.axhline(60, color=colour, linestyle="--")
+        ax.set(title=name, xticks=[], yticks=[])
+        chart.plot(land[60], color=colour, label=name)
+    chart.set(xlabel="column", ylabel="height (m)")
+    chart.legend(loc="lower center", bbox_to_anchor=(0.5, 1), ncols=2)
+    alt_text(
+        f"Shaded land with a rectangular pit, before and after {steps} steps, and the heights along "
+        "a line through the pit. Smoothing removes the bumps, and the pit's walls stay steep."
+    )
 
 
 explore(smoothed, steps=(0, 60, 5))
 
 # %% [markdown]
-# What one cell gains, its neighbour loses. So the peaks come down, and the mean must not move. A
-# property like that is a test which needs no second implementation.
+# When one point gains height, its neighbour loses the same amount. So the peaks get lower, but the
+# mean height must stay the same. You can test a property like this without a second implementation.
 
 # %% tags=["same"]
 for land in (terrain(200), smooth(terrain(200))):
@@ -111,8 +132,9 @@ assert np.isclose(land.mean(), terrain(200).mean())
 # %% [markdown]
 # ## Profile, then estimate
 #
-# The job is 20 steps, then the shading. Before you port anything, find out which part matters. We
-# use a 512 × 512 grid so that the lesson stays quick. Raise `N` later if you like.
+# The whole job is 20 steps of smoothing, and then the shading. Before you port anything, *profile*
+# the job: measure which part takes the time. We use a 512 × 512 grid so that the lesson stays
+# quick. You can make `N` larger later.
 
 # %%
 N = 512
@@ -121,11 +143,14 @@ for name, fn in {"smooth": smooth, "shade": shade}.items():
     print(f"{name:<7}{measure(lambda fn=fn: fn(z), budget=0.3).median * 1000:7.1f} ms")
 
 # %% [markdown]
-# So `shade` stays as it is, until smoothing is about as cheap. How cheap could that be? A perfectly
-# fused step reads and writes each float32 cell once, which is 8 bytes, and does about 28 operations
-# on it. Hold that against lesson 03's two ceilings. One core does the copying here, so we
-# generously multiply by the number of cores. We want the most that this machine can do, so for once
-# we take the fastest samples. The result is the ceiling as a time: the best that we can hope for.
+# The smoothing takes nearly all the time, so we leave `shade` as it is. How fast could the
+# smoothing be? A perfectly fused step reads and writes each float32 point once, which is 8 bytes,
+# and does about 28 operations on it. Lesson 03's two ceilings turn those numbers into a shortest
+# possible time, which we call the *ceiling* here too.
+#
+# We want the most that this machine can do, so the estimate is optimistic in two ways. It measures
+# the bandwidth of one core, and multiplies that by the number of cores. And it uses the fastest
+# samples, and not the median.
 
 # %%
 grid, copy = np.ones((2, N, N), dtype=np.float32)
@@ -138,8 +163,9 @@ print(f"{bandwidth / 1e9:.0f} GB/s and {arithmetic / 1e9:.0f} billion operations
 print(f"estimate: no CPU version will get far below {ceiling * 1000:.1f} ms")
 
 # %% [markdown]
-# The gap between that and NumPy's time is the prize. The cheapest slice of it is float32. We decide
-# now what "right" means: within a millimetre of NumPy in float64.
+# NumPy is far slower than this limit, so there is a lot to gain. The easiest first step is to use
+# float32. That changes the results a little, so we decide now what "right" means: within one
+# millimetre of NumPy's result in float64.
 
 # %% tags=["same"]
 reference = smooth(z)
@@ -147,25 +173,61 @@ narrow = smooth(z.astype(np.float32))
 print(narrow.dtype, np.abs(narrow - reference).max() < 0.001)
 
 # %% [markdown]
-# Each entry of `ports` will be a function that prepares one version. It returns two things: how to
-# move a NumPy grid to that library, and how to smooth it there. (Called on an array, `np.float32`
-# converts it.) Three versions need no new code.
+# We will collect the versions in a dict called `ports`. Each exercise adds one when its check
+# passes. These versions need no work from you:
+#
+# | Version | What it runs |
+# |:--|:--|
+# | NumPy float64 | `smooth(z)`, the baseline |
+# | NumPy float32 | `smooth(z)`, on a float32 grid |
+# | CuPy arrays | `smooth(z, xp=cp)`, on a float32 grid on the device |
+# | JAX, step by step | One step, fused by `jax.jit`. A Python loop calls it 20 times |
 
-# %% tags=["same"]
+# %% tags=["given"]
+# Each value prepares one version, and returns two functions. The first moves a NumPy grid to that
+# library and dtype. The second smooths it there.
 ports = {
     "NumPy float64": lambda: (np.float64, smooth),
     "NumPy float32": lambda: (np.float32, smooth),
-    "CuPy arrays": lambda: (lambda z: cp.asarray(z, cp.float32), lambda z: smooth(z, xp=cp)),
+    "CuPy arrays": lambda: (
+        lambda z: cp.asarray(z, cp.float32),
+        lambda z: smooth(z, xp=cp),
+    ),
 }
-list(ports)
+
+
+def step_by_step():
+    one_step = jax.jit(lambda z: smooth(z, 1, xp=jax.numpy))
+
+    def run(z):
+        for _ in range(20):
+            z = one_step(z)
+        return z
+
+    return jax.numpy.float32, run
+
+
+if jax:
+    ports["JAX, step by step"] = step_by_step
+
+
+def contenders(z, names):
+    """For `compare`: each of these versions, with `z` already in its own memory."""
+    fns = {}
+    for name in names:
+        move, run = ports[name]()
+        fns[name] = functools.partial(run, move(z))
+    return fns
+
 
 # %% [markdown]
 # ## Port and verify
 #
 # ### Exercise 1: Numba
 #
-# For Numba we go back to loops, which it compiles into one pass. This first attempt at a step saves
-# memory by working in the padded grid itself. It is close, but not within a millimetre:
+# For Numba we write loops again, and Numba compiles them into one pass over the grid. This first
+# attempt at a step saves memory by working in the padded grid itself. Its result is close, but not
+# within a millimetre:
 
 
 # %% tags=["same"]
@@ -179,13 +241,17 @@ def step_broken(p):
 
 
 patch = terrain(12)
-print(f"off by {np.abs(step_broken(np.pad(patch, 1, mode='edge')) - smooth(patch, 1)).max():.1f} m")
+print(
+    f"wrong by {np.abs(step_broken(np.pad(patch, 1, mode='edge')) - smooth(patch, 1)).max():.1f} m"
+)
 
 # %% [markdown]
-# The next cell has the plumbing. It pads once, swaps between two buffers, and hands your step to
-# `numba.njit`, which compiles a function at its first call. `pull32` is `pull` with one division
-# and float32 constants: in Numba, a plain `0.2` is a float64, and would widen everything.
-# `fastmath` lets the compiler reorder arithmetic.
+# The next cell has the code around your step. `with_numba` pads the grid once, and then uses two
+# arrays in turn as the input and the output. It gives your step to `numba.njit`, which compiles a
+# function at its first call. `fastmath` lets the compiler change the order of the arithmetic.
+#
+# `pull32` is `pull` with only one division, and with float32 constants. In Numba, a plain `0.2` is
+# a float64, and would turn the whole calculation into float64.
 
 # %%
 if numba:
@@ -212,8 +278,9 @@ def with_numba(step):
 
 
 # %% [markdown]
-# Find the fault in `step_broken`, and write a step that sets each inner cell of `out` (which holds
-# old values) to its new height, from `p`. Use `pull32`. Make the outer loop a `numba.prange`, which
+# Find the fault in `step_broken`. Then write a step that reads the padded grid `p`, and sets each
+# inner point of `out` to its new height. (`out` starts with values that you cannot use.) Call
+# `pull32`, and add no decorator. In the outer loop, write `numba.prange` in place of `range`, which
 # shares the rows among your cores.
 
 
@@ -236,7 +303,7 @@ def _run_loops(step, z):
     with rules.call_log() as calls:
         step(p, np.zeros_like(p))  # as plain Python first, where errors are easy to read
     assert np.array_equal(p[1:-1, 1:-1], z), (
-        "your step writes into `p`, so later cells see neighbours that have already moved."
+        "your step writes into `p`, so later points see neighbours that have already moved."
     )
     assert not calls["pull"], (
         "Numba cannot call `pull` or `pulls`, which are plain Python. Use `pull32`."
@@ -264,22 +331,36 @@ elif check(
     ports["Numba"] = lambda step=step_loops: (np.float32, with_numba(step))
 
 # %% [markdown] tags=["hint"]
-# By the time that `step_broken` reaches a cell, what has happened to its northern neighbour?
+# By the time that `step_broken` reaches a point, what has happened to its northern neighbour?
 
 # %% [markdown] tags=["hint"]
 # Read only from `p`, and assign `here` plus the four pulls to `out[i, j]`. Return nothing.
 
 # %% [markdown] tags=["answer"]
-# Array code reads all the old values before it writes any, and loops must be told to. With `prange`,
-# the in-place version would be lesson 04's race as well. The padding keeps `if` out of the inner
-# loop, which lets the compiler work on eight or more cells at once.
+# Array code reads all the old values before it writes any new ones. With loops, you need a second
+# array to get the same effect. With `prange`, the in-place version would also have a data race, as
+# in lesson 04. Because of the padding, the inner loop needs no `if`, so the compiler can work on
+# eight or more points at once.
 
 # %% [markdown]
 # ### Exercise 2: JAX
 #
-# `smooth(z, xp=jax.numpy)` would work, but `jax.jit` would unroll its loop into 20 copies. Keep the loop in
-# the graph with `jax.lax.fori_loop(0, steps, body, z)`, which calls `body(i, z)` for each step and
-# passes the result on. You can reuse `pulls`. The check applies `jax.jit`.
+# The version "JAX, step by step" returns to Python after every step. If you compile all of `smooth`
+# instead, `jax.jit` unrolls its loop into 20 copies, as in lesson 08. `jax.lax.fori_loop` keeps a
+# loop in the graph. This example adds 3, 4 and 5 to 100:
+
+
+# %%
+def add_index(i, total):
+    return total + i
+
+
+if jax:
+    print(jax.lax.fori_loop(3, 6, add_index, 100))
+
+# %% [markdown]
+# Write the smoothing for a JAX array, so that its graph does not grow with `steps`. You can use any
+# function from above. The check applies `jax.jit` for you.
 
 
 # %% tags=["exercise"]
@@ -316,10 +397,12 @@ elif check(
     )
 
 # %% [markdown] tags=["hint"]
-# `body` is the inside of `smooth`'s loop, as a function that returns the new `z`.
+# `fori_loop` passes the result of each call to the next call. Here, the value that is passed on is
+# the grid.
 
 # %% [markdown] tags=["hint"]
-# `jax.numpy.pad` takes the same arguments as `np.pad`. `body` must accept `i`, though it ignores it.
+# Write a function of `i` and `z` that returns the grid after one step, and ignores `i`.
+# `jax.numpy.pad` takes the same arguments as `np.pad`.
 
 # %% [markdown] tags=["answer"]
 # `pulls` uses only slices and arithmetic, so it works on any library's arrays. The same function
@@ -328,8 +411,18 @@ elif check(
 # %% [markdown]
 # ### Exercise 3: TensorFlow with XLA
 #
-# The same again. A loop over `tf.range(steps)` stays in the graph, and the padding is
-# `tf.pad(z, [[1, 1], [1, 1]], mode="SYMMETRIC")`. The check applies `tf.function(jit_compile=True)`.
+# `tf.pad` has no mode called `"edge"`. It has three other modes, and it needs a pair
+# `[before, after]` for each axis. Here each mode adds three numbers before a row, and two after it:
+
+# %%
+if tf:
+    for mode in ("CONSTANT", "REFLECT", "SYMMETRIC"):
+        print(f"{mode:<10}", tf.pad([1, 2, 3, 4], [[3, 2]], mode=mode).numpy())
+
+# %% [markdown]
+# Write the smoothing for a tensor, with the same results at the edges as `smooth`. Its graph must
+# not grow with `steps`: lesson 06 showed how to keep a loop in the graph. You can use `pulls`. The
+# check applies `tf.function(jit_compile=True)` for you.
 
 
 # %% tags=["exercise"]
@@ -361,7 +454,7 @@ elif check(
         "the edges are pulled towards 0. Which mode gives a copy of the edge?": (
             lambda z, steps: [z := z + pulls(np.pad(z, 1)) for _ in range(steps)][-1]
         ),
-        '"REFLECT" skips the edge cell, and we want a copy of it.': (
+        '"REFLECT" skips the edge point, and we want a copy of it.': (
             lambda z, steps: [z := z + pulls(np.pad(z, 1, "reflect")) for _ in range(steps)][-1]
         ),
     },
@@ -372,20 +465,22 @@ elif check(
     )
 
 # %% [markdown] tags=["hint"]
-# Copy `smooth`, and change two things.
+# Look only at the numbers next to the original row. Which mode gives a copy of the edge there?
 
 # %% [markdown] tags=["hint"]
-# `range` becomes `tf.range`, and `xp.pad` becomes the `tf.pad` call above.
+# Loop over `tf.range(steps)`. To add one point on each side of both axes, pass `[[1, 1], [1, 1]]`
+# to `tf.pad`.
 
 # %% [markdown] tags=["answer"]
-# For a padding of one cell, a mirror image that includes the edge is a copy of the edge. JAX and
-# TensorFlow both hand this to XLA, so expect similar times.
+# For a padding of one point, a mirror image that includes the edge is a copy of the edge. JAX and
+# TensorFlow both compile this function with XLA, so expect similar times.
 
 # %% [markdown]
 # ### Exercise 4: one CUDA kernel
 #
-# CuPy's array version launches some 30 kernels a step. Here is a frame for doing it in one. It needs no
-# padding: at an edge, a cell takes itself as its missing neighbour.
+# CuPy's array version launches about 30 kernels in each step. The next cell has the outline of a
+# kernel that does a whole step in one launch. It needs no padding: at an edge, a point uses its own
+# height in place of the missing neighbour.
 
 # %%
 FRAME = r"""
@@ -414,8 +509,8 @@ def with_kernel(body):
 
 
 # %% [markdown]
-# Return the lines of C that take the place of `BODY`, and set `out[i]`. (`__device__` marks a function
-# that a kernel can call.)
+# Return the lines of C that take the place of `BODY`, and set `out[i]`. (`__device__` marks a
+# function that a kernel can call.)
 
 
 # %% tags=["exercise"]
@@ -438,7 +533,7 @@ def _run_kernel(body, z):
         "set `out[i]` to the old height plus the pulls of four neighbours."
     )
     assert right.all(), (
-        "the inner cells are right, but cells at the edge are not. Each must be set, and must "
+        "the inner points are right, but points at the edge are not. Each must be set, and must "
         "use its own height in place of a missing neighbour."
     )
     return result
@@ -465,13 +560,14 @@ if check(
 # Then `out[i]` is `z[i]` plus four calls of `pull`, each on a neighbour minus `z[i]`.
 
 # %% [markdown] tags=["answer"]
-# A cell that is its own neighbour has `d = 0`, and feels no pull, just as with the padding. The steps
-# stay separate launches, because every cell must finish one before any starts the next.
+# A point that is its own neighbour has `d = 0`, and feels no pull, just as with the padding. The
+# steps stay separate launches, because every point must finish one before any starts the next.
 
 # %% [markdown]
 # ### ONNX Runtime
 #
-# The last port is given: one step as a graph, written by a loop over the four neighbours.
+# The last port is written for you. It builds one step as an ONNX graph, and runs that graph 20
+# times.
 
 
 # %% tags=["given"]
@@ -507,46 +603,41 @@ if parser and ort:
 # %% [markdown]
 # ## Measure
 #
-# `compare` holds every result against the first, NumPy in float64, before it times anything. Each
-# version gets its input ready in its own memory.
+# `compare` first checks every result against the baseline, NumPy in float64, and then it times the
+# versions. Each version's input is already in that version's own memory. The comparison can take
+# more than ten seconds, because several versions must be compiled.
 
 # %% tags=["predict"] name="difference"
 predict(
     "On a CPU, what will make the most difference?",
     ["Whether the operations are fused", "Whether it is a deep-learning library", "The dtype"],
     answer="Whether the operations are fused",
-    why="float32 halves the bytes, which is worth a few times at most. Fusion removes some 30 passes over memory from every step. "
-    "How much that gains depends on who does it: Numba, XLA or you.",
+    why="float32 halves the bytes, which makes the code a few times faster at most. Fusion removes "
+    "about 30 passes over memory from every step. Numba, XLA and your own kernel all fuse, but "
+    "they do not all gain the same amount.",
 )
 
 
 # %%
-def contenders(z, names):
-    fns = {}
-    for name in names:
-        move, run = ports[name]()
-        fns[name] = functools.partial(run, move(z))
-    return fns
-
-
-race = compare(contenders(z, ports), budget=4, rtol=0, atol=0.001)
-race
+comparison = compare(contenders(z, ports), budget=4, rtol=0, atol=0.001)
+comparison
 
 # %% [markdown]
-# The warning about dtypes is right, and here we mean it: float32 is part of the bargain. If ONNX
-# Runtime lands near NumPy float32, that is because it fuses only the patterns that it knows, as
-# lesson 11 shows. NumPy's own time can be twice what you profiled: its temporaries cost more when
-# the operating system has to supply fresh memory for each.
+# The warning about dtypes is correct, but here we chose float32 on purpose. ONNX Runtime may be no
+# faster than NumPy in float32, and lesson 11 explains why. NumPy's own time can be twice the time
+# that you profiled, because its temporary arrays cost more when the operating system has to supply
+# new memory for each one.
 #
-# If your data starts and ends in NumPy, each version also pays for getting it there and back.
-# `to_host` downloads from any library.
+# If your data starts and ends in NumPy, each version also needs time to move the data there and
+# back. The next chart adds that time, and shows the ceiling as a dashed line. (`to_host` downloads
+# from any library.)
 
 # %%
-timed = race.table.dropna(subset="seconds")
+timed = comparison.table.dropna(subset="seconds")
 moves = [ports[name]()[0] for name in timed["name"]]
 copies = [measure(lambda move=move: to_host(move(z)), budget=0.05).median for move in moves]
 
-ax = race.plot()
+ax = comparison.plot()
 ax.plot(timed["seconds"] + copies, timed.index, "|", color="C2", ms=10, mew=2, label="with copies")
 ax.axvline(ceiling, color="0.4", linestyle="--", label="CPU ceiling (estimate)")
 ax.set_xlim(left=min(ceiling, timed["seconds"].min()) / 2)
@@ -554,9 +645,9 @@ ax.legend(loc="lower right", bbox_to_anchor=(1, 1), ncols=2)
 plt.show()
 
 # %% [markdown]
-# On a GPU, the answer depends on the size too. The next cell compares the GPU versions with NumPy and
-# Numba, without copies. Our recording uses the course's answers to exercises 1 and 4. If you have a
-# GPU, the cell times your own answers, and takes up to 40 seconds.
+# On a GPU, the answer depends on the size too. The next cell compares the GPU versions with NumPy
+# and Numba, without copies. Our recording uses the course's answers to exercises 1 and 4. If you
+# have a GPU, the cell times your own answers, and takes up to 40 seconds.
 
 
 # %%
@@ -569,42 +660,44 @@ def over_sizes():
     )
 
 
-recorded("capstone", over_sizes, size_label="cells along each side")
+recorded("capstone", over_sizes, size_label="points along each side")
 
 # %% [markdown]
-# Here is what the H100 recording shows at 1,024 cells along each side. NumPy uses float64, and the
+# Here is what the H100 recording shows at 1,024 points along each side. NumPy uses float64, and the
 # others use float32.
 #
-# - The kernel of exercise 4 is **3,660 times faster than NumPy**. That is true, but it is not a fair
-#   comparison: NumPy uses one core, and does not fuse.
+# - The kernel of exercise 4 is **3,660 times faster than NumPy**. That is true, but it is not a
+#   fair comparison: NumPy uses one core, and does not fuse.
 # - The fair baseline is the best CPU version. The kernel is **21 times faster than Numba** on that
 #   machine's 16 cores.
-# - CuPy's array code is **slower than Numba** at this size, though it runs on an H100. It takes about 12 ms at
-#   every size up to 1,024, because it launches some 600 kernels. The kernel version launches 20.
+# - CuPy's array code is **slower than Numba** at this size, though it runs on an H100. It takes
+#   about 12 ms at every size up to 1,024, because it launches some 600 kernels. The kernel version
+#   launches 20.
 #
-# With the two CPU cores of Colab, Numba is much slower, and a T4 gives other ratios too.
-# The method stays the same: give the CPU
-# its best version before you judge the GPU.
+# With the two CPU cores of Colab, Numba is much slower, and a T4 gives other ratios too. The method
+# stays the same: find the best CPU version before you judge the GPU.
 #
 # ## Decide
 #
 # Go back to the chart of your own machine, with the dashed ceiling, and ask four questions.
 #
-# 1. **How close is the best CPU version to the ceiling?** Within a few times, stop tuning. Divisions
-#    are slower than the estimate assumes. A GPU can be faster than this ceiling. If a CPU version is
-#    faster than the ceiling, the machine was busy during the estimate.
+# 1. **How close is the best CPU version to the ceiling?** If it takes only a few times as long,
+#    stop tuning, because divisions are slower than the estimate assumes. A GPU can be faster than
+#    this ceiling. If a CPU version is faster than the ceiling, the machine was busy during the
+#    estimate.
 # 2. **How often will it be called?** The crosses are first calls. For a single run on a small grid,
-#    plain NumPy may finish before a compiler has.
-# 3. **What is left?** Once smoothing costs about as much as `shade`, a further 10x in it cannot even
-#    halve the job.
+#    plain NumPy may finish before a compiler has finished compiling.
+# 3. **What is left?** When the smoothing takes about as long as `shade`, making it another 10 times
+#    faster cannot even halve the time of the whole job.
 # 4. **Who must maintain it?** Six lines of Numba need no GPU, no driver and no second language.
 #
-# "Stay on the CPU" is a good verdict when the evidence supports it.
+# "Stay on the CPU" is a good decision when the evidence supports it.
 #
 # ## Your own function
 #
-# Replace the first three definitions, and run the cell. `print(mine.report())` gives the report
-# as Markdown, to paste wherever the decision is made.
+# Use the next cell as a template for your own code. Replace `original`, `candidate` and `x`, and
+# run it. `print(mine.report())` gives the report as Markdown, which you can paste into an issue or
+# a message.
 
 
 # %%
@@ -622,22 +715,24 @@ mine = compare({"original": lambda: original(x), "candidate": lambda: candidate(
 mine.report()
 
 # %% [markdown]
-# `mine.save("mine.json")` keeps the result with its machine, and `load`, from `helpers`, opens it
-# again: a way to bring a Colab run home.
+# `mine.save("mine.json")` saves the result with a description of the machine. `load`, from
+# `helpers`, opens that file again. In this way you can look at a result from Colab on your own
+# computer.
 #
 # ## What to remember
 #
-# - Profile, estimate, port, verify, measure, decide. Fix the tolerance before you port.
+# - Profile, estimate, port, verify, measure, decide. Choose the tolerance before you port.
 # - For chains of elementwise work, fusion is the first big gain. Fused versions can still differ by
-#   a few times, so race them.
+#   a few times, so compare them.
 # - Count the first call, the copies, and the part that you did not speed up.
 #
 # | Message | What it means |
 # |:--|:--|
 # | `TypingError` from Numba | It met something that it cannot compile, such as the plain Python `pull`. |
-# | `... does not agree with 'NumPy float64'` | A port is off by more than a millimetre. The index tells you if it is at an edge. |
+# | `... does not agree with 'NumPy float64'` | A port is wrong by more than a millimetre. The index tells you if it is at an edge. |
 #
 # **Further reading:** Numba's
 # [performance tips](https://numba.readthedocs.io/en/stable/user/performance-tips.html).
 #
-# **Next:** [13 · Beyond one device](13_beyond_one_device.ipynb). On Binder, shut this kernel down first.
+# **Next:** [13 · Beyond one device](13_beyond_one_device.ipynb). On Binder, shut this kernel down
+# first.

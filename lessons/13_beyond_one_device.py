@@ -6,11 +6,12 @@
 # In this lesson you will:
 #
 # - compute on an array that is never whole in memory;
-# - run a stencil on pieces of it, and prove that no seams are left;
+# - run a stencil on pieces of it, and prove that the result is right where the pieces meet;
 # - choose the size of the pieces;
-# - send the same code to a cluster or a GPU, and label what comes back.
+# - send the same code to a cluster or a GPU, and label the result.
 #
-# *45 minutes. After [lesson 12](12_capstone.ipynb). Without a GPU, you see one timing from our recordings.*
+# *60 minutes. After [lesson 12](12_capstone.ipynb). Without a GPU, you see one timing from our
+# recordings.*
 
 # %% tags=["setup"] runtime="gpu"
 from helpers import (
@@ -31,10 +32,12 @@ from helpers import (
 setup("dask", "distributed", "xarray", "cupy")
 
 # %% [markdown]
-# Here is the capstone's smoothing again. It is a stencil, so each new cell needs the cells around
-# it. It will not change in this lesson.
+# Here is the smoothing from lesson 12 again. It is a stencil: the new height of each point depends
+# on the points around it. We will not change this function in this lesson.
 
 # %%
+import tracemalloc
+
 import dask
 import dask.array as da
 import matplotlib.pyplot as plt
@@ -50,15 +53,26 @@ def smooth(z, steps):
 
 
 # %% [markdown]
-# ## An array that is not there yet
+# ## An array in chunks
 #
-# A Dask array is a grid of ordinary arrays, called *chunks*, with a recipe for making each one. At
-# work the recipe reads part of a file. Ours cuts its part from the terrain, mirrored over and over.
-# `map_blocks` calls a function once for each chunk (Dask also says *block*), and `meta` is a sample
-# of what that function returns, from which Dask takes the array type and the dtype.
+# If an array is too large for memory, you can work on one piece at a time. Dask does that for you.
+# A Dask array is made of ordinary arrays, called *chunks* (Dask also says *blocks*). It has most of
+# NumPy's methods, and `da` has most of NumPy's functions, such as `da.sqrt`, `da.where` and
+# `da.stack`. Here `from_array` cuts the terrain into chunks of at most 200 × 200 points:
+
+# %% tags=["same"]
+pieces = da.from_array(terrain(), chunks=200)
+print("shape:", pieces.shape)
+print("heights and widths of the chunks:", pieces.chunks)
+
+# %% [markdown]
+# A very large array cannot start as one NumPy array. So Dask can also make each chunk with a
+# function, which usually reads one part of a file. The next cell defines `grid(n, side)`: an n × n
+# terrain in chunks of `side` × `side` points. It makes each chunk from mirrored copies of our
+# terrain. You do not need to read it yet.
 
 
-# %%
+# %% tags=["given"]
 def read(tile, rows, columns):
     return tile[np.ix_(np.arange(*rows) % tile.shape[0], np.arange(*columns) % tile.shape[1])]
 
@@ -68,7 +82,6 @@ def read_chunk(tile, block_info):
     return read(tile, rows, columns)
 
 
-# %%
 def grid(n, side, recipe=read_chunk, **options):
     """An n x n terrain, in chunks of side x side."""
     land = terrain().astype(np.float32)
@@ -80,37 +93,65 @@ def grid(n, side, recipe=read_chunk, **options):
 
 # %% tags=["predict"] name="chunks_built"
 predict(
-    "`huge = grid(20_000, 1000)` is 1.6 GB in 400 chunks. How many get built by `huge.max()`?",
+    "`huge = grid(20_000, 1000)` is 1.6 GB in 400 chunks. How many chunks does `huge.max()` make?",
     ["All 400 at once", "All 400, a few at a time", "None"],
     answer="None",
-    why="It only adds to the recipe. No chunk is made until you ask for the result.",
+    why="It only notes what must be done. No chunk is made until you ask for the result.",
 )
 
 # %% tags=["same"]
 huge = grid(20_000, 1000)
 print(f"{huge.nbytes / 1e9} GB in {huge.npartitions} chunks")
 top = huge.max()
-print("still a Dask array:", isinstance(top, da.Array))
-print("computed:", top.compute())
+print("the result is of type", type(top).__name__)
+
+# %% tags=["claim"]
+with rules.dask_computations() as computations:
+    assert isinstance(huge.max(), da.Array)
+assert not computations
 
 # %% [markdown]
-# Dask is *lazy*: an operation only writes down *tasks*, function calls to be made later.
-# `.compute()` hands them to a *scheduler*, which runs them, by default on one thread for each core,
-# and drops each chunk once nothing needs it. Two habits follow. Time the `.compute()`, or you time
-# only the writing down. And compute small things: `huge.compute()` would ask for all 1.6 GB at once.
-# There is also a function, `dask.compute`, which takes several lazy values.
+# That result is not a number yet. Dask is *lazy*: an operation only makes a list of *tasks*, which
+# are function calls to be made later. `.compute()` gives the tasks to a *scheduler*. By default,
+# the scheduler runs them on one thread for each core, and frees each chunk when no task needs it
+# any more.
+#
+# How much memory does that save? `tracemalloc`, from Python's standard library, measures the most
+# memory that was in use at one time. We use two threads here. The next cell can take ten seconds.
+
+
+# %%
+def with_peak_memory(fn):
+    tracemalloc.start()
+    try:
+        return fn(), tracemalloc.get_traced_memory()[1]
+    finally:
+        tracemalloc.stop()
+
+
+highest, peak = with_peak_memory(lambda: top.compute(num_workers=2))
+print(f"highest point: {highest} m")
+print(f"the array has {huge.nbytes / 1e6:,.0f} MB, and the computation needed {peak / 1e6:.0f} MB")
+assert peak < huge.nbytes / 10
+
+# %% [markdown]
+# Because Dask is lazy, remember two things. When you time Dask, include the `.compute()`, or you
+# time only the making of the list. And compute only small results: `huge.compute()` would need all
+# 1.6 GB at once.
 #
 # ### Exercise 1: one pass
 #
-# Nothing is kept between two calls of `.compute()`, so this reads the whole grid twice:
-# `z.min().compute(), z.max().compute()`. Return the same two numbers, but **make each chunk only
-# once**, and never hold the whole grid.
+# Dask keeps nothing between two calls of `.compute()`. So `z.min().compute(), z.max().compute()`
+# makes every chunk twice. Return the same two numbers, but **make each chunk only once**. Never
+# hold the whole grid in memory. Use **one computation** for all the chunks, and not a loop over
+# them, so that the scheduler can use every core.
 
 
 # %% tags=["exercise"]
 def extremes(z):
     # BEGIN SOLUTION
-    return dask.compute(z.min(), z.max())
+    lowest, highest = da.stack([z.min(), z.max()]).compute()
+    return lowest, highest
     # END SOLUTION
 
 
@@ -145,22 +186,29 @@ check(
 # The scheduler can share a chunk between two results only if it gets both at the same time.
 
 # %% [markdown] tags=["hint"]
-# `dask.compute(a, b)` takes any number of lazy values, and returns a tuple.
+# `z.min()` and `z.max()` are lazy arrays. Join them into one lazy array with `da.stack`, and
+# compute that.
 
 # %% [markdown] tags=["answer"]
-# Each chunk is made, reduced both ways, and dropped. When the recipe is a slow read or 20 steps of
-# smoothing, that halves the work. Build everything that you want to know, and compute once.
+# Each chunk is made, used for both reductions, and freed. If making a chunk needs a slow read or 20
+# steps of smoothing, this halves the work. `dask.compute(z.min(), z.max())` does the same, and also
+# works for results of different shapes.
 
 # %% [markdown]
 # ## Seams
 #
-# A maximum needs only the chunk itself. A stencil needs neighbours, and at a chunk's border they
-# belong to another chunk. So each chunk borrows a rim of cells, its *halo*. `map_overlap` adds the
-# halo, calls your function, and trims the halo off again. The halo's width is its `depth`.
+# A maximum needs only the chunk itself. A stencil needs neighbours, and at the border of a chunk
+# some neighbours are in another chunk. Without them, the result has *seams*: lines of wrong values
+# where the chunks meet.
+#
+# So each chunk gets a copy of the points around it, which is called its *halo*. `map_overlap` adds
+# the halo, calls your function on each chunk, and removes the halo again. The width of the halo is
+# its `depth`. `meta` is an example of what your function returns, from which Dask takes the array
+# type and the dtype.
 
 # %% tags=["figure"]
 fig, axes = plt.subplots(1, 3, figsize=(8, 3))
-titles = ["1. One chunk of nine", "2. Add a halo of depth 2", "3. Smooth, and trim"]
+titles = ["1. One chunk of nine", "2. Add a halo of depth 2", "3. Smooth, then remove the halo"]
 for ax, title, halo, colour in zip(axes, titles, [0, 2, 0], ["C0", "C0", "C2"], strict=True):
     ax.add_patch(plt.Rectangle((6 - halo, 6 - halo), 6 + 2 * halo, 6 + 2 * halo, color="C1"))
     ax.add_patch(plt.Rectangle((6, 6), 6, 6, color=colour))
@@ -170,17 +218,17 @@ for ax, title, halo, colour in zip(axes, titles, [0, 2, 0], ["C0", "C0", "C2"], 
     ax.set(title=title, aspect="equal")
     ax.axis("off")
 alt_text(
-    "Three grids of nine chunks. First the middle chunk is marked. Then it has a rim two "
-    "cells deep, borrowed from its neighbours. Last, it is smoothed and the rim is gone."
+    "Three grids of nine chunks. First the middle chunk is marked. Then it has a halo two "
+    "points deep, copied from its neighbours. Last, it is smoothed and the halo is gone."
 )
 
 # %% tags=["predict"] name="halo"
 predict(
-    "Each step looks one cell away. How deep must the halo be for 4 steps?",
+    "Each step uses the neighbours one point away. How deep must the halo be for 4 steps?",
     ["1", "4", "8"],
     answer="4",
-    why="The halo's outermost cells lack a neighbour, so the first step gets them wrong. Each "
-    "further step carries that error one cell inwards.",
+    why="The halo's outermost points lack a neighbour, so the first step gets them wrong. Each "
+    "further step carries that error one point inwards.",
 )
 
 
@@ -192,7 +240,7 @@ def seams(depth=1):
     _, ax = plt.subplots(figsize=(5, 3.6))
     picture = ax.imshow(np.ma.masked_equal(error, 0), norm="log", vmin=1e-4, vmax=10)
     plt.colorbar(picture, label="error in metres (white: none)")
-    ax.set(title=f"4 steps, depth {depth}: {np.count_nonzero(error)} cells differ")
+    ax.set(title=f"4 steps, depth {depth}: {np.count_nonzero(error)} points differ")
     ax.grid(False)
     alt_text(f"Map of the error, which lies along the chunks' borders. {ax.get_title()}.")
 
@@ -200,12 +248,13 @@ def seams(depth=1):
 explore(seams, depth=(0, 5))
 
 # %% [markdown]
-# The seams fade before they vanish, so a picture of the smoothed land would not give them away.
-# Compare with the whole result, on a grid small enough to have one.
+# As the halo gets deeper, the errors become very small before they disappear. You could not see
+# them in a picture of the smoothed land. So compare with the result for the whole grid, at a size
+# that fits in memory.
 #
-# `boundary` says what halo to invent at the outer edge of the grid, where there is nothing to borrow.
-# `"none"` invents nothing, and leaves the edge to your function, as on the whole grid. Test with a
-# size that the chunks do not divide.
+# At the outer edge of the grid, there are no neighbours to copy. `boundary` says what halo Dask
+# should add there. `"none"` adds no halo, so your function handles the edge just as it does on the
+# whole grid. Test with a grid whose size is not a multiple of the chunk size.
 
 
 # %% tags=["same"]
@@ -216,13 +265,13 @@ def smooth_chunks(z, steps):
 whole = smooth(terrain(450).astype(np.float32), 20)
 chunked = smooth_chunks(grid(450, 200), 20).compute()
 assert np.array_equal(chunked, whole)
-print(f"{np.count_nonzero(chunked != whole)} of {whole.size:,} cells differ")
+print(f"{np.count_nonzero(chunked != whole)} of {whole.size:,} points differ")
 
 # %% [markdown]
 # ### Exercise 2: two faults
 #
-# `slope` smooths the land and then measures its steepness. The chunked version below runs without
-# complaint, and is wrong in two different places.
+# `slope` smooths the land and then measures its steepness. The chunked version below raises no
+# error, but it is wrong in two different places.
 
 
 # %% tags=["same"]
@@ -239,7 +288,8 @@ wrong = np.abs(slope_chunks_broken(small, 2).compute() - slope(small.compute(), 
 print("rows that are mostly wrong:", np.flatnonzero(wrong.mean(axis=1) > 0.5))
 
 # %% [markdown]
-# Make it equal `slope` on the whole grid, with the shallowest halo that will do. Return a Dask array.
+# Make the result equal to `slope` on the whole grid, with the smallest depth that is enough. Keep
+# the grid in chunks, and return a lazy Dask array: do not compute anything.
 
 
 # %% tags=["exercise"]
@@ -262,14 +312,14 @@ def _without_seams(slope_chunks, z, steps):
     wrong = np.abs(result - slope(z, steps)) > 1e-9
     if wrong.mean() < 0.9:  # beyond that the fault is not at the borders
         assert not wrong[8:-8, 8:-8].any(), (
-            "there are seams between the chunks. How far does `slope` look, in all?"
+            "there are seams between the chunks. How far away are the points that `slope` uses?"
         )
         assert not wrong.any(), (
-            "the seams are gone, but the grid's outer edge is wrong. Who should deal with it?"
+            "the seams are gone, but the grid's outer edge is wrong. Look at `boundary`."
         )
         assert widest <= 20 + 2 * (steps + 1), (
             f"the values are right, but a chunk 20 wide grew to {widest}. "
-            f"For {steps} step(s), a shallower halo will do."
+            f"For {steps} step(s), a smaller depth is enough."
         )
     return result
 
@@ -282,25 +332,26 @@ check(
 )
 
 # %% [markdown] tags=["hint"]
-# Rows 39 and 40 are where two chunks meet. `np.gradient` is a stencil too: how far does it look?
+# Rows 39 and 40 are where two chunks meet. `np.gradient` is a stencil too: how far away are the
+# points that it uses?
 
 # %% [markdown] tags=["hint"]
-# Rows 0 and 79 are the outer edge. `"nearest"` repeats the last row outwards, and `slope` takes that
-# for real land. On the whole grid it sees no such thing.
+# Rows 0 and 79 are the outer edge. `"nearest"` adds copies of the last row, and `slope` treats
+# those copies as real land. On the whole grid, `slope` gets no such rows.
 
 # %% [markdown] tags=["answer"]
-# The reaches of stencils in a row add up: `steps` for the smoothing, and one for the gradient. A
-# function that already deals with edges wants `boundary="none"`.
+# When one stencil follows another, their depths add up: `steps` for the smoothing, and one for the
+# gradient. If a function already handles the edges itself, use `boundary="none"`.
 
 # %% [markdown]
 # ## How large a chunk?
 #
-# Small chunks cost you in two ways. The scheduler spends time on every task, much as a GPU does on
-# every launch. And every halo is smoothed only to be thrown away.
+# Small chunks have two costs. The scheduler needs some time for every task, just as a GPU does for
+# every launch. And every halo is smoothed and then thrown away.
 
 # %% tags=["predict"] name="halo_cost"
 predict(
-    "Chunks of 40 x 40, and 20 steps. How many cells are smoothed for each one that is kept?",
+    "Chunks of 40 x 40, and 20 steps. How many points are smoothed for each one that is kept?",
     ["4", "2", "1.5"],
     answer="4",
     why="The halo is on all four sides, so the chunk grows to 80 x 80.",
@@ -315,34 +366,49 @@ for side in (40, 200, 1000, 5000):
     )
 
 # %% [markdown]
-# Now time it, on a small grid and 5 steps. `from_array` cuts an array that you already have into
-# chunks.
+# Now we measure, on a grid of 1,500 × 1,500 points and with 5 steps. First look at the memory that
+# is needed to find the highest smoothed point, with two threads.
 
 # %%
-land = terrain(360).astype(np.float32)
-versions = {"whole": lambda: smooth(land, 5)}
-for side in (180, 120, 60):
+land = terrain(1500).astype(np.float32)
+versions = {"whole": lambda: smooth(land, 5).max()}
+for side in (750, 375, 125):
     lazy = smooth_chunks(da.from_array(land, chunks=side), 5)
-    versions[f"{lazy.npartitions} chunks"] = lazy.compute
-compare(versions, budget=3)
+    versions[f"{lazy.npartitions} chunks"] = lazy.max().compute
+
+with dask.config.set(num_workers=2):
+    peaks = {name: with_peak_memory(fn)[1] for name, fn in versions.items()}
+for name, peak in peaks.items():
+    print(f"{name:<12}{peak / 1e6:4.0f} MB")
+assert peaks["16 chunks"] < peaks["whole"] / 2
 
 # %% [markdown]
-# Look at how the time changes with the number of chunks. On a grid this small, Dask may well lose to
-# the plain function. Give each task much more work than it costs to schedule, and each thread
-# several chunks. The upper limit is memory.
+# Smaller chunks need less memory, because `smooth` makes its temporary arrays for only two chunks
+# at a time. Now look at the times, with all your cores. The next cell takes about ten seconds.
+
+# %%
+compare(versions, budget=6)
+
+# %% [markdown]
+# With several free cores, expect the large chunks to be faster than the whole grid. Even on one
+# core they can be faster, because a chunk fits better into the processor's caches. With the
+# smallest chunks, the scheduling can take longer than the smoothing.
+#
+# So give each task much more work than it costs to schedule, and give each thread several chunks.
+# Memory sets the upper limit for the size of a chunk.
 #
 # ### Exercise 3: the largest chunk
 #
 # Each of `threads` threads smooths one square float32 chunk, **with its halo**. With its temporary
-# arrays, `smooth` holds about 10 arrays of that size. Return the largest whole-number side for which
-# all of that fits in `memory` bytes.
+# arrays, `smooth` holds about 10 arrays of that size. Return the largest whole-number side for
+# which all of that fits in `memory` bytes.
 
 
 # %% tags=["exercise"]
 def largest_side(memory, threads, depth):
     # BEGIN SOLUTION
-    cells = memory / (threads * 10 * 4)
-    return int(cells**0.5) - 2 * depth
+    points = memory / (threads * 10 * 4)
+    return int(points**0.5) - 2 * depth
     # END SOLUTION
 
 
@@ -377,16 +443,16 @@ check(
 # Solve that for `side`, and round down with `int`.
 
 # %% [markdown] tags=["answer"]
-# With 1 GB, 4 threads and 20 steps, the side is 2,460. Stay well below this limit, since chunks
-# that have been read also wait in memory until their neighbours have taken a halo from them.
+# With 1 GB, 4 threads and 20 steps, the side is 2,460. Choose a side well below this limit, because
+# a chunk also stays in memory until its neighbours have copied their halos from it.
 
 # %% [markdown]
 # ## A cluster
 #
-# In a *cluster*, the scheduler is a server that hands tasks to *workers*, which may be on other
-# machines. You talk to it through a `Client`, and while one is open, every `.compute()` goes there.
-# A `LocalCluster` is the same thing on this machine. The `with` closes it however the block ends,
-# after an error or an interrupt too.
+# When one machine is too slow, use several. In a *cluster*, the scheduler is a server that gives
+# tasks to *workers*, which may be on other machines. You connect to it with a `Client`. While a
+# client is open, every `.compute()` runs on its cluster. A `LocalCluster` is a cluster on this
+# machine. The `with` statement always closes it, even after an error or an interrupt.
 
 # %%
 import logging
@@ -417,8 +483,8 @@ def cluster(address):
 
 
 # %% [markdown]
-# The next cell is the one line to change for a real cluster. With an address, the `with` only disconnects,
-# and leaves the cluster running.
+# To use a real cluster, you change only the next cell. If you give an address, the `with` statement
+# only disconnects at its end, and leaves the cluster running.
 
 # %%
 ADDRESS = None  # or your scheduler's, as "tcp://host:8786"
@@ -427,21 +493,22 @@ ADDRESS = None  # or your scheduler's, as "tcp://host:8786"
 z = grid(2000, 500)
 with cluster(ADDRESS):
     moved = abs(smooth_chunks(z, 20) - z).max().compute()
-print(f"no cell moved more than {moved:.1f} m")
+print(f"no point moved more than {moved:.1f} m")
 
 # %% [markdown]
 # The client sends your functions along with the tasks, but not the libraries, so the workers need
 # the same versions of Python, Dask and NumPy. A scheduler runs any code that it is sent: keep it on
 # a network that you trust.
 #
-# Our workers are threads. That suits NumPy, but plain Python loops would take turns. For those, use
-# `processes=True`, and in a script start the cluster under `if __name__ == "__main__":`, since each
-# new process imports the script again.
+# Our workers are threads. That suits NumPy, but only one thread at a time can run a plain Python
+# loop. For such loops, use `processes=True`. In a script, you must then start the cluster under `if
+# __name__ == "__main__":`, because each new process imports the script again.
 #
 # ## Labels
 #
-# On a large grid, row 11,000 means little. xarray wraps an array, a lazy one too, with names for its
-# axes and *coordinates* along them. Call each cell 90 m wide, and ask for a place by its position.
+# On a large grid, a position in metres is more useful than a row number. xarray adds names to the
+# axes of an array, and *coordinates* along them. It works with lazy arrays too. Here we say that
+# the points are 90 m apart, and select an area by its position.
 
 # %% tags=["same"]
 import xarray as xr
@@ -461,17 +528,18 @@ print(dict(valley.sizes), f"from {valley.data.npartitions} of {huge.npartitions}
 with cluster(ADDRESS):
     valley = valley.compute()
 valley.plot.imshow(cmap="cividis", yincrease=False, figsize=(7, 3.6))
-alt_text("Map of the window's smoothed heights, with axes labelled south and east, in metres.")
+alt_text("Map of the area's smoothed heights, with axes labelled south and east, in metres.")
 
 # %% [markdown]
-# We described the smoothing of 400 million cells, and Dask ran only the tasks that this window
-# needs: it smoothed one chunk, and read its neighbours for the halo. The plot took its labels from
-# the array.
+# We described the smoothing of 400 million points, but Dask ran only the tasks that this area
+# needs. It smoothed one chunk, and read that chunk's neighbours for the halo. The plot took its
+# labels from the array.
 #
 # ## Chunks on a GPU
 #
-# Chunks also get a grid through a GPU that is too small for it. Upload one, take all the steps, and
-# download it. `smooth` needs no change, because `np.pad` passes a CuPy array on to CuPy.
+# With chunks, a GPU can also process a grid that is too large for its memory. Upload one chunk, do
+# all the steps, and download the result. `smooth` needs no change, because `np.pad` passes a CuPy
+# array on to CuPy.
 
 # %%
 cp = load_cupy()
@@ -490,9 +558,10 @@ assert np.allclose(result, whole, rtol=0, atol=0.01)
 print(f"{z.npartitions} chunks: {ledger.uploads} uploads, {ledger.downloads} downloads")
 
 # %% [markdown]
-# One upload and one download serve all 20 steps. If more work follows on the GPU, leave the chunks
-# there: `map_blocks(cp.asarray)` makes a Dask array of CuPy chunks, and `smooth_chunks` takes it as
-# it is. How large must a chunk be for the GPU to win? Each grid below has four chunks.
+# Each chunk needs only one upload and one download for all 20 steps.
+# If more work follows on the GPU, leave the chunks
+# there: `map_blocks(cp.asarray)` makes a Dask array of CuPy chunks, and `smooth_chunks` accepts
+# that array. How large must a chunk be for the GPU to win? Each grid below has four chunks.
 
 
 # %%
@@ -509,18 +578,23 @@ def four_chunks(side):
 recorded("dask_cupy", lambda: sweep(four_chunks, [64, 256, 1024]), size_label="side of a chunk")
 
 # %% [markdown]
-# In the H100 recording, the GPU loses with chunks of 64 and 256 cells a side, and is 6 times faster
-# with chunks of 1,024. Its time hardly grows, from 58 ms to 80 ms, because most of it goes into
-# launches: every chunk needs some 600 kernels, whatever its size. So on any GPU, make the chunks as
-# large as its memory allows.
+# In the H100 recording, the GPU loses with chunks of 64 and 256 points a side, and is 6 times
+# faster with chunks of 1,024. Its time hardly grows, from 58 ms to 80 ms, because the launches take
+# most of it: every chunk needs some 600 kernels, whatever its size. So on any GPU, make the chunks
+# as large as its memory allows.
 #
 # ## Going further
 #
 # ### Reading the halo
 #
-# With `map_overlap`, a few rows of chunks wait in memory for their neighbours, and each chunk takes
-# about ten tasks. So memory still grows with the grid, though far more slowly. If reading is cheap,
-# let each chunk read its own halo. Then no chunk waits for another, and there is one task for each.
+# With `map_overlap`, a few rows of chunks wait in memory for their neighbours, and each chunk needs
+# about ten tasks. So the memory still grows with the grid, though far more slowly. If reading is
+# cheap, let each chunk read its own halo. Then no chunk waits for another, and each chunk needs
+# only one task.
+#
+# To follow this code, open the cell that defines `grid`. It uses `map_blocks`, which calls a
+# function once for each chunk. Dask tells that function where the chunk lies, in the argument
+# `block_info`.
 
 
 # %% tags=["same"]
@@ -539,10 +613,11 @@ print("equal to the whole:", np.array_equal(independent.compute(), whole))
 # %% [markdown]
 # ## What to remember
 #
-# - A Dask array is a recipe. Reduce or select first, compute once, and time the `.compute()`.
-# - The halo is as deep as all your stencils reach together. Prove it against the whole result.
-# - Small chunks cost scheduling and halos. Large ones cost memory.
-# - Open a cluster in a `with`. Moving to a real one changes the address and nothing else.
+# - A Dask array is lazy. Reduce or select first, and time the `.compute()`.
+# - Compute several results together, with `dask.compute`, so that they share their chunks.
+# - The depth of the halo is the sum of the depths of your stencils. Test against the whole result.
+# - Small chunks waste time on scheduling and halos. Large chunks need more memory.
+# - Open a cluster in a `with` statement. For a real cluster, change only the address.
 #
 # | Message | What it means |
 # |:--|:--|

@@ -146,7 +146,7 @@ def no_loop_over_cells(trial: Trial) -> str | None:
     first, *others = trial.args
     longer = np.concatenate([first, first])
     if _lines_run(trial.fn, longer, *others) >= _lines_run(trial.fn, *trial.args) + len(first):
-        return f"{_RIGHT} your function still visits the cells or rows one by one. Use slices."
+        return f"{_RIGHT} your function still visits the elements or rows one by one. Use slices."
     return None
 
 

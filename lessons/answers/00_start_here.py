@@ -1,4 +1,4 @@
-# %% says="every cell's steepness"
+# %% says="every point's steepness"
 def steepest(z):
     return np.hypot(z[1:-1, 2:] - z[1:-1, :-2], z[:-2, 1:-1] - z[2:, 1:-1]) / (2 * CELL)
 
@@ -14,7 +14,7 @@ def steepest(z):
     return float(np.max(np.hypot(*np.gradient(z, CELL))[1:-1, 1:-1]))
 
 
-# %% says="in different cells"
+# %% says="in different points"
 def steepest(z):
     east = (z[1:-1, 2:] - z[1:-1, :-2]) / (2 * CELL)
     north = (z[:-2, 1:-1] - z[2:, 1:-1]) / (2 * CELL)

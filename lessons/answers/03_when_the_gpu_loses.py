@@ -82,6 +82,33 @@ def nearest(x, y, rows):
     return cp.concatenate([cp.abs(chunk[:, None] - y).min(axis=1) for chunk in chunks])
 
 
+# %% says="ratio of the arithmetic ceilings" shortcut=true
+def best_speedup(operations, nbytes, cpu, gpu):
+    return gpu[1] / cpu[1]
+
+
+# %% says="ratio of the bandwidths"
+def best_speedup(operations, nbytes, cpu, gpu):
+    side = 0 if operations / nbytes < gpu[1] / gpu[0] else 1
+    return gpu[side] / cpu[side]
+
+
+# %% says="do not add"
+def best_speedup(operations, nbytes, cpu, gpu):
+    return (nbytes / cpu[0] + operations / cpu[1]) / (nbytes / gpu[0] + operations / gpu[1])
+
+
+# %%
+def best_speedup(operations, nbytes, cpu, gpu):
+    return max(nbytes / cpu[0], operations / cpu[1]) / max(nbytes / gpu[0], operations / gpu[1])
+
+
+# %%
+def best_speedup(operations, nbytes, cpu, gpu):
+    slow, fast = (np.array([cpu, gpu]) * [operations / nbytes, 1]).min(axis=1)
+    return fast / slow
+
+
 # %% says="cannot be negative"
 def break_even(launch, fast, slow):
     return launch / (slow - fast)

@@ -67,7 +67,7 @@ def smooth_tf(z, steps=20):
     return z
 
 
-# %% says="skips the edge cell"
+# %% says="skips the edge point"
 def smooth_tf(z, steps=20):
     for _ in tf.range(steps):
         z = z + pulls(tf.pad(z, [[1, 1], [1, 1]], mode="REFLECT"))
@@ -103,14 +103,14 @@ def kernel_body():
     return "out[i] = z[i] + pull(z[i - cols] - z[i]) + pull(z[i + cols] - z[i]);"
 
 
-# %% says="cells at the edge"
+# %% says="points at the edge"
 def kernel_body():
     return """float h = z[i]; int n = rows * cols;
         out[i] = h + pull(z[max(i - 1, 0)] - h) + pull(z[min(i + 1, n - 1)] - h)
             + pull(z[row > 0 ? i - cols : i] - h) + pull(z[row < rows - 1 ? i + cols : i] - h);"""
 
 
-# %% says="cells at the edge" shortcut=true
+# %% says="points at the edge" shortcut=true
 def kernel_body():
     return """float h = z[i]; out[i] = h;
         if (row > 0 && col > 0 && row < rows - 1 && col < cols - 1) out[i] += pull(z[i - 1] - h)

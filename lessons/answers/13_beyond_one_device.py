@@ -57,7 +57,7 @@ def slope_chunks(z, steps):
     return z.map_overlap(slope, depth=steps + 1, boundary="reflect", meta=z, steps=steps)
 
 
-# %% says="shallower halo"
+# %% says="smaller depth"
 def slope_chunks(z, steps):
     return z.map_overlap(slope, depth=2 * steps, boundary="none", meta=z, steps=steps)
 
