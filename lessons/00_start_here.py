@@ -107,8 +107,9 @@ compare({"loops": lambda: shade_loops(z), "arrays": lambda: shade(z)}, budget=3)
 # %% [markdown]
 # Look at the *speed-up*: how many times faster the second function is than the first. The two take
 # turns, and the speed-up is the typical ratio of their times in one turn. The range in brackets is
-# its *interval*, in which the true speed-up very probably lies. (A warning about noise means that
-# the times varied a lot. Noise cannot explain a difference as large as this one.)
+# an *interval*, in which the true speed-up very probably lies. ("No interval" means that there were
+# too few turns for one. A warning about noise means that the times varied a lot. Neither matters
+# for a difference as large as this one.)
 #
 # Both versions do the same arithmetic. But the loops need the Python interpreter for each of
 # 137,142 points, and the array version needs it for only about a dozen operations.

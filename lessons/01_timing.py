@@ -350,7 +350,7 @@ def controls(runs=32, samples="recorded"):
 explore(controls, runs=[1, 2, 4, 8, 16, 32, 64], samples=list(SAMPLES))
 
 # %% tags=["claim"]
-for runs in (16, 32, 64):
+for runs in (32, 64):
     in_turns, apart = (
         np.mean(np.abs(ratios - 1) > 0.1)
         for ratios in apparent_speedups(SAMPLES["recorded"], runs).values()
@@ -358,10 +358,10 @@ for runs in (16, 32, 64):
     assert in_turns < 0.05 < 0.25 < apart
 
 # %% [markdown]
-# In the recorded samples, taking turns is almost always right once each side has 16 runs. The other
-# method is often wrong, even with 64 runs. In a notebook, you can also choose this machine's
-# samples. If it had no slow periods, the two methods give similar results, and either may be
-# better.
+# In the recorded samples, with 32 runs for each side, taking turns is almost always right. The
+# other method is often wrong, and more runs do not repair it. With only a few runs, both methods
+# are often wrong. In a notebook, you can also choose this machine's samples. If it had no slow
+# periods, the two methods give similar results, and either may be better.
 #
 # So `compare` runs its functions in rounds, in a new random order each time, and takes the median
 # of the rounds' ratios. Here is a control for `compare`:

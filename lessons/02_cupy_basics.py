@@ -176,7 +176,7 @@ for at, name in [((2, 1), "z"), ((2, 0), "z_device"), ((7, 0), "slope_device"), 
     diagrams.box(ax, at, name, family="monospace")
 for start, end, at, label in [
     ((2, 0.86), (2, 0.14), (2.15, 0.47), "upload: cp.asarray(z)"),
-    ((2.6, 0), (6.2, 0), (3.2, 0.07), "kernels: subtract, abs"),
+    ((2.6, 0), (6.2, 0), (3.5, 0.07), "kernels: subtract, abs"),
     ((7, 0.14), (7, 0.86), (7.15, 0.47), "download: .get()"),
 ]:
     diagrams.arrow(ax, start, end)
@@ -514,9 +514,11 @@ def estimate(n=64, operation="product"):
     }
     _, ax = plt.subplots(figsize=(7.5, 2.9))
     total = np.zeros(3)
-    for label, times in parts.items():
+    for (label, times), colour in zip(parts.items(), ["C0", "C4", "C2"], strict=True):
         milliseconds = 1000 * np.array(times)
-        bars = ax.barh(["CPU", "GPU", "GPU with copies"], milliseconds, left=total, label=label)
+        bars = ax.barh(
+            ["CPU", "GPU", "GPU with copies"], milliseconds, left=total, color=colour, label=label
+        )
         total += milliseconds
     ax.bar_label(bars, ["", *(f"speed-up {total[0] / t:.3g}x" for t in total[1:])], padding=4)
     ax.set(xlim=(0, 1.55 * total.max()), xlabel=f"estimated ms for a float32 {operation}, n = {n}")

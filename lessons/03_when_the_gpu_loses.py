@@ -408,16 +408,16 @@ def roofline(gpu="T4, float32", intensity=1 / 8):
     }
     _, ax = plt.subplots(figsize=(7, 3.6))
     xs, tops = np.geomspace(1 / 32, 1024, 200), []
-    for label, (moves, computes) in machines.items():
-        (line,) = ax.loglog(xs, np.minimum(xs * moves, computes) / 1e9, label=label)
+    for (label, (moves, computes)), colour in zip(machines.items(), ["C4", "C0"], strict=True):
+        ax.loglog(xs, np.minimum(xs * moves, computes) / 1e9, color=colour, label=label)
         tops.append(min(intensity * moves, computes))
-        ax.plot(intensity, tops[-1] / 1e9, "o", color=line.get_color())
+        ax.plot(intensity, tops[-1] / 1e9, "o", color=colour)
     for x, label in [(1 / 12, "x + y"), (1000 / 6, "product, n = 1000")]:
         ax.axvline(x, color="0.8", zorder=0)
         ax.text(x, 1.2e5, label, ha="center", backgroundcolor="white")
     ax.set(xlabel="arithmetic intensity (operations for each byte)", ylabel="billion operations/s")
     ax.set(
-        ylim=(0.1, 4e5),
+        ylim=(0.03, 4e5),
         title=f"Estimated speed-up at the dots: {tops[1] / tops[0]:.3g}x, without copies",
     )
     ax.legend(loc="lower right", frameon=True)
@@ -619,9 +619,10 @@ print("first size tried at which NumPy clearly wins:", sums.crossover("NumPy"))
 
 # %% [markdown]
 # The line should cross 1x near the estimate. Such a simple model can be wrong by a factor of two,
-# which is still good enough for a decision. The next cell makes the same experiment on a GPU, with
-# `x + y`. Read the CuPy column from top to bottom, and find the size at which its time starts to
-# grow.
+# or by more on a busy machine. That is usually good enough for a decision.
+#
+# The next cell makes the same experiment on a GPU, with `x + y`. Read the CuPy column from top to
+# bottom, and find the size at which its time starts to grow.
 
 
 # %%

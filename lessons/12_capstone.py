@@ -143,7 +143,7 @@ for name, fn in {"smooth": smooth, "shade": shade}.items():
     print(f"{name:<7}{measure(lambda fn=fn: fn(z), budget=0.3).median * 1000:7.1f} ms")
 
 # %% [markdown]
-# The smoothing takes nearly all the time, so we leave `shade` as it is. How fast could the
+# The smoothing takes most of the time, so we leave `shade` as it is. How fast could the
 # smoothing be? A perfectly fused step reads and writes each float32 point once, which is 8 bytes,
 # and does about 28 operations on it. Lesson 03's two ceilings turn those numbers into a shortest
 # possible time, which we call the *ceiling* here too.
@@ -406,7 +406,8 @@ elif check(
 
 # %% [markdown] tags=["answer"]
 # `pulls` uses only slices and arithmetic, so it works on any library's arrays. The same function
-# would run on a GPU or a TPU.
+# would run on a GPU or a TPU, where Python then makes one call in place of 20. On a CPU, it may be
+# no faster than the step-by-step version.
 
 # %% [markdown]
 # ### Exercise 3: TensorFlow with XLA

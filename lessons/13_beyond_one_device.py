@@ -224,11 +224,12 @@ alt_text(
 
 # %% tags=["predict"] name="halo"
 predict(
-    "Each step uses the neighbours one point away. How deep must the halo be for 4 steps?",
-    ["1", "4", "8"],
-    answer="4",
-    why="The halo's outermost points lack a neighbour, so the first step gets them wrong. Each "
-    "further step carries that error one point inwards.",
+    "We smooth for 4 steps, with a halo of depth 1. How many points wide is each seam?",
+    ["2", "6", "8"],
+    answer="6",
+    why="The halo's outermost points lack a neighbour, so the first step gets them wrong. Each of "
+    "the other three steps carries that error one point further into the chunk. That happens on "
+    "both sides of the border.",
 )
 
 
@@ -247,10 +248,17 @@ def seams(depth=1):
 
 explore(seams, depth=(0, 5))
 
+# %% tags=["claim"]
+z = grid(80, 40)
+chunked = z.map_overlap(smooth, depth=1, boundary="none", meta=z, steps=4).compute()
+differs = (chunked != smooth(z.compute(), 4))[:30].any(axis=0)
+assert np.flatnonzero(differs).tolist() == [37, 38, 39, 40, 41, 42]
+
 # %% [markdown]
-# As the halo gets deeper, the errors become very small before they disappear. You could not see
-# them in a picture of the smoothed land. So compare with the result for the whole grid, at a size
-# that fits in memory.
+# The seams disappear when the halo is as deep as the number of steps.
+#
+# Just before they disappear, the errors are very small, and you could not see them in a picture of
+# the smoothed land. So compare with the result for the whole grid, at a size that fits in memory.
 #
 # At the outer edge of the grid, there are no neighbours to copy. `boundary` says what halo Dask
 # should add there. `"none"` adds no halo, so your function handles the edge just as it does on the
@@ -357,7 +365,7 @@ predict(
     why="The halo is on all four sides, so the chunk grows to 80 x 80.",
 )
 
-# %% tags=["same"]
+# %% tags=["given", "same"]
 for side in (40, 200, 1000, 5000):
     wide = side + 2 * 20
     print(
@@ -387,7 +395,7 @@ assert peaks["16 chunks"] < peaks["whole"] / 2
 # at a time. Now look at the times, with all your cores. The next cell takes about ten seconds.
 
 # %%
-compare(versions, budget=6)
+compare(versions, budget=8)
 
 # %% [markdown]
 # With several free cores, expect the large chunks to be faster than the whole grid. Even on one
