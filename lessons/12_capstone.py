@@ -68,7 +68,7 @@ def pull(d):
 
 
 def pulls(p):
-    """The change in each inner point of a padded grid."""
+    """The change in each inner cell of a padded grid."""
     z = p[1:-1, 1:-1]
     return (
         pull(p[:-2, 1:-1] - z)
