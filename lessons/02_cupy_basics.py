@@ -379,8 +379,8 @@ check(
     same_dtype=True,
     rules=[
         rules.same_place,
-        rules.at_most(uploads=0, downloads=0, hint="Make the amounts with the library of `z`."),
         rules.few_arrays(lambda z, rise: 12, "Add all the amounts at once, with no loop."),
+        rules.at_most(uploads=0, downloads=0, hint="Make the amounts with the library of `z`."),
     ],
     mistakes={
         "the last column does not rise enough. It should rise by exactly `rise`.": (

@@ -103,13 +103,14 @@ def shade(z):
 def smoothed(steps=20):
     before = terrain(120)
     before[35:85, 40:80] -= 200
+    middle = len(before) // 2
     lands = {"before": before, f"after {steps} steps": smooth(before, steps)}
     _, (*maps, chart) = plt.subplots(1, 3, figsize=(9.5, 3), width_ratios=[1, 1, 1.7])
     for ax, (name, land), colour in zip(maps, lands.items(), ["C1", "C0"], strict=True):
         ax.imshow(shade(land), cmap="gray", vmin=0.2, vmax=1)
-        ax.axhline(60, color=colour, linestyle="--")
+        ax.axhline(middle, color=colour, linestyle="--")
         ax.set(title=name, xticks=[], yticks=[])
-        chart.plot(land[60], color=colour, label=name)
+        chart.plot(land[middle], color=colour, label=name)
     chart.set(xlabel="column", ylabel="height (m)")
     chart.legend(loc="lower center", bbox_to_anchor=(0.5, 1), ncols=2)
     alt_text(
