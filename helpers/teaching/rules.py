@@ -6,7 +6,6 @@ A rule takes a `Trial`, and returns what is wrong, or None. `returned` and `onnx
 
 from __future__ import annotations
 
-import cProfile
 from collections.abc import Callable
 from typing import Any, TypeVar
 
@@ -15,19 +14,40 @@ import numpy as np
 from .. import graphs
 from ..backends.arrays import placement
 from ..base.words import count
+from ..devices.ledger import transfers
 from .checks import Rule, Trial
 from .faults import NOTHING_RETURNED, Rejected
+from .watching import (
+    ScriptedDevice,
+    call_log,
+    dask_computations,
+    few_arrays,
+    no_loop_over_cells,
+    one_number,
+    sides,
+    within_memory,
+)
 
 __all__ = [
     "at_most",
     "calls",
     "computed_on_device",
     "no_loop_over_cells",
+    "no_loop_over_rows",
     "not_unrolled",
     "onnx_model",
     "returned",
     "same_place",
     "traced_once",
+]
+__all__ += [
+    "ScriptedDevice",
+    "call_log",
+    "dask_computations",
+    "few_arrays",
+    "one_number",
+    "sides",
+    "within_memory",
 ]
 T = TypeVar("T")
 _RIGHT = "the values are right, but"
@@ -73,21 +93,19 @@ def computed_on_device(trial: Trial) -> str | None:
     return None
 
 
-def no_loop_over_cells(trial: Trial) -> str | None:
-    """Python does not visit the elements of the first argument, a NumPy array, one by one."""
-
-    class Counted(np.ndarray):
-        reads = 0
-
-        def __getitem__(self, index: Any) -> Any:
-            Counted.reads += 1
-            return super().__getitem__(index)
-
+def no_loop_over_rows(trial: Trial) -> str | None:
+    """The number of arrays made on CuPy's device does not grow with the first argument's rows."""
     first, *others = trial.args
-    with cProfile.Profile() as profile:
-        trial.fn(np.concatenate([first] * 8).view(Counted), *others)
-    if Counted.reads > 50 or sum(entry.callcount for entry in profile.getstats()) > 1000:
-        return f"{_RIGHT} your function still visits the cells one by one. Use slices."
+    taller = np.concatenate([first] * max(2, 1 + 64 // len(first)))
+    with transfers() as ledger:
+        trial.fn(taller, *others)
+    # For a larger array, real CuPy may choose a method that needs a few more workspaces.
+    if ledger.arrays > trial.transfers.arrays + 8:
+        return (
+            f"{_RIGHT} your function makes {trial.transfers.arrays} device arrays for "
+            f"{count(len(first), 'row')}, and {ledger.arrays} for {len(taller)} rows. "
+            "Replace the loop over rows with operations on the whole array."
+        )
     return None
 
 
