@@ -1,14 +1,15 @@
 # %% [markdown]
 # # 05 · TensorFlow's NumPy API
 #
-# **A blog post changed one import, and NumPy code ran 19 times faster. What do you really get?**
+# **A blog post changed one import, and its NumPy code ran 19 times faster. What does that import
+# really give you?**
 #
 # In this lesson you will:
 #
-# - run NumPy-style code on TensorFlow, and get past the places where the two differ;
-# - take the gradient of array code, and notice when it is silently wrong;
+# - run NumPy-style code on TensorFlow, and handle the differences between the two;
+# - take the gradient of array code, and notice a gradient that is wrong without any error;
 # - repair the blog's benchmark, and see what a GPU adds to it;
-# - recognise TF32, and choose between TensorFlow, CuPy and Numba.
+# - recognise when a GPU drops digits, and choose between TensorFlow, CuPy and Numba.
 #
 # *50 minutes. After [lesson 02](02_cupy_basics.ipynb). TensorFlow uses a GPU if there is one.*
 
@@ -34,9 +35,9 @@ setup("tensorflow")
 # %% [markdown]
 # ## Arrays are tensors
 #
-# `tf.experimental.numpy`, or `tnp`, is a part of NumPy rebuilt on TensorFlow. It has no array type
-# of its own: it makes ordinary *tensors*, which is TensorFlow's word for arrays. They go to the GPU
-# if there is one, without your asking. TensorFlow takes several seconds to load.
+# `tf.experimental.numpy`, or `tnp`, is a part of NumPy rebuilt on TensorFlow. It makes ordinary
+# *tensors*, which is TensorFlow's word for arrays. If there is a GPU, TensorFlow puts them there
+# automatically. The next cell can take over ten seconds, because it loads TensorFlow.
 
 # %% tags=["same"]
 import time
@@ -50,7 +51,7 @@ z = tnp.asarray(terrain(), dtype=tnp.float32)
 print(isinstance(z, tf.Tensor), z.shape, z.ndim, z.dtype.name)
 
 # %% [markdown]
-# Out of the box, a tensor lacks NumPy's conveniences, and refuses to mix dtypes:
+# By default, a tensor lacks NumPy's attributes, such as `.T`, and it refuses to mix dtypes:
 
 # %%
 with fails_with(AttributeError):
@@ -60,8 +61,8 @@ with fails_with(tf.errors.InvalidArgumentError):
     z + tnp.arange(403)
 
 # %% [markdown]
-# One call changes both. It changes **every tensor in the process**, and cannot be undone short of
-# a restart. That is fine in your own notebook, and rude in a library that others import.
+# One call removes both limits. It affects **every tensor in the process**, and only a restart
+# undoes it. So use it in your own notebook, but not in a library that other people import.
 
 # %% tags=["same"]
 tnp.experimental_enable_numpy_behavior()
@@ -69,13 +70,17 @@ tnp.experimental_enable_numpy_behavior()
 print(z.T.shape, z.reshape(8, -1).shape, z.ravel().shape)
 print((z - tnp.mean(z, axis=1, keepdims=True)).shape)  # broadcasting, as in NumPy
 
+# %% [markdown]
+# Now dtypes can be mixed, so TensorFlow must choose the dtype of the result. That choice is called
+# *type promotion*. It matters on a GPU, where the dtype can change the speed of every later step.
+
 # %% tags=["predict"] name="promotion"
 predict(
     "`z` is float32. What is the dtype of `z + tnp.ones(403)`?",
     ["float32", "float64", "It is an error"],
     answer="float64",
-    why="`tnp.ones` makes float64, as `np.ones` does, and the wider type wins. "
-    "This is called type promotion.",
+    why="`tnp.ones` makes float64, as `np.ones` does, and the result takes the wider dtype. "
+    "So one float64 array can slow down everything that is computed from it.",
 )
 
 # %% tags=["same"]
@@ -83,9 +88,12 @@ print("z + 2.0:   ", (z + 2.0).dtype.name)
 print("z + ones:  ", (z + tnp.ones(403)).dtype.name)
 print("z + arange:", (z + tnp.arange(403)).dtype.name)
 
+# %% tags=["claim"]
+assert (z + tnp.ones(403)).dtype == tf.float64
+
 # %% [markdown]
-# Those are NumPy's rules: a Python number adapts to the array, and two arrays meet in a type
-# that can hold both. On a GPU, one stray float64 array can slow down everything that follows it.
+# `tnp` follows NumPy's rules. A Python number takes the dtype of the array. Two arrays give a dtype
+# that can hold the values of both.
 #
 # ## No changes in place
 #
@@ -100,7 +108,7 @@ with fails_with(TypeError):
     z[z < 400] = 400  # the same fault, with a less helpful message
 
 # %% [markdown]
-# Instead, describe the new array. `tnp.where(mask, a, b)` takes `a` where the mask is true, and `b`
+# Instead, compute a new array. `tnp.where(mask, a, b)` takes `a` where the mask is true, and `b`
 # elsewhere.
 
 # %%
@@ -109,7 +117,7 @@ show({"z": z, "flooded to 500 m": tnp.where(z < 500, 500, z)}, cmap="cividis", u
 # %% [markdown]
 # ### Exercise 1: port it
 #
-# This NumPy function fills the land up to a water level that rises from west to east.
+# This NumPy function fills the land up to a water level. The level rises from west to east.
 
 
 # %%
@@ -122,7 +130,8 @@ def flood_numpy(z, west, east):
 
 
 # %% [markdown]
-# Write it with `tnp`. It takes a tensor, and returns a tensor of **the same dtype**.
+# Write it with `tnp`. It takes a tensor, and returns a tensor of **the same dtype**. Do not let
+# NumPy compute on `z`, and do not use a Python loop.
 
 
 # %% tags=["exercise"]
@@ -140,34 +149,41 @@ def _lands(rng):
         yield land, rng.uniform(300, 400), rng.uniform(600, 700)
 
 
-def _all_in_tensorflow(trial):
-    land, *levels = trial.args
-    with tf.GradientTape() as tape:
-        tape.watch(land)
-        result = trial.fn(land, *levels)
-    if tape.gradient(result, land) is None:
-        return "the values are right, but NumPy computed them. Use `tnp` from start to end."
-
-
-check(flood, flood_numpy, _lands, library="tensorflow", same_dtype=True, rules=[_all_in_tensorflow])
+check(
+    flood,
+    flood_numpy,
+    _lands,
+    library="tensorflow",
+    same_dtype=True,
+    rules=[rules.stays_in_tensorflow, rules.no_loop_over_tensor],
+    mistakes={
+        "that lowers the land to the water level. Raise the land that is below the level.": (
+            lambda z, west, east: np.minimum(z, np.linspace(west, east, z.shape[1]))
+        ),
+        "that level is the same everywhere. It should rise from `west` to `east`.": (
+            lambda z, west, east: np.maximum(z, west)
+        ),
+    },
+)
 
 # %% [markdown] tags=["hint"]
-# The masked assignment becomes one `tnp.where`, which broadcasts a 1-D `level` by itself.
+# Replace the assignment with one `tnp.where`. It broadcasts a 1-D `level` over the rows.
 
 # %% [markdown] tags=["hint"]
-# `tnp.linspace` makes float64, and would promote the result. Convert it with `.astype(z.dtype)`.
-# (Its own `dtype=` argument does not always work in TensorFlow 2.21.)
+# `tnp.linspace` makes float64, so the result would become float64. Convert the level with
+# `.astype(z.dtype)`. (The `dtype=` argument of `tnp.linspace` does not always work in TensorFlow
+# 2.21.)
 
 # %% [markdown] tags=["answer"]
 # `tnp.maximum(z, level)` does the same. The NumPy version kept its dtype only because it assigned
-# into an existing array. Without assignment, the dtype is up to you.
+# into an existing array. Without assignment, you must keep the dtype yourself.
 
 # %% [markdown]
 # ## Gradients
 #
-# Here is what you get in return. Inside a `GradientTape` block, TensorFlow records each operation
-# on a *watched* tensor. It can then work backwards through the record, and tell you how fast the
-# result changes with that input: the *gradient*.
+# The main reason to use `tnp` is that it can compute a *gradient*: how fast a result changes with
+# an input. Inside `with tf.GradientTape()`, TensorFlow records each operation on a tensor that the
+# tape *watches*. It then works backwards through this record to find the gradient.
 
 # %% tags=["same"]
 angle = tnp.asarray(1.0)
@@ -178,9 +194,10 @@ with tf.GradientTape() as tape:
 print(f"gradient {tape.gradient(result, angle):.4f}, cos(1) = {np.cos(1):.4f}")
 
 # %% [markdown]
-# It works for any chain of `tnp` calls. Suppose that you have a shaded map, and want to know where
-# the sun stood. `mismatch` shades the terrain for a guess, and scores it against the map.
-# (`tf.constant` makes a float32 tensor of a number.)
+# A tape works for any chain of `tnp` calls. Suppose that you have a shaded map, and want to know
+# the *bearing* of the sun: its compass direction, in degrees. `mismatch` shades the terrain for a
+# guessed bearing, and measures how much the result differs from the map. (`tf.constant` makes a
+# float32 tensor of a number.)
 
 # %%
 east, north = (z[1:-1, 2:] - z[1:-1, :-2]) / 180, (z[:-2, 1:-1] - z[2:, 1:-1]) / 180
@@ -216,7 +233,7 @@ def tangent(guess=120):
         [guess - 35, guess + 35],
         [score - 35 * slope, score + 35 * slope],
         lw=2.5,
-        label="gradient, from one",
+        label="gradient, from one guess",
     )
     ax.plot(guess, score, "o", color="C1")
     ax.set(xlabel="bearing of the sun (degrees)", ylabel="mismatch", xlim=(0, 360))
@@ -231,19 +248,20 @@ def tangent(guess=120):
 explore(tangent, guess=(0, 360, 20))
 
 # %% [markdown]
-# Move the guess. From a single evaluation, the gradient says which way is downhill, and it would do
-# so just as well for a million inputs. Model fitting is built on that.
+# The straight line is the gradient at one guess. From that single evaluation, you know in which
+# direction the mismatch falls. This also works for a million inputs, and it is how models are
+# fitted.
 #
-# CuPy refuses to turn into a NumPy array by itself. TensorFlow does not: give a tensor to a NumPy
-# function, and it is downloaded without a word.
+# CuPy refuses to convert its arrays to NumPy automatically. TensorFlow allows it: if you give a
+# tensor to a NumPy function, the tensor is downloaded to the host with no warning.
 
 # %% tags=["predict"] name="gradient"
 predict(
     "Inside the tape you mistype `np.sin(angle)` for `tnp.sin(angle)`. What is the gradient?",
-    ["The same", "An error", "None"],
+    ["None", "The same as before", "It is an error"],
     answer="None",
-    why="NumPy gets the number, and returns a new one that the tape knows nothing about. "
-    "The value is right, and the record is cut.",
+    why="NumPy gets the number, and returns a new number. The value is right, but the tape did "
+    "not record that step, so it finds no path from `angle` to the result.",
 )
 
 # %% tags=["same"]
@@ -251,14 +269,19 @@ with tf.GradientTape() as tape:
     tape.watch(angle)
     result = tnp.asarray(np.sin(angle))
 
-print(tape.gradient(result, angle))
+gradient = tape.gradient(result, angle)
+print(gradient)
+
+# %% tags=["claim"]
+assert gradient is None
 
 # %% [markdown]
-# ### Exercise 2: right value, wrong gradient
+# ### Exercise 2: the cost of a road
 #
-# `None` is the lucky case. This function scores a road by its length plus a penalty for steepness,
-# given its heights at equal steps. Its values are right. Now compare its gradient with what happens
-# when we nudge the middle height:
+# This function takes the heights of a road at equal steps. It returns the road's length plus a
+# penalty for steepness, and its values are right. To test its gradient, we *nudge* the middle
+# height: we change it by a tiny amount, and divide the change in the result by that amount. The two
+# numbers should agree.
 
 
 # %% tags=["same"]
@@ -276,7 +299,7 @@ after = cost_broken(road + tnp.asarray([0, 1e-6, 0]))
 print(f"tape: {tape.gradient(before, road)[1]:.3f}, nudge: {(after - before) / 1e-6:.3f}")
 
 # %% [markdown]
-# Find the cause, and write the function so that its gradient is right too.
+# Find the cause. Then write the function so that its gradient is right too, with no Python loop.
 
 
 # %% tags=["exercise"]
@@ -289,45 +312,30 @@ def cost(heights):
 
 
 # %% tags=["check"]
-def _true_gradient(trial):
-    (heights,) = trial.args
-    with tf.GradientTape() as tape:
-        tape.watch(heights)
-        result = trial.fn(heights)
-    gradient = tape.gradient(result, heights)
-    if gradient is None:
-        return "the value is right, but the gradient is `None`: the record is cut on every path."
-    climbs = np.diff(heights)
-    per_climb = climbs / np.sqrt(1 + climbs**2) + 2 * climbs
-    if not np.allclose(tf.convert_to_tensor(gradient), -np.diff(per_climb, prepend=0, append=0)):
-        return (
-            "the value is right, but part of the gradient is missing. Which call leaves TensorFlow?"
-        )
-
-
 check(
     cost,
     lambda h: np.sum(np.sqrt(1 + np.diff(h) ** 2) + np.diff(h) ** 2),
     lambda rng: [(tnp.asarray(rng.normal(size=n)),) for n in (4, 15)],
     library="tensorflow",
-    rules=[_true_gradient],
+    rules=[rules.stays_in_tensorflow, rules.no_loop_over_tensor],
 )
 
 # %% [markdown] tags=["hint"]
 # The cost has two terms. The tape's 3.000 is the gradient of only one of them.
 
 # %% [markdown] tags=["hint"]
-# Read the name in front of each function, letter by letter.
+# Which library does each function in `cost_broken` come from?
 
 # %% [markdown] tags=["answer"]
-# `np.sqrt` took the length off the record, so the tape treated it as a constant. The penalty still
-# gave a gradient, so nothing looked wrong. Nudging an input is a cheap way to test any gradient.
+# The tape did not record `np.sqrt`, so it treated the length as a constant. The penalty still gave
+# a gradient, so nothing looked wrong. This is more dangerous than a gradient of `None`. A nudge is
+# a cheap way to test any gradient.
 
 # %% [markdown]
 # ## The blog's benchmark
 #
 # The post "Speedup NumPy through the new TF NumPy API" times one layer of a neural network: a matrix
-# product, then the *sigmoid*, which squeezes each number into the range from 0 to 1. It reports
+# product, then the *sigmoid*, which maps each number into the range from 0 to 1. It reports
 # 4.8208 s with NumPy and 0.2473 s with `tnp` on a K80 GPU, or 19.5x. This is its method:
 
 
@@ -344,23 +352,23 @@ for xp in (np, tnp):
     print(f"{time.perf_counter() - start:.2f} s with {placement(out)}")
 
 # %% [markdown]
-# With lesson 01 behind you, you can see three faults. Nothing waits for the GPU, the random numbers
-# are timed too, and the first call is mixed in. That makes 19.5x unproven, which is not the same as
-# false. A fourth fault is in the output:
+# Lesson 01 explained three faults in this method. It does not wait for the GPU, it also times the
+# random numbers, and it includes the slow first call. So the 19.5x is not proven, although it may
+# be true. To see a fourth fault, look at the different values in the output:
 
 # %% tags=["same"]
 assert np.all(np.asarray(out) == 1)
 np.unique(out)
 
 # %% [markdown]
-# Each product is a sum of 1,024 positive terms, about 85, and the sigmoid of anything above 37 is
-# exactly 1. A function that only returned ones would pass any check on these inputs.
+# Each product is a sum of 1,024 positive terms, and is about 85. The sigmoid of any number above 37
+# rounds to exactly 1. So a function that only returns ones would pass a check on these inputs.
 #
-# ### Exercise 3: inputs that can fail
+# ### Exercise 3: inputs that reveal a wrong result
 #
-# Return NumPy arrays `x` of shape `(256, 1024)` and `w` of shape `(1024, 1024)`, random and float32,
-# such that the layer's outputs are spread out: at least nine in ten between 0.01 and 0.99, with a
-# standard deviation of 0.1 or more. `rng` is a NumPy random generator.
+# Return two float32 NumPy arrays: `x` of shape `(256, 1024)` and `w` of shape `(1024, 1024)`. Draw
+# all their elements from `rng`, a NumPy random generator. The layer's outputs must be spread out:
+# at least 90% of them between 0.01 and 0.99, with a standard deviation of 0.1 or more.
 
 
 # %% tags=["exercise"]
@@ -375,10 +383,14 @@ def layer_inputs(rng):
 # %% tags=["check"]
 def _spread_out(layer_inputs, rng):
     x, w = rules.returned(layer_inputs(rng), tuple | list, "two arrays: `x, w`")
-    for name, array, shape in [("x", x, (256, 1024)), ("w", w, (1024, 1024))]:
+    shapes = [(256, 1024), (1024, 1024)]
+    for name, array, again, shape in zip("xw", (x, w), layer_inputs(rng), shapes, strict=True):
         assert isinstance(array, np.ndarray), f"`{name}` should be a NumPy array."
         assert array.shape == shape, f"`{name}` has shape {array.shape}, and should have {shape}."
         assert array.dtype == np.float32, f"`{name}` is {array.dtype}, and should be float32."
+        changes = [array - again, np.diff(array, axis=0), np.diff(array, axis=1)]
+        is_random = all(np.abs(change).mean() > array.std() / 5 for change in changes)
+        assert is_random, f"`{name}` is not random. Draw each of its elements from `rng`."
     out = layer(np, x, w)
     inside = np.mean((out > 0.01) & (out < 0.99))
     assert inside >= 0.9, f"only {inside:.0%} of the outputs are in range. How large is `x @ w`?"
@@ -389,25 +401,30 @@ def _spread_out(layer_inputs, rng):
 check(layer_inputs, lambda rng: True, lambda rng: [(rng,), (rng,)], run=_spread_out)
 
 # %% [markdown] tags=["hint"]
-# The products should be of both signs, and about 1 in size.
+# The elements of `x @ w` should be both positive and negative, and about 1 in size.
 
 # %% [markdown] tags=["hint"]
 # A sum of 1,024 products of standard normal numbers is about √1024 = 32 in size. Scale `w` down.
 
 # %% [markdown] tags=["answer"]
-# Terms of both signs mostly cancel, and dividing by 32 brings the sum into the range where the
-# sigmoid responds. Now a wrong product gives a wrong output.
+# Positive and negative terms mostly cancel. Dividing by 32 then brings the sum into the range where
+# the sigmoid changes. Now a wrong product gives a wrong output.
 
 # %% [markdown]
-# Here is the repaired benchmark, with two more entries. So far TensorFlow has run each operation
-# as Python reached it, which is called *eager* mode. `tf.function` records the operations once, as a
-# *graph*, and runs that without Python. With `jit_compile=True`, the XLA compiler also merges
-# neighbouring operations.
+# Now we repair the benchmark, and compare three ways to run TensorFlow:
+#
+# - In *eager* mode, which you have used so far, each operation runs when Python reaches it.
+# - `tf.function` records the operations once, as a *graph*. It then runs the graph without Python.
+# - `jit_compile=True` passes that graph to *XLA*, a compiler for array code. XLA merges
+#   neighbouring operations.
+#
+# Our inputs are the terrain and a table of waves. Their outputs are spread out, so a wrong result
+# would show.
 
 # %%
-rng = np.random.default_rng(0)
-x = rng.uniform(-1, 1, (256, 1024)).astype(np.float32)
-w = rng.uniform(-0.1, 0.1, (1024, 1024)).astype(np.float32)
+heights, k = terrain(1024)[:256], np.arange(1024)
+x = ((heights - heights.mean()) / heights.std()).astype(np.float32)
+w = np.sin(np.outer(k**2, k + 1)).astype(np.float32) / 20
 x_tensor, w_tensor = tnp.asarray(x), tnp.asarray(w)
 as_graph, compiled = tf.function(layer), tf.function(layer, jit_compile=True)
 
@@ -417,15 +434,21 @@ versions = {
     "tf.function": lambda: as_graph(tnp, x_tensor, w_tensor),
     "XLA": lambda: compiled(tnp, x_tensor, w_tensor),
 }
-race = compare(versions, budget=2)
-race.plot()
-race
+comparison = compare(versions, budget=2)
+comparison.plot()
+comparison
+
+# %% tags=["claim"]
+out = layer(np, x, w)
+assert np.mean((out > 0.01) & (out < 0.99)) > 0.9 and out.std() > 0.1
 
 # %% [markdown]
-# Read the last column first. If it says `cpu`, expect TensorFlow to tie with NumPy or lose: nearly
-# all the time goes into one matrix product, which NumPy already hands to a tuned library. If it
-# says `gpu`, any gain comes from the hardware. Here, the import alone speeds up nothing. (If NumPy
-# loses badly on a CPU, close other programs and run it again: its threads share cores poorly.)
+# Read the last column first. If it says `cpu`, expect TensorFlow to be no faster than NumPy. Nearly
+# all the time goes into one matrix product, and NumPy already uses a well-tuned library for that.
+# If it says `gpu`, any gain comes from the hardware. The import alone makes nothing faster here.
+#
+# (If NumPy is much slower on a CPU, close other programs and run the cell again. NumPy's threads
+# are slow when they must share cores.)
 #
 # ## What a GPU adds
 #
@@ -441,10 +464,10 @@ recorded("cupy_first_call")
 # 105 times faster than NumPy, or 1.64 times if you count the copies, or 9 times if you time only the
 # first call. So the blog's 19.5x is possible, but it tells you little about your own program.
 #
-# The blog never waits for the GPU. Does that change its timing?
-# We ran the blog's loop in CuPy on the H100. It took 12.4 ms without a
-# final wait and 12.5 ms with one, because that GPU finishes each kernel before the next is launched.
-# A slower GPU falls behind the host, and then the wait matters. Only a measurement can tell you.
+# The blog never waits for the GPU. Does that change its timing? We ran the blog's loop in CuPy on
+# the H100. It took 12.4 ms without a final wait and 12.5 ms with one, because that GPU finishes
+# each kernel before the host launches the next. A slower GPU can still be busy when the host has
+# finished, and then the wait matters. Only a measurement can tell you.
 #
 # ### TF32: float32 with fewer digits
 #
@@ -466,11 +489,12 @@ for name, product in {"float32": x @ w, "TF32": to_tf32(x) @ to_tf32(w)}.items()
     print(f"{name:<8} at least {int(-np.log10(error))} correct digits")
 
 # %% [markdown]
-# The H100 agrees: a large float32 product in JAX had a relative error of 0.0003 by default, and
-# 0.000001 with TF32 switched off. How much speed do you gain by losing those digits?
-# The next cell times that product
-# **in JAX**, again because we have no TensorFlow recording. "Highest" is true float32, and "default"
-# allows TF32. *bfloat16* is a 16-bit float, with even fewer digits.
+# On the H100, a large float32 product in JAX had similar relative errors: 0.0003 by default, and
+# 0.000001 with TF32 switched off.
+#
+# How much speed do you gain by losing those digits? The next cell times that product **in JAX**,
+# because we have no TensorFlow recording. "Highest" is true float32, and "default" allows TF32.
+# *bfloat16* is a 16-bit float, with even fewer digits.
 
 
 # %% tags=["result"]
@@ -496,7 +520,7 @@ recorded("jax_precision", precisions, size_label="n")
 
 # %% [markdown]
 # On the H100 at n = 8,192, TF32 is 8 times faster than true float32, and bfloat16 is 16 times faster.
-# A T4 has neither format in its hardware, so expect no gain there.
+# The T4, Colab's free GPU, has neither format in its hardware, so expect no gain there.
 #
 # Three digits are usually enough for a neural network, and often too few for a simulation. If a
 # float32 result changes in its fourth digit when you move to a newer GPU, suspect TF32. To switch it
@@ -506,16 +530,17 @@ recorded("jax_precision", precisions, size_label="n")
 #
 # | Choose | When |
 # |:--|:--|
-# | `tnp` | You need gradients, or your code must live inside a TensorFlow model. |
+# | `tnp` | You need gradients, or your code must run inside a TensorFlow model. |
 # | CuPy | You have NumPy or SciPy code and an NVIDIA GPU, and want the fewest changes. |
-# | Numba | The work is loops that will not turn into array operations. |
+# | Numba | Your code has loops that you cannot write as array operations. |
 #
 # ## Going further
 #
-# ### When crossing over copies
+# ### When does converting between NumPy and TensorFlow copy the data?
 #
-# NumPy to tensor copies, since you could still change the original. `.numpy()` copies too.
-# `np.asarray` shares a CPU tensor's memory, read-only; from a GPU, it has to download.
+# Making a tensor from a NumPy array copies the data, because you could still change the original.
+# `.numpy()` also copies. `np.asarray` shares the memory of a CPU tensor, as a read-only array. For
+# a GPU tensor, it has to download the data.
 
 # %% tags=["same"]
 original = np.zeros(1000)
@@ -530,8 +555,9 @@ print("np.asarray shares:     ", np.shares_memory(np.asarray(tensor), np.asarray
 # %% [markdown]
 # ### What is missing, and what differs
 #
-# `tnp` covers much less of NumPy than CuPy does. Look in TensorFlow itself for the rest:
-# `tf.linalg`, `tf.signal`. And `take` clips a bad index where NumPy would raise an error.
+# `tnp` covers much less of NumPy than CuPy does. Look for the rest in TensorFlow itself, for
+# example in `tf.linalg` and `tf.signal`. Some functions also behave differently. If an index is too
+# large, NumPy's `take` raises an error, but `tnp.take` returns the last element.
 
 # %% tags=["same"]
 print("missing:", [name for name in ("sort", "linalg", "fft", "median") if not hasattr(tnp, name)])
@@ -541,21 +567,21 @@ print("item 7 of three:", int(tnp.take(tnp.asarray([10.0, 20.0, 30.0]), 7)))
 # %% [markdown]
 # ## What to remember
 #
-# - `tnp` arrays are tensors: immutable, placed for you, and open to gradients.
-# - Turn NumPy behaviour on once, at the top, and watch for float64 creeping in.
-# - An `np.` call on a tensor works, silently downloads it, and cuts the gradient.
+# - `tnp` arrays are tensors: they are immutable, go to a GPU automatically, and support gradients.
+# - Turn NumPy behaviour on once, at the top, and look out for results that become float64.
+# - An `np.` call on a tensor works, but it downloads the tensor and is missing from the gradient.
 # - On a recent GPU, a float32 matrix product uses TF32 by default: faster, with about three digits.
 # - Test on inputs for which a wrong answer would look wrong.
 #
 # | Message | What it means |
 # |:--|:--|
 # | `EagerTensor object has no attribute 'T'` | NumPy behaviour is off. Call `tnp.experimental_enable_numpy_behavior()`. |
-# | `cannot compute AddV2 as input #1 ... was expected to be a float tensor` | Two dtypes met before NumPy behaviour was on. |
+# | `cannot compute AddV2 as input #1 ... was expected to be a float tensor` | Two dtypes were mixed while NumPy behaviour was off. |
 # | `does not support item assignment`, or `only integer scalar arrays can be converted` | Tensors cannot change. Use `tnp.where`. |
 # | `has no attribute 'sum'` | Not every method exists. Use `tnp.sum(x)`. |
 #
 # **Further reading:** TensorFlow's [NumPy API guide](https://www.tensorflow.org/guide/tf_numpy).
 #
 # **Next:** [06 · Tracing and XLA](06_tracing_and_xla.ipynb), or on the core path
-# [07 · Device placement](07_device_placement.ipynb). On Binder, shut this kernel down
-# first: TensorFlow alone takes 800 MB.
+# [07 · Device placement](07_device_placement.ipynb). On Binder, first shut down this
+# notebook's kernel: TensorFlow alone takes 800 MB.

@@ -1,16 +1,17 @@
 # %% [markdown]
 # # 06 · Tracing and XLA
 #
-# **One decorator makes a function several times faster, or far slower, or wrong.
+# **One decorator can make a function several times faster, much slower, or wrong.
 # What does `tf.function` really do?**
 #
 # In this lesson you will:
 #
 # - read the graph that TensorFlow records, and say what is missing from it;
-# - keep a function from being traced again and again;
-# - see XLA fuse operations, and work out when compiling pays.
+# - prevent TensorFlow from recording the same function again and again;
+# - see the XLA compiler merge operations, and work out when compiling saves time.
 #
-# *40 minutes. After [lesson 05](05_tensorflow_numpy.ipynb), but in a fresh kernel. No GPU needed.*
+# *40 minutes. After [lesson 05](05_tensorflow_numpy.ipynb), but do not reuse that notebook's
+# kernel. No GPU needed.*
 
 # %% tags=["setup"] runtime="gpu"
 from helpers import alt_text, check, compare, explore, fails_with, graphs, predict, rules, setup
@@ -21,11 +22,12 @@ setup("tensorflow")
 # ## What gets recorded
 #
 # At its first call, a `tf.function` runs your Python code once with *symbolic* tensors, which have
-# a shape and a dtype but no values. Each TensorFlow operation on them is added to a graph. That run
-# is a *trace*. From then on, calls execute the graph.
+# a shape and a dtype but no values. Each TensorFlow operation on them is added to a graph. This run
+# is called a *trace*. Later calls run the graph, and not your Python code.
 #
-# This lesson uses TensorFlow's own names in place of `tnp`: `tf.constant` makes a tensor, `tf.cast`
-# is `astype`, and `tf.reduce_mean` is `mean`.
+# This lesson uses TensorFlow's own names in place of `tnp`. `tf.constant` makes a tensor,
+# `tf.cast(x, dtype)` is `x.astype(dtype)`, and `tf.reduce_mean` and `tf.reduce_max` are `mean` and
+# `max`. The next cell can take over ten seconds, because it loads TensorFlow.
 
 # %% tags=["same"]
 import matplotlib.pyplot as plt
@@ -49,14 +51,15 @@ for _ in range(3):
 graphs.draw(wave, x)
 
 # %% [markdown]
-# Three calls printed one line, and the graph shows why: `print` is not in it. Nor is `np.sqrt`, only
-# its result, 1.414. **Whatever is not a TensorFlow operation happens once, during the trace.**
+# Three calls printed one line, because `print` is not in the graph. `np.sqrt` is not in the graph
+# either: only its result, 1.414, is there. **Code that is not a TensorFlow operation runs once,
+# during the trace.**
 
 # %% tags=["predict"] name="random_call"
 predict(
     "A `tf.function` adds `np.random.rand()` to its input. You call it twice with the same tensor. "
     "Are the results the same?",
-    ["The same", "Different"],
+    ["The same", "Different", "The second call is an error"],
     answer="The same",
     why="NumPy drew one number during the trace, and it became a constant. "
     "`tf.random.uniform` is an operation, and draws on every call.",
@@ -69,30 +72,36 @@ def noisy(x):
     return x + np.random.rand()
 
 
-assert np.array_equal(noisy(x), noisy(x))
+print("equal results:", np.array_equal(noisy(x), noisy(x)))
 graphs.ops(noisy, x)  # the operations that compute something
 
+# %% tags=["claim"]
+assert np.array_equal(noisy(x), noisy(x))
+
 # %% [markdown]
-# ### Exercise 1: the sea that will not rise
+# ### Exercise 1: a sea level that changes
 #
-# This function gives the share of cells that are under water. Change the level, and nothing happens:
+# This function gives the height of the highest point above the sea. We raise the sea level, and the
+# result should fall:
 
 # %% tags=["same"]
 sea_level = 1.5
 
 
 @tf.function
-def flooded_broken(z):
-    return tf.reduce_mean(tf.cast(z < sea_level, tf.float32))
+def summit_broken(z):
+    return tf.reduce_max(z) - sea_level
 
 
-print(f"{flooded_broken(x):.2f}")
+print(f"{summit_broken(x):.2f}")
 sea_level = 2.5
-print(f"{flooded_broken(x):.2f}")
+print(f"{summit_broken(x):.2f}")
 
 # %% [markdown]
-# Draw its graph to see why. Then write a version that takes the level as a second argument, a
-# float32 tensor. Leave the decorator off: the check applies it, and looks at the graph.
+# Draw its graph to see what went wrong. Then avoid that fault in a new function, `flooded`. It
+# returns the share of the points in `z` that are under water, as a number from 0 to 1. A point
+# exactly at the level is dry. `z` and `level` are float32 tensors. Use only TensorFlow operations,
+# and leave the decorator off: the check applies `tf.function`, and looks at the graph.
 
 
 # %% tags=["exercise"]
@@ -104,11 +113,11 @@ def flooded(z, level):
 
 # %% tags=["check"]
 def _traced_flooded(flooded, z, level):
-    traced = tf.function(flooded)
-    if (result := traced(z, level)) is not None:
-        assert "level" not in graphs.unused_inputs(traced, z, level), (
-            "`level` is not connected to the result. A constant stands where it should be."
-        )
+    traced = rules.traced(tf.function(flooded), z, level)
+    result = traced(z, level)
+    assert result is None or not graphs.unused_inputs(traced, z, level), (
+        "an argument is not connected to the result. A constant stands where it should be."
+    )
     return result
 
 
@@ -116,40 +125,43 @@ check(
     flooded,
     lambda z, level: np.mean(z < level),
     lambda rng: [
-        (tf.constant(np.r_[rng.integers(0, 10, 70), 3, 7], "float32"), tf.constant(v))
-        for v in (3.0, 7.0)
+        (tf.constant(rng.permutation(72).reshape(shape) % 10, "float32"), tf.constant(level))
+        for shape, level in [(72, 3.0), ((8, 9), 7.0)]
     ],
     run=_traced_flooded,
     mistakes={
         "the mean of integers is an integer. Cast to float32.": lambda z, level: 0,
-        "a cell exactly at the level is dry.": lambda z, level: np.mean(z <= level),
+        "a point exactly at the level is dry.": lambda z, level: np.mean(z <= level),
         "that is the share above the water.": lambda z, level: np.mean(z >= level),
+        "that is a count. Return a share from 0 to 1.": lambda z, level: np.sum(z < level),
     },
 )
 
 # %% [markdown] tags=["hint"]
-# `graphs.draw(flooded_broken, x)` shows a box with 1.5 in it.
+# `graphs.draw(summit_broken, x)` shows a box with 1.5 in it. Where did that number come from?
 
 # %% [markdown] tags=["hint"]
-# The body stays as it is, except that it must read the argument and not the global.
+# Compare `z` with the argument `level`. The share is the mean of those booleans, but TensorFlow
+# needs you to cast them to `tf.float32` first.
 
 # %% [markdown] tags=["answer"]
-# A Python global is read once, during the trace, and frozen. Whatever changes between calls must
-# come in as a tensor argument, or live in a `tf.Variable`, which lesson 07 explains.
+# A Python global is read once, during the trace, and becomes a constant in the graph. A value that
+# changes between calls must be a tensor argument, or a `tf.Variable`, which lesson 07 explains.
 
 # %% [markdown]
-# ## Tracing again
+# ## Retracing
 #
-# A graph is valid only for the kind of input that it was traced with. TensorFlow keeps one for each
-# kind, and one trace takes as long as many calls.
+# A graph is valid only for the kind of input that it was traced with. For a new kind of input,
+# TensorFlow traces the function again, and keeps that graph too. This is called *retracing*. One
+# trace takes as long as many calls, so frequent retracing makes a function slow.
 
 # %% tags=["predict"] name="floats"
 predict(
     "You call a `tf.function` with the Python floats 1.0, 2.0, 3.0 and 4.0. How many traces?",
-    ["One", "Four"],
+    ["One", "Two", "Four"],
     answer="Four",
     why="For a tensor, the kind is its shape and dtype. For a Python number, it is the value "
-    "itself, which is baked into the graph.",
+    "itself, which becomes a constant in the graph.",
 )
 
 
@@ -164,10 +176,13 @@ print("Python floats:", graphs.count_traces(double, numbers))
 print("as tensors:   ", graphs.count_traces(double, [tf.constant(n) for n in numbers]))
 print("four lengths: ", graphs.count_traces(double, [tf.ones(n) for n in (1, 2, 3, 4)]))
 
+# %% tags=["claim"]
+assert graphs.count_traces(double, numbers) == 4
+
 # %% [markdown]
-# An `input_signature` settles the kind in advance, with one `TensorSpec` for each argument. `None`
-# stands for any length, and `[]` is the shape of a single number. Whatever fits is converted, and
-# the rest is refused.
+# To prevent retracing, state the kind of input in advance. An `input_signature` has one
+# `TensorSpec` for each argument. In its shape, `None` means any length, and `[]` is the shape of a
+# single number. An argument that fits is converted to a tensor. Any other argument is refused.
 
 # %% tags=["same"]
 any_vector = tf.function(double, input_signature=[tf.TensorSpec([None], tf.float32)])
@@ -178,10 +193,11 @@ with fails_with(TypeError):
     any_vector(tf.ones((2, 2)))
 
 # %% [markdown]
-# ### Exercise 2: one trace for all
+# ### Exercise 2: one trace for every call
 #
-# Return a `tf.function` of `(z, level)` that computes `tf.maximum(z, level)`. It will be called with
-# float32 grids of many shapes and with Python floats, and may be traced only once.
+# Return a `tf.function` of `(z, level)` that computes `tf.maximum(z, level)`. The check calls it
+# with 2-D float32 tensors of many shapes for `z`, and with Python floats for `level`. It may be
+# traced only once.
 
 
 # %% tags=["exercise"]
@@ -198,7 +214,8 @@ def make_flood():
 # %% tags=["check"]
 def _flooding(make_flood, z, level):
     wanted = "a `tf.function`, not a plain function"
-    return rules.returned(make_flood(), tf.types.experimental.PolymorphicFunction, wanted)(z, level)
+    flood = rules.returned(make_flood(), tf.types.experimental.PolymorphicFunction, wanted)
+    return rules.explained(rules.traced(flood, z, level), z, level)
 
 
 _changes = {
@@ -214,40 +231,53 @@ check(
 )
 
 # %% [markdown] tags=["hint"]
-# Define a function inside `make_flood`, and return `tf.function(that, input_signature=[..., ...])`.
+# Define a function inside `make_flood`. Pass it to `tf.function` with an `input_signature` of two
+# `TensorSpec`s, and return the result.
 
 # %% [markdown] tags=["hint"]
 # A grid of any shape is `tf.TensorSpec([None, None], tf.float32)`. A number has the shape `[]`.
 
 # %% [markdown] tags=["answer"]
-# With a signature, Python floats are converted to tensors before the lookup, so they share the graph.
-# The price is that `z.shape` holds `None` during the trace: use `tf.shape(z)` for the real lengths.
+# With a signature, a Python float is converted to a tensor first, so all floats share one graph.
+# There is one disadvantage: `z.shape` holds `None` during the trace. Use `tf.shape(z)` for the real
+# lengths.
 
 # %% [markdown]
 # ## Loops and branches
 #
-# TensorFlow rewrites your `if`, `for` and `while` before it traces, with a tool called AutoGraph.
-# Those that depend on a **tensor** become one operation in the graph. Those that depend on a
-# **Python** value run during the trace, so a loop is *unrolled*: written out step by step.
+# Before it traces, TensorFlow rewrites each `if`, `for` and `while` with a tool called *AutoGraph*.
+# If the statement depends on a **tensor**, it becomes one operation in the graph. If it depends on
+# a **Python** value, it runs during the trace. Such a loop is *unrolled*: each of its steps is
+# written into the graph. Compare the two graphs of this loop:
 
 
 # %% tags=["same"]
 @tf.function
-def halve(x, times):
+def repeated_sine(x, times):
     for _ in range(times):
-        x = x / 2
+        x = tf.sin(x)
     return x
 
 
-print("Python 4:", graphs.ops(halve, x, 4))
-print("tensor 4:", [op for op in graphs.ops(halve, x, tf.constant(4)) if "While" in op])
+print("Python 4:", graphs.ops(repeated_sine, x, 4))
+print("tensor 4:", [op for op in graphs.ops(repeated_sine, x, tf.constant(4)) if "While" in op])
 
 # %% [markdown]
-# ### Exercise 3: a loop that the data ends
+# ### Exercise 3: the data decides when to stop
 #
-# `x` is a float32 tensor. Halve it until its largest element is at most 1, and return it. The check
-# applies `tf.function`, so the number of steps is not known during the trace. A tensor's maximum is
-# `tf.reduce_max(x)`. Put the test in the `while` itself: AutoGraph cannot convert `while True`.
+# This NumPy function halves an array as often as needed to bring its largest element down to 1 or
+# less. It cannot be traced, because it needs the values of `x` to count the steps.
+
+
+# %%
+def shrink_numpy(x):
+    steps = max(np.ceil(np.log2(x.max())), 0)
+    return x / 2**steps
+
+
+# %% [markdown]
+# Write it for a float32 tensor of positive numbers, which may be as large as 10³⁰. Use a loop that
+# stays a loop in the graph. The check applies `tf.function`, and allows 30 operations in the graph.
 
 
 # %% tags=["exercise"]
@@ -260,37 +290,50 @@ def shrink(x):
 
 
 # %% tags=["check"]
+def _traced_shrink(shrink, x):
+    hint = "A fixed number of steps may also be too few, for a value such as 1e20."
+    result = rules.traced(tf.function(shrink), x, limit=30, hint=hint)(x)
+    assert result is None or np.max(result) <= 1, (
+        "the largest element is still above 1. Keep halving until the data says to stop."
+    )
+    return result
+
+
 check(
     shrink,
-    lambda x: x / 2 ** max(np.ceil(np.log2(x.max())), 0),
+    shrink_numpy,
     lambda rng: [
-        (tf.constant(np.r_[rng.uniform(0.5, 1, 6), 1] * top, "float32"),)
-        for top in (50, 0.9, 1e9, 8)
+        (tf.constant(rng.permutation(np.r_[rng.uniform(0.1, 0.5, 6), 1]) * top, "float32"),)
+        for top in (50, 0.9, 1e30, 8)
     ],
-    run=lambda shrink, x: tf.function(shrink)(x),
+    run=_traced_shrink,
     mistakes={
-        "that halves only once. Keep going.": lambda x: x / 2,
         "a largest element of exactly 1 needs no more halving.": lambda x: x / 16,
         "that divides by the largest element. Halve, as often as needed.": lambda x: x / x.max(),
+        "that halves an array that is small enough. Test before you halve.": lambda x: x / 2,
     },
 )
 
 # %% [markdown] tags=["hint"]
-# Write the ordinary Python `while`. AutoGraph will turn it into an operation.
+# You do not need to count the steps. Which kind of Python loop repeats for as long as a condition
+# holds?
 
 # %% [markdown] tags=["hint"]
-# The condition must be a tensor, so use `tf.reduce_max`. `np.max` and `.numpy()` need values.
+# Put a tensor in the condition of a `while`, with `tf.reduce_max`. AutoGraph cannot convert
+# `while True`, and `np.max` needs values.
 
 # %% [markdown] tags=["answer"]
-# The whole loop is one `While` operation, and Python is not asked between the steps.
+# The whole loop is one `While` operation, so Python does not run between the steps. A `for` over
+# `range(50)` would be unrolled, and 50 steps are too few for 10²⁰.
 
 # %% [markdown]
 # ## XLA
 #
-# A graph removes Python, but still runs one operation after another, each with its own *pass* over
-# memory: it reads whole arrays, and writes one. `jit_compile=True` hands the graph to the XLA
-# compiler, which *fuses* neighbouring operations into one pass, as `cp.fuse` did for CuPy in lesson
-# 04. Our example is GELU, a smooth curve that is used in language models.
+# A graph runs without Python, but it still runs one operation after another. Each operation makes
+# its own *pass* over memory: it reads whole arrays, and writes a new one. `jit_compile=True` gives
+# the graph to the XLA compiler. XLA *fuses* neighbouring operations, which means that it merges
+# them into one pass. (`cp.fuse` does this for CuPy, in lesson 04.) Our example is GELU, a smooth
+# curve that language models use.
 
 
 # %% tags=["same"]
@@ -307,13 +350,17 @@ print("graph:   ", len(graphs.ops(as_graph, tensor)), "operations")
 print("compiled:", graphs.ops(compiled, tensor, optimised=True))
 
 # %% [markdown]
-# That answer is read from XLA's own language, *HLO*. You can read it too. The part that starts with
-# `ENTRY` is the program; the arithmetic has moved into the computation that its `fusion` calls.
+# The second line comes from the compiled program, which XLA writes in a language called *HLO*. The
+# next cell prints the main part, which starts with `ENTRY`. Look for the single `fusion`
+# instruction. All the arithmetic is in the function that it calls.
 
 # %%
 hlo = compiled.experimental_get_compiler_ir(tensor)(stage="optimized_hlo")
 for line in hlo[hlo.index("ENTRY") :].strip().splitlines():
     print(line.split(", metadata")[0][:120])
+
+# %% [markdown]
+# Does fusion save time? Compare the last row of this table with the others.
 
 # %%
 versions = {
@@ -322,17 +369,17 @@ versions = {
     "graph": lambda: as_graph(tensor),
     "XLA": lambda: compiled(tensor),
 }
-race = compare(versions, budget=2)
-race
+compare(versions, budget=2)
 
 # %% [markdown]
-# Nine passes became one, so look for a large gain in the last row. The middle rows may beat NumPy
-# too: TensorFlow shares each pass among your cores, or runs it on your GPU, and a graph can reuse
-# its temporary arrays. Lesson 05's layer gained little from XLA, because one matrix product has
-# nothing to fuse.
+# XLA turned nine passes into one, so expect a large gain in the last row. The middle rows may also
+# be faster than NumPy. TensorFlow divides each pass among your cores, or runs it on your GPU, and a
+# graph can reuse its temporary arrays. Lesson 05's layer gained little from XLA, because nearly all
+# its time is in one matrix product, which fusion does not speed up.
 #
-# Compiling is not free, and XLA compiles again for **each new shape**, signature or not. Here is a
-# smaller input, and so a new shape. How many calls does it take to earn the first one back?
+# Compiling takes time, and XLA compiles again for **each new shape**, even with a signature. The
+# next cell uses a smaller input, which has a new shape. How many calls does it take to save as much
+# time as the compilation cost?
 
 # %%
 small = tensor[:200_000]
@@ -341,14 +388,14 @@ costs = compare({"eager": lambda: gelu(small), "XLA": lambda: compiled(small)})
 saving = costs["eager"].median - costs["XLA"].median
 print(f"first call {costs['XLA'].first * 1000:.0f} ms, saving {saving * 1000:.2f} ms a call")
 if saving > 0:
-    print(f"repaid after about {costs['XLA'].first / saving:.0f} calls")
+    print(f"compiling pays after about {costs['XLA'].first / saving:.0f} calls")
 else:
-    print("never repaid")
+    print("compiling never pays")
 
 
 # %% tags=["figure"]
-def repaid(calls_a_shape=8):
-    calls = np.arange(1, 257)
+def total_time(calls_a_shape=8):
+    calls = np.arange(1, 4 * calls_a_shape + 1)
     _, ax = plt.subplots(figsize=(7, 3))
     eager, xla = costs["eager"], costs["XLA"]
     compilations = np.ceil(calls / calls_a_shape)
@@ -359,22 +406,23 @@ def repaid(calls_a_shape=8):
     ax.legend(loc="upper left")
     alt_text(
         f"Estimated total time against calls, with a new shape every {calls_a_shape}. Eager is "
-        "a straight line, and XLA jumps at each compilation. After 256 calls, eager is at "
+        "a straight line, and XLA jumps at each compilation. After four shapes, eager is at "
         f"{totals[0][-1]:.2g} s and XLA at {totals[1][-1]:.2g} s."
     )
 
 
-explore(repaid, calls_a_shape=[2**k for k in range(9)])
+explore(total_time, calls_a_shape=[2**k for k in range(15)])
 
 # %% [markdown]
-# Each step in XLA's line is a compilation. Move the slider to the right until XLA ends up below eager:
-# that is how long your shapes must last.
+# The figure shows four shapes, one after another. Each jump in XLA's line is a compilation. The
+# slider sets the number of calls with each shape. XLA saves time only when that number is large
+# enough for its line to end below the eager line.
 #
 # ## What to remember
 #
-# - A trace records TensorFlow operations. Prints, NumPy calls and globals happen once.
-# - New Python values, shapes and dtypes cause new traces. Pass tensors, or give a signature.
-# - Control flow on tensors goes into the graph. On Python values, it is unrolled.
+# - A trace records TensorFlow operations. A print, a NumPy call or the reading of a global happens once.
+# - New Python values, shapes and dtypes cause retracing. Pass tensors, or give a signature.
+# - A loop that depends on a tensor stays a loop in the graph. A loop on Python values is unrolled.
 # - XLA gains most on chains of elementwise operations, called many times with the same shapes.
 #
 # | Message | What it means |
@@ -382,8 +430,9 @@ explore(repaid, calls_a_shape=[2**k for k in range(9)])
 # | `'SymbolicTensor' object has no attribute 'numpy'` | There are no values during a trace. Use `tf.print` to look at one. |
 # | `Cannot convert a symbolic tf.Tensor ... to a numpy array` | A NumPy function was given a traced tensor. |
 # | `Binding inputs to tf.function failed` | An argument does not fit the `input_signature`. |
-# | `... triggered tf.function retracing` | A shape or a Python value changes on every call. This lesson silences the warning. |
+# | `... triggered tf.function retracing` | A shape or a Python value changes on every call. Pass tensors, or give an `input_signature`. This lesson silences the warning. |
 #
 # **Further reading:** TensorFlow's guide to [tf.function](https://www.tensorflow.org/guide/function).
 #
-# **Next:** [07 · Device placement](07_device_placement.ipynb). On Binder, shut this kernel down first.
+# **Next:** [07 · Device placement](07_device_placement.ipynb). On Binder, first shut down this
+# notebook's kernel.

@@ -6,10 +6,11 @@
 # In this lesson you will:
 #
 # - choose the device for an operation, and prove where it ran;
-# - turn a silent fallback or a hidden copy into an error;
+# - make TensorFlow raise an error when it cannot do what you asked;
 # - benchmark two devices fairly.
 #
-# *40 minutes. After [lesson 05](05_tensorflow_numpy.ipynb), but in a fresh kernel. No GPU needed.*
+# *40 minutes. After [lesson 05](05_tensorflow_numpy.ipynb), but do not reuse that notebook's
+# kernel. No GPU needed.*
 
 # %% tags=["setup"] runtime="gpu"
 from helpers import (
@@ -21,6 +22,7 @@ from helpers import (
     placement,
     predict,
     recorded,
+    rules,
     setup,
     sweep,
 )
@@ -31,9 +33,11 @@ setup("tensorflow")
 # ## Two devices on any machine
 #
 # *Physical* devices are the hardware. *Logical* devices are what TensorFlow computes on, and one
-# physical device can be split into several. We split the CPU in two. The halves share their cores
-# and memory, so neither is faster, but TensorFlow applies the same placement rules to them as to a
-# CPU and a GPU.
+# physical device can be split into several logical ones. We split the CPU in two, so that you have
+# two devices even without a GPU. The halves share their cores and memory, so neither is faster. But
+# TensorFlow applies the same placement rules to them as to a CPU and a GPU.
+#
+# The next cell can take over ten seconds, because it loads TensorFlow.
 
 # %%
 import numpy as np
@@ -54,9 +58,9 @@ print("physical:", [found.device_type for found in tf.config.list_physical_devic
 print("logical: ", devices)
 
 # %% [markdown]
-# The *default device* is `/GPU:0` if there is one, and otherwise `/CPU:0`. A `with tf.device` block
-# chooses another. Here is one small product on each device in turn. We use TensorFlow's own names,
-# not `tnp`: `tf.constant` makes a tensor.
+# The *default device* is `/GPU:0` if there is one, and otherwise `/CPU:0`. A `with tf.device`
+# statement chooses another device. Here is one small product on each device in turn. We use
+# TensorFlow's own names in place of `tnp`: `tf.constant` makes a tensor.
 
 # %%
 for device in devices:
@@ -68,66 +72,74 @@ for device in devices:
     print(f"asked for {device}, got {placement(c)}:", c.numpy().tolist())
 
 # %% [markdown]
-# ## The line that ran somewhere else
+# ## Where does an operation run?
 #
-# Now both inputs are created on the second CPU device, and the product comes one line later.
+# Now we create both inputs on the second CPU device, and multiply them later.
 
 # %% tags=["same"]
 with tf.device("/CPU:1"):
     a = tf.constant([[1.0, 2, 3], [4, 5, 6]])
     b = tf.constant([[1.0, 2], [3, 4], [5, 6]])
-c = a @ b
 
 placement(a), placement(b)
 
 # %% tags=["predict"] name="where"
 predict(
-    "Where is `c`?",
-    ["With its inputs", "On the default device"],
+    "The next cell computes `c = a @ b`, outside any `with` statement. Where is `c`?",
+    ["With its inputs", "On the default device", "It is an error"],
     answer="On the default device",
     why="TensorFlow places each operation, not each array, and this operation is outside the "
-    "block. Its inputs were copied to it.",
+    "`with`. So it runs on the default device, and its inputs are copied there.",
 )
 
 # %%
-assert placement(c) != placement(a)
+c = a @ b
 placement(c)
 
+# %% tags=["claim"]
+assert placement(c) == placement(tf.ones(1) + 1) != placement(a)
+
 # %% [markdown]
-# A published TensorFlow 1 tutorial has this very slip. It is easy to make, because the answer is
-# right and nothing complains. CuPy refused to mix devices; TensorFlow copies for you.
+# A published TensorFlow 1 tutorial also has its product outside the `with`. This mistake is easy to
+# make, because the values are right and there is no warning.
 #
-# Try the combinations. Each picture runs the product, and reads the places from the tensors.
+# The next figure runs a product, and reads the devices from the tensors. Its sliders choose where
+# the input is made, and which device is asked to compute the product. When is the input copied?
 
 
 # %% tags=["figure"]
-def where_it_runs(inputs="/CPU:1", block="no block"):
-    with tf.device(inputs):
+def where_it_runs(made_on="/CPU:1", asked_for="/CPU:0"):
+    with tf.device(made_on):
         x = tf.ones((2, 2))
-    with tf.device(None if block == "no block" else block):
+    with tf.device(None if asked_for == "no device" else asked_for):
         y = x @ x
     lanes = [devices.index(f"/{p.kind.upper()}:{p.indices[0]}") for p in map(placement, (x, y))]
-    ax = diagrams.canvas((7, 0.6 + 0.8 * len(devices)), x=(0, 7.5), y=(len(devices) - 0.5, -0.5))
+    ax = diagrams.canvas((6, 0.6 + 0.8 * len(devices)), x=(0, 7.5), y=(len(devices) - 0.5, -0.5))
     for lane, name in enumerate(devices):
-        diagrams.lane(ax, lane, name, diagrams.DEVICE, height=0.84)
+        colour = diagrams.HOST if "CPU" in name else diagrams.DEVICE
+        diagrams.lane(ax, lane, name, colour, height=0.84)
     diagrams.box(ax, (2, lanes[0]), "x", family="monospace")
-    diagrams.box(ax, (6, lanes[1]), "y = x @ x", family="monospace")
+    diagrams.box(ax, (6.2, lanes[1]), "y = x @ x", family="monospace")
     copied = lanes[0] != lanes[1]
     verb = "copied" if copied else "not copied"
-    diagrams.arrow(ax, (2.25, lanes[0]), (5.3, lanes[1]), color="C1" if copied else "black", lw=2)
-    ax.set_title(f"x made on {inputs}, product in {block}: x is {verb}")
+    diagrams.arrow(ax, (2.2, lanes[0]), (5.6, lanes[1]), color="C1" if copied else "black", lw=2)
+    ax.set_title(f"The product asks for {asked_for}, and x is {verb}")
     alt_text(
         f"Diagram with a lane for each device. x is on {devices[lanes[0]]} and the product "
         f"runs on {devices[lanes[1]]}, so x is {verb}."
     )
 
 
-explore(where_it_runs, inputs=devices, block=["no block", *devices])
+explore(where_it_runs, made_on=devices, asked_for=["no device", *devices])
 
 # %% [markdown]
-# ### Exercise 1: the stray operation
+# CuPy refused to mix host and device arrays. TensorFlow copies an input to the operation's device
+# for you.
 #
-# This function should scale each row of `x` to length 1, entirely on `device`. It does not.
+# ### Exercise 1: keep every operation on the device
+#
+# This function should scale each row of `x` to length 1, entirely on `device`. But some of its work
+# runs on another device.
 
 
 # %%
@@ -141,8 +153,8 @@ def unit_rows_broken(x, device):
 placement(unit_rows_broken(a, "/CPU:1"))
 
 # %% [markdown]
-# Find every operation that runs elsewhere, and write a version in which none does. (`tf.reduce_sum`
-# is TensorFlow's own name for `sum`.)
+# Write a version in which every operation runs on `device`. Do not compute with NumPy, and do not
+# use a Python loop. (`tf.reduce_sum` is TensorFlow's own name for `sum`.)
 
 
 # %% tags=["exercise"]
@@ -156,54 +168,35 @@ def unit_rows(x, device):
 
 
 # %% tags=["check"]
-def _every_operation_placed(trial):
-    x, device = trial.args
-    if not trial.result.backing_device.endswith(device[1:]):
-        return (
-            f"the values are right, but the result is on {placement(trial.result)}, not {device}."
-        )
-    try:
-        traced = tf.function(lambda x: trial.fn(x, device), autograph=False).get_concrete_function(
-            x
-        )
-    except (TypeError, AttributeError):
-        return (
-            "so far so good. To see each operation's device, the check records your function "
-            "without values. Take out any `placement`, `.numpy()` or loop over rows."
-        )
-    working = [op for op in traced.graph.get_operations() if op.inputs and op.type != "Identity"]
-    if strays := [op.type for op in working if not op.device.endswith(device[1:])]:
-        return f"the result is in the right place, but a `{strays[0]}` ran outside the block."
-
-
 check(
     unit_rows,
     lambda x, device: x / np.linalg.norm(x, axis=1, keepdims=True),
     lambda rng: [(tf.constant(rng.normal(size=(3, 5))), d) for d in ("/CPU:1", "/CPU:0")],
     library="tensorflow",
-    rules=[_every_operation_placed],
+    rules=[rules.stays_in_tensorflow, rules.runs_on(lambda x, d: d), rules.no_loop_over_tensor],
 )
 
 # %% [markdown] tags=["hint"]
 # `*` and `/` are operations too.
 
 # %% [markdown] tags=["hint"]
-# Two lines are outside the block. A `return` can go inside a `with`.
+# Two lines are outside the `with`. A `return` can go inside a `with`.
 
 # %% [markdown] tags=["answer"]
-# `placement` showed only the last stray. The first left no mark on the result, yet with a GPU it
-# would have cost copies across the link. The placement log, under "Going further", shows them all.
+# `placement` revealed only the division. The multiplication also ran on the default device, but you
+# cannot see that in the result. With a GPU, it would have caused copies between the host and the
+# device. The placement log, under "Going further", shows the device of every operation.
 
 # %% [markdown]
-# ## The device that is not there
+# ## Asking for a device that does not exist
 
 # %% tags=["predict"] name="missing_gpu"
 predict(
     'This machine has no eighth GPU. What does a product under `tf.device("/GPU:7")` do?',
-    ["Raises an error", "Warns, and runs elsewhere", "Runs elsewhere without a word"],
-    answer="Runs elsewhere without a word",
-    why="`tf.device` is a request. While soft placement is on, as it is by default, TensorFlow "
-    "quietly picks a device that works.",
+    ["Runs elsewhere, with no warning", "Warns, and runs elsewhere", "Raises an error"],
+    answer="Runs elsewhere, with no warning",
+    why="`tf.device` is only a request. By default, TensorFlow picks a device that works, and "
+    "does not tell you.",
 )
 
 # %%
@@ -212,23 +205,30 @@ with tf.device(nowhere):
     c = a @ b
 placement(c)
 
+# %% tags=["claim"]
+assert placement(c) == placement(tf.ones(1) + 1)
+
 # %% [markdown]
-# This is *soft placement*. It lets one program run on any machine, and lets an operation that has
-# no GPU version fall back on the CPU. It also lets you benchmark a "GPU" that is not there. You can
-# turn it off:
+# A setting called *soft placement* decides what happens here. While it is on, TensorFlow may choose
+# another device when the requested one cannot run the operation. So one program can run on any
+# machine, and an operation with no GPU version can use the CPU. But you may also benchmark a "GPU"
+# that does not exist. The next cell tries the product with soft placement off, and then with it on.
 
 # %%
-tf.config.set_soft_device_placement(False)
-with fails_with(tf.errors.InvalidArgumentError), tf.device(nowhere):
-    a @ b
-tf.config.set_soft_device_placement(True)
+for soft in (False, True):
+    tf.config.set_soft_device_placement(soft)
+    try:
+        with tf.device(nowhere):
+            print(f"soft={soft}:", placement(a @ b))
+    except tf.errors.InvalidArgumentError as error:
+        print(f"soft={soft}: InvalidArgumentError:", error.message.split(". ")[0])
 
 # %% [markdown]
-# ### Exercise 2: insist
+# ### Exercise 2: insist on a device
 #
-# Write a function that returns `fn()` computed on `device`, and lets TensorFlow's error through if
-# that is impossible. The setting is global, so leave it **as you found it**, even after an error.
-# `tf.config.get_soft_device_placement()` reads it.
+# Write a function that returns `fn()`, computed on `device` with soft placement off. Do not catch
+# any error that this raises. The setting is global, so leave it **as you found it**, even after an
+# error. `tf.config.get_soft_device_placement()` reads the setting.
 
 
 # %% tags=["exercise"]
@@ -245,63 +245,55 @@ def insist_on(device, fn):
 
 
 # %% tags=["check"]
-def _insisting(insist_on, x, device="/CPU:1", soft=True):
-    """What came of the call, and the setting afterwards."""
+def _outcome(insist_on, device, fn, soft=True):
+    """The result or the error, and the setting afterwards."""
     tf.config.set_soft_device_placement(soft)
     try:
-        return insist_on(device, lambda: x * x), tf.config.get_soft_device_placement()
-    except tf.errors.InvalidArgumentError:
-        return "refused", tf.config.get_soft_device_placement()
+        return insist_on(device, fn), tf.config.get_soft_device_placement()
+    except (tf.errors.InvalidArgumentError, ZeroDivisionError) as error:
+        return error, tf.config.get_soft_device_placement()
     finally:
         tf.config.set_soft_device_placement(True)
 
 
 def _insists(trial):
-    (x,) = trial.args
-    if not trial.result.backing_device.endswith("CPU:1"):
-        return "`fn` did not run on `device`. Is the call inside the block?"
-    outcome, after_error = _insisting(trial.fn, x, nowhere)
-    if not isinstance(outcome, str):
-        return f"asked for {nowhere}, your function raised no error."
-    if not _insisting(trial.fn, x)[1]:
-        return "soft placement is still off after your function returns."
-    if not after_error:
-        return "after an error, soft placement stays off. Which clause always runs?"
-    try:
-        trial.fn("/CPU:1", lambda: 1 / 0)
-    except ZeroDivisionError:
-        restored = tf.config.get_soft_device_placement()
-        tf.config.set_soft_device_placement(True)
-        if not restored:
-            return "if `fn` itself raises, soft placement stays off. Which clause always runs?"
-    if _insisting(trial.fn, x, soft=False)[1]:
-        return "soft placement was off before the call, and you turned it on."
+    (x,), reading = trial.args, tf.config.get_soft_device_placement
+    assert "CPU:1" in trial.result.backing_device, "`fn` did not run inside `tf.device(device)`."
+    during, after = _outcome(trial.fn, "/CPU:1", reading)
+    assert not during, "soft placement is on while `fn` runs, so TensorFlow may use another device."
+    assert after, "soft placement is still off after your function returns."
+    for device, fn in [(nowhere, lambda: x * x), ("/CPU:1", lambda: 1 / 0)]:
+        error, after = _outcome(trial.fn, device, fn)
+        assert isinstance(error, Exception), "`fn` failed, but your function raised no error."
+        assert after, "after an error, soft placement stays off. Which clause always runs?"
+    _, after = _outcome(trial.fn, "/CPU:1", reading, soft=False)
+    assert not after, "soft placement was off before the call, and you turned it on."
 
 
 check(
     insist_on,
     lambda x: x * x,
     lambda rng: [(tf.constant(rng.normal(size=n)),) for n in (3, 8)],
-    run=lambda insist_on, x: _insisting(insist_on, x)[0],
+    run=lambda insist_on, x: _outcome(insist_on, "/CPU:1", lambda: x * x)[0],
     library="tensorflow",
     rules=[_insists],
 )
 
 # %% [markdown] tags=["hint"]
-# Save the setting, turn it off, call `fn` inside a `tf.device` block, and put the setting back.
+# Save the setting, turn it off, call `fn` under `with tf.device`, and restore the setting.
 
 # %% [markdown] tags=["hint"]
 # The code under `finally:` runs whether the `try:` returns or raises.
 
 # %% [markdown] tags=["answer"]
-# Without `finally`, the first refusal would leave soft placement off for the rest of the notebook,
-# and some unrelated cell would fail much later.
+# Without `finally`, the first error would leave soft placement off for the rest of the notebook.
+# Then an unrelated cell could fail much later.
 
 # %% [markdown]
 # ## Copies and variables
 #
-# Hidden copies have a switch too. Under the `"explicit"` policy, an operation refuses inputs that
-# are on another device.
+# TensorFlow can also raise an error in place of a hidden copy. The setting for this is the *device
+# policy*. Under the `"explicit"` policy, an operation refuses inputs that are on another device.
 
 # %%
 tf.config.experimental.set_device_policy("explicit")
@@ -310,9 +302,9 @@ with fails_with(tf.errors.InvalidArgumentError):
 tf.config.experimental.set_device_policy("silent")
 
 # %% [markdown]
-# The explicit way to copy is `tf.identity`, inside a block for the destination.
-# `tf.convert_to_tensor` and `tf.constant` will not do: they put NumPy data on the device, but leave
-# a tensor where it is.
+# To copy a tensor explicitly, call `tf.identity` under `with tf.device` for the destination.
+# `tf.convert_to_tensor` and `tf.constant` put NumPy data on that device, but they do not move a
+# tensor.
 
 # %% tags=["same"]
 with tf.device("/CPU:0"):
@@ -320,9 +312,9 @@ with tf.device("/CPU:0"):
     print("convert_to_tensor:", placement(tf.convert_to_tensor(a)))
 
 # %% [markdown]
-# A `tf.Variable` is a tensor that can change, such as a model's weights. It stays for life on the
-# device where it was made, and updates go to it. Other operations that read it follow the usual rule,
-# so a variable on the wrong device is copied at every use.
+# A `tf.Variable` is a tensor that can change, such as a model's weights. It always stays on the
+# device where it was made, and its updates run there. Other operations that read it are placed as
+# usual. So a variable on the wrong device is copied at every use.
 
 # %% tags=["same"]
 with tf.device("/CPU:1"):
@@ -333,13 +325,15 @@ assert placement(weights * 2) != placement(weights)
 print(weights.numpy(), placement(weights))
 
 # %% [markdown]
-# ## A fair race
+# ## A fair benchmark
 #
-# ### Exercise 3: a contestant
+# To compare two devices, time only the computation. The inputs must be on each device before the
+# timing starts.
 #
-# Return a function with no arguments, ready for `compare`, that computes `a @ b` on `device`. The
-# tensors may arrive on any device. No copy may happen while the clock runs: the check calls your
-# function under the explicit policy.
+# ### Exercise 3: prepare a function for timing
+#
+# Return a function with no arguments, ready for `compare`. Each call of it must compute `a @ b` on
+# `device`, and must copy nothing. The tensors `a` and `b` may arrive on any device.
 
 
 # %% tags=["exercise"]
@@ -357,6 +351,9 @@ def contestant(device, a, b):
 
 
 # %% tags=["check"]
+from collections.abc import Callable
+
+
 def _pairs(rng):
     for home, device in [("/CPU:0", "/CPU:1"), ("/CPU:1", "/CPU:0")]:
         with tf.device(home):
@@ -364,54 +361,55 @@ def _pairs(rng):
         yield device, *pair
 
 
-def _race(contestant, *args):
-    product = contestant(*args)
-    return product() if callable(product) else None if product is None else "not a function"
+def _called(contestant, *args):
+    return rules.returned(contestant(*args), Callable, "a function that computes the product")()
 
 
 def _only_the_product(trial):
-    device = trial.args[0]
-    if not trial.result.backing_device.endswith(device[1:]):
-        return "the product ran elsewhere. A block counts when the operation runs, not at `def`."
-    product = trial.fn(*trial.args)
-    tf.config.experimental.set_device_policy("explicit")
-    try:
-        if product() is product():
-            return "your function returns a stored answer, so there is nothing left to time."
-    except tf.errors.InvalidArgumentError:
-        return "the inputs are still on their old device, so each call copies them. What moves a tensor?"
-    finally:
-        tf.config.experimental.set_device_policy("silent")
-    graph = tf.function(product, autograph=False).get_concrete_function().graph
-    if sum(op.type == "Identity" for op in graph.get_operations()) > 1:
-        return "the copies are explicit now, but they happen on every call. Make them once."
+    (device, a, _), product = trial.args, trial.fn(*trial.args)
+    ops, again = rules.operations(product), rules.operations(product)
+    assert any(x.shape == a.shape for op in ops for x in op.inputs), (
+        "your function returns a stored answer, so there is no product left to time."
+    )
+    assert all(op.device == device for op in ops), (
+        "the product ran elsewhere. A `with` applies when the operation runs, not at `def`."
+    )
+    assert not any(op.copies and op.type != "Identity" for op in ops), (
+        "an input is still on its old device when the product starts. What moves a tensor?"
+    )
+    assert ops[0].inputs[0] is again[0].inputs[0] and not any(op.copies for op in ops), (
+        "your function copies its inputs on every call. Copy them once, before you return it."
+    )
 
 
 check(
     contestant,
     lambda device, a, b: a @ b,
     _pairs,
-    run=_race,
+    run=_called,
     library="tensorflow",
     rules=[_only_the_product],
-    mistakes={"return a function that computes it, not the product.": lambda *_: "not a function"},
 )
 
 # %% [markdown] tags=["hint"]
-# There are two moments: now, when you copy the inputs, and later, when the inner function runs.
+# Your code runs at two different times. `contestant` runs once, and should copy the inputs. The
+# inner function runs later, and should multiply them.
 
 # %% [markdown] tags=["hint"]
-# Each moment needs its own `with tf.device(device)`: one around two `tf.identity` calls, and one
-# inside the inner function.
+# You need `with tf.device(device)` twice: once around two `tf.identity` calls, and once inside the
+# inner function.
 
 # %% [markdown] tags=["answer"]
-# A `with` block around a `def` or a `lambda` has ended by the time that the function is called.
+# A `with` statement around a `def` or a `lambda` has already ended when the function is called. So
+# the inner function needs its own.
 
 # %% [markdown]
-# Now the benchmark. As lesson 01 advised, the control comes first: two halves of one CPU.
+# Now we run the benchmark. `benchmark(first, second, sizes)` times the product of two n × n
+# matrices on two devices. As lesson 01 advised, we start with a control, where we expect no
+# difference: the two halves of one CPU.
 
 
-# %%
+# %% tags=["given"]
 def on_device(device, matrix):
     with tf.device(device):
         local = tf.constant(matrix)
@@ -423,8 +421,7 @@ def on_device(device, matrix):
     return product
 
 
-# %%
-def race(first, second, sizes):
+def benchmark(first, second, sizes):
     def make(n):
         matrix = np.random.default_rng(0).random((n, n), dtype=np.float32)
         return {device: on_device(device, matrix) for device in (first, second)}
@@ -432,17 +429,18 @@ def race(first, second, sizes):
     return sweep(make, sizes, budget=0.6, limit=20)
 
 
-control = race("/CPU:0", "/CPU:1", [4, 16, 64, 256, 1024])
+# %%
+control = benchmark("/CPU:0", "/CPU:1", [4, 16, 64, 256, 1024])
 control.plot()
 control
 
 # %% [markdown]
-# The line should lie within a few percent of 1x. On a busy machine one size may still be called
-# "faster" by about 5%. That is what the control is for: it shows how small a gap you should not
-# trust in the real comparison.
+# The line should be within a few percent of 1x. On a busy machine, one size may still be called
+# "faster" by about 5%. This is the purpose of the control: do not trust a difference of that size
+# in the real comparison.
 #
 # Now look at the times in the control's table. The smallest sizes take about the same time, though
-# each has 64 times the arithmetic of the last. That time is TensorFlow's fixed cost for a call.
+# each has 64 times the arithmetic of the one before. That time is TensorFlow's fixed cost for a call.
 #
 # If TensorFlow has a GPU here, the next cell compares it with the CPU. **We have no recording of
 # TensorFlow on a GPU**, so otherwise the cell shows the nearest experiment that we have: lesson 02's
@@ -452,7 +450,7 @@ control
 if "/GPU:0" in devices:
     sizes = [4, 16, 64, 256, 1024, 2048]
     with_gpu = recorded(
-        "tensorflow_matmul", lambda: race("/CPU:0", "/GPU:0", sizes), size_label="n"
+        "tensorflow_matmul", lambda: benchmark("/CPU:0", "/GPU:0", sizes), size_label="n"
     )
 else:
     with_gpu = recorded("cupy_matmul_float64", size_label="n")
@@ -464,20 +462,22 @@ with_gpu
 # about 100x only at n = 1,000. The 2 × 3 matrix of the benchmark in lesson 01 could never have shown a
 # gain.
 #
-# We also timed CuPy with its inputs and its result copied on every call. Then the speed-up
-# at n = 1,000 falls to 1.09x. That is why this lesson looks for hidden copies: TensorFlow makes them
-# without telling you, whenever an input is on another device.
+# We also timed CuPy with its inputs and its result copied on every call. Then the speed-up at n =
+# 1,000 falls to 1.09x. This is why hidden copies matter. TensorFlow copies an input from another
+# device without telling you. In eager mode it keeps the first copy of a tensor, but it must copy
+# every new tensor.
 #
-# If you measured TensorFlow live, expect the GPU to lose at the small sizes and to win at the large
-# ones. Read the line "Results" under the table too. Because of soft placement, a column's label does not prove where it ran.
+# If you measured TensorFlow live, expect the GPU to be slower at the small sizes and faster at the
+# large ones. Also read the line "Results" under the table. Because of soft placement, a column's
+# label does not prove where the product ran.
 #
 # ## Going further
 #
 # ### The placement log
 #
-# TensorFlow can log the device of every operation. The switch works only before the first one, and
-# the log is written by C++ code, which a notebook may not show. So we run a script in a second
-# Python process. It takes a few seconds.
+# TensorFlow can log the device of every operation. You must turn the log on before the first
+# operation. C++ code writes the log, and a notebook may not show that output. So we run a script in
+# a second Python process, which can take over ten seconds.
 
 # %% tags=["same"]
 import os
@@ -502,10 +502,11 @@ for op, device in re.findall(r"Executing op (\w+) in device \S+device:(\S+)", do
     print(f"{op:<12}{device}")
 
 # %% [markdown]
-# ### When `.device` misleads
+# ### `.device` and `.backing_device`
 #
-# TensorFlow's own way to ask is `tensor.device`. For the result of a `tf.function`, that names the
-# device of the *call*. `.backing_device` names the one that holds the data, and `placement` reads that.
+# TensorFlow's own way to find a tensor's device is `tensor.device`. But for the result of a
+# `tf.function`, `.device` names the device of the *call*. `.backing_device` names the device that
+# holds the data, and `placement` uses it.
 
 
 # %% tags=["same"]
@@ -537,7 +538,7 @@ print(".device:", result.device[-5:], " .backing_device:", result.backing_device
 # and combines the results. Each device here multiplies the variable by its own number, 1 or 2.
 
 # %% tags=["same"]
-tf.get_logger().setLevel("ERROR")  # strategies are talkative
+tf.get_logger().setLevel("ERROR")  # a strategy prints many messages
 strategy = tf.distribute.MirroredStrategy(["/CPU:0", "/CPU:1"])
 with strategy.scope():
     scale = tf.Variable(10.0)
@@ -562,17 +563,19 @@ print(placement(scale), "| sum:", float(strategy.reduce("SUM", parts, axis=None)
 #
 # ## What to remember
 #
-# - TensorFlow places operations, not arrays. Outside a block, they go to the default device.
-# - `tf.device` is a request. Read the place from the result.
-# - To expose fallbacks, turn soft placement off. To expose copies, use the explicit policy.
+# - TensorFlow places operations, not arrays. Outside `with tf.device`, they run on the default device.
+# - `tf.device` is only a request. Read the device from the result.
+# - To get an error for a missing device, turn soft placement off. For a hidden copy, use the
+#   explicit policy.
 # - Configure devices before the first operation.
 #
 # | Message | What it means |
 # |:--|:--|
 # | `Could not satisfy device specification` | There is no such device, and soft placement is off. |
 # | `Tensors on conflicting devices` | An input is elsewhere, under the explicit policy. Copy it with `tf.identity`. |
-# | `Virtual devices cannot be modified after being initialized` | TensorFlow has started. Restart the kernel. |
+# | `Virtual devices cannot be modified after being initialized` | TensorFlow has started. Restart the notebook's kernel. |
 #
 # **Further reading:** TensorFlow's guide, [Use a GPU](https://www.tensorflow.org/guide/gpu).
 #
-# **Next:** [08 · TPU pitfalls](08_tpu_pitfalls.ipynb). On Binder, shut this kernel down first.
+# **Next:** [08 · TPU pitfalls](08_tpu_pitfalls.ipynb). On Binder, first shut down this
+# notebook's kernel.

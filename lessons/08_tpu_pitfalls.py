@@ -1,7 +1,7 @@
 # %% [markdown]
 # # 08 · TPU pitfalls: is my code running on it?
 #
-# **Someone hands three Python loops to a TPU. The answer is right, and the second call is instant.
+# **Someone gives three Python loops to a TPU. The answer is right, and the second call is instant.
 # Did the TPU do anything?**
 #
 # In this lesson you will:
@@ -9,10 +9,10 @@
 # - prove from a function's graph what the device computes, and what it does not;
 # - stop a function from compiling again for every shape;
 # - find the digits that an accelerator drops, and keep the ones that you need;
-# - going further, split an array over eight devices.
+# - split an array over eight devices, under "Going further".
 #
-# *45 minutes. After [lesson 01](01_timing.ipynb). No TPU needed: these pitfalls come from the way
-# that code reaches a TPU, and JAX takes the same way to a CPU.*
+# *45 minutes. After [lesson 01](01_timing.ipynb). No TPU needed: these pitfalls come from how JAX
+# prepares code for a TPU, and it prepares code for a CPU in the same way.*
 
 # %% tags=["setup"] runtime="tpu"
 from helpers import (
@@ -34,8 +34,9 @@ from helpers import (
 setup("jax", "numba", optional=["tensorflow"])
 
 # %% [markdown]
-# Colab's TPU runtime has JAX and no TensorFlow, so this lesson uses JAX. For later, we ask it to
-# present the CPU as eight devices.
+# A *TPU* is Google's accelerator for large matrix products. Colab's TPU runtime has JAX and no
+# TensorFlow, so this lesson uses JAX. We ask JAX to present the CPU as eight devices, which we need
+# near the end.
 
 # %%
 import jax
@@ -54,20 +55,20 @@ except RuntimeError:
 print("default:", jax.devices()[0].device_kind, "| CPU devices:", len(jax.devices("cpu")))
 
 # %% [markdown]
-# A TPU machine lists CPU devices too, because its host has a CPU. Seeing one is no sign of trouble,
-# and seeing a TPU is no sign that your code uses it.
+# A TPU machine also lists CPU devices, because its host has a CPU. So a CPU in the list is normal.
+# And a TPU in the list does not prove that your code uses it.
 #
 # ## Tracing
 #
-# A TPU cannot run Python. It runs a *graph*: a fixed list of array operations, like TensorFlow's in
-# lesson 05. To get one, `jax.jit` calls your function once with *tracers*, stand-ins that have a
-# shape and a dtype but no values, and writes down each operation that is applied to them. That is
-# *tracing*. The graph is then compiled, and later calls run it without entering your function at
-# all.
+# A TPU cannot run Python. It runs a *graph*: a fixed list of array operations. To get a graph,
+# `jax.jit` calls your function once with *tracers*, which are placeholders that have a shape and a
+# dtype but no values. It records each operation that is applied to them. This is called *tracing*.
+# A compiler called *XLA* then turns the graph into a program for the device. Later calls run that
+# program, and not your Python code.
 #
-# TensorFlow's `tf.function` works like this, and both libraries use one compiler, XLA. If you took
-# lesson 06, mind two differences: JAX makes tracers of Python numbers too, and it does not convert
-# an `if` or a `while`.
+# TensorFlow's `tf.function` traces in the same way. It uses XLA on a TPU, but on other devices only
+# with `jit_compile=True`. If you took lesson 06, note two more differences. JAX also turns Python
+# numbers into tracers, and it does not convert an `if` or a `while`.
 
 
 # %% tags=["same"]
@@ -82,13 +83,14 @@ for _ in range(3):
 graphs.ops(wave, jnp.ones(4))
 
 # %% [markdown]
-# Three calls, one line printed. `graphs.ops` lists what was written down, and `print` is not in it.
+# Three calls printed one line. `graphs.ops` lists the recorded operations, and `print` is not one.
 # (JAX calls its graph a *jaxpr*; `jax.make_jaxpr(wave)(x)` prints it in full.)
 #
-# ## The trap
+# ## Python loops on a TPU
 #
-# A public question, "Is it possible to run regular python code on Google TPU?", wraps a 128 × 128
-# matrix product in three loops and hands it to the TPU. In today's terms:
+# A public question, "Is it possible to run regular python code on Google TPU?", writes a 128 × 128
+# matrix product as three loops, and gives it to the TPU. Here is the same idea in JAX. Look at the
+# result's device, and at the times of the first and the later calls.
 
 # %%
 A, B = np.random.default_rng(0).random((2, 128, 128), dtype=np.float32)
@@ -104,15 +106,16 @@ def product_loops(a, b):
 
 
 @jax.jit
-def trap():
+def jitted_loops():
     return product_loops(A, B)
 
 
-compare({"NumPy": lambda: A @ B, "trap": trap}, budget=0.5)
+compare({"NumPy": lambda: A @ B, "jitted loops": jitted_loops}, budget=0.5)
 
 # %% [markdown]
-# The result is right. It sits on JAX's device, which on a TPU runtime is the TPU. And after a slow
-# first call, it takes microseconds. All three of lesson 00's questions seem to be answered.
+# The result is right. It is on JAX's device, which on a TPU runtime is the TPU. After a slow first
+# call, it takes microseconds. This seems to answer lesson 00's three questions: where did it run,
+# is it right, and is it faster?
 
 # %% tags=["predict"] name="graph_size"
 predict(
@@ -124,21 +127,24 @@ predict(
 )
 
 # %% tags=["same"]
-assert graphs.ops(trap) == []
+print("operations in the graph:", graphs.ops(jitted_loops))
 
 saved = A.copy()
 A[:] = 0
-print("A is all zeros, and trap() still returns", round(float(trap()[0, 0]), 1))
+print("with A set to zero, the first element is", round(float(jitted_loops()[0, 0]), 1))
 A[:] = saved
 
+# %% tags=["claim"]
+assert graphs.ops(jitted_loops) == [] and jitted_loops().all()
+
 # %% [markdown]
-# The device is handing back a constant. It is fast because it does nothing, so no clock could have
-# told you. **The evidence is the graph.**
+# A right result and a short time do not show where the arithmetic ran. **The evidence is the
+# graph.**
 #
-# The cure has two parts: pass the data as *arguments*, so that it is traced, and use *array
-# operations*. To prove it, we ask the compiler how many arithmetic operations, or *flops*, it
-# found. (`jax.device_put` uploads to the device that you name, and `dot_general` is JAX's name for
-# a matrix product.)
+# To be sure that the device computes, do two things. Pass the data as *arguments*, so that JAX
+# traces it. And use *array operations* in place of loops. As a test, we ask the compiler how many
+# floating-point operations, or *flops*, it found. (`jax.device_put` uploads to the device that you
+# name, and `dot_general` is JAX's name for a matrix product.)
 
 
 # %% tags=["same"]
@@ -153,36 +159,36 @@ assert flops == 2 * 128**3 and not product(0 * A, B).any()
 print(graphs.ops(product, A, B), f"{flops:,.0f} multiplications and additions")
 
 # %% tags=["figure"]
-ax = diagrams.canvas((8, 3), x=(0, 9.4), y=(-0.55, 1.95))
+ax = diagrams.canvas((7, 2.9), x=(0, 9.4), y=(-0.55, 1.95))
 rows = [
     (
         1,
-        "trap()",
+        "jitted_loops",
         "three loops over\nNumPy arrays:\nall the arithmetic",
         "return a constant:\nno arithmetic",
     ),
-    (0, "product(a, b)", "write down\none operation", "one matrix product:\nall the arithmetic"),
+    (0, "product", "record\none operation", "one matrix product:\nall the arithmetic"),
 ]
 diagrams.panel(
-    ax, (1.9, -0.5), (3.4, 2.4), diagrams.HOST, "Host: once, while tracing", weight="bold"
+    ax, (1.9, -0.5), (3.2, 2.4), diagrams.HOST, "Host: once, while tracing", weight="bold"
 )
-diagrams.panel(ax, (5.9, -0.5), (3.4, 2.4), diagrams.DEVICE, "Device: on every call", weight="bold")
+diagrams.panel(ax, (6.1, -0.5), (3.2, 2.4), diagrams.DEVICE, "Device: on every call", weight="bold")
 for y, name, host, device in rows:
-    ax.text(1.75, y, name, ha="right", va="center", family="monospace")
-    diagrams.box(ax, (3.6, y), host)
-    diagrams.box(ax, (7.6, y), device)
+    ax.text(1.8, y, name, ha="right", va="center", family="monospace")
+    diagrams.box(ax, (3.5, y), host)
+    diagrams.box(ax, (7.7, y), device)
     diagrams.arrow(ax, (4.8, y), (6.4, y))
     ax.text(5.6, y + 0.08, "graph", ha="center")
 alt_text(
-    "Diagram of who does the arithmetic. For trap, the host does all of it while tracing, and "
-    "the device returns a constant. For product, the host writes down one operation, and the "
-    "device computes it on every call."
+    "Diagram of where the arithmetic runs. For jitted_loops, the host does all of it while "
+    "tracing, and the device returns a constant. For product, the host records one operation, "
+    "and the device computes it on every call."
 )
 
 # %% [markdown]
 # Arguments alone are not enough. `jax.jit(product_loops)(A, B)` fails, because a tracer cannot be
-# stored in a NumPy array. Collect the results in lists instead, and the loops do reach the graph,
-# but *unrolled*, as in any trace: every iteration is written out.
+# stored in a NumPy array. If you collect the results in lists, the loops do reach the graph. But
+# they are *unrolled*: every iteration is written into the graph. See how fast the graph grows:
 
 
 # %%
@@ -196,8 +202,8 @@ for n in (2, 4, 8):
     print(f"n = {n}: {len(graphs.ops(unrolled, A[:n, :n], B[:n, :n])):,} operations in the graph")
 
 # %% [markdown]
-# At n = 128 that would be millions of operations on single numbers, for a chip that is built to
-# multiply 128 × 128 blocks.
+# At n = 128, the graph would have millions of operations on single numbers. A TPU is built to
+# multiply whole 128 × 128 matrices.
 #
 # ### Exercise 1: give the device the work
 #
@@ -214,8 +220,8 @@ def distances_loops(p, q):
 
 
 # %% [markdown]
-# Rewrite it with array operations. `p` has shape `(n, d)` and `q` has shape `(m, d)`. The check
-# applies `jax.jit`, and looks at the graph as well as the values.
+# Rewrite it with JAX's array operations. `p` has shape `(n, d)` and `q` has shape `(m, d)`. The
+# check applies `jax.jit`. The graph must do all the arithmetic, and must not grow with the arrays.
 
 
 # %% tags=["exercise"]
@@ -236,7 +242,7 @@ check(
     distances,
     distances_loops,
     _points,
-    run=lambda distances, p, q: jax.jit(distances)(p, q),
+    run=lambda distances, p, q: rules.traced(jax.jit(distances), p, q)(p, q),
     rules=[rules.not_unrolled(jax.jit, lambda p, q: (np.tile(p, (2, 2)), np.tile(q, (2, 2))))],
     mistakes={"we want squared distances: no root.": lambda p, q: np.sqrt(distances_loops(p, q))},
 )
@@ -245,37 +251,44 @@ check(
 # Broadcasting can form all the pairs at once, in an array of shape `(n, m, d)`.
 
 # %% [markdown] tags=["hint"]
-# `p[:, None, :]` has shape `(n, 1, d)`. Subtract `q`, square, and sum over the last axis.
+# In your function, `p[:, None, :]` has shape `(n, 1, d)`. Subtract `q`, square, and sum over the
+# last axis.
 
 # %% [markdown] tags=["answer"]
-# The graph has the same handful of operations for ten points as for ten thousand. Each loop became
+# The graph has the same few operations for ten points as for ten thousand. Each loop became
 # an axis.
 
 # %% [markdown]
-# ## A new shape is a new program
+# ## Inputs of different shapes
 #
-# A graph is compiled for exact shapes. Compiling for a TPU can take seconds.
+# Real inputs often differ in length. Compiling for a TPU can take seconds, so it matters how often
+# JAX traces and compiles a function.
 
 # %% tags=["predict"] name="lengths"
 predict(
     "You call a jitted function on arrays of length 5, 6, 7 and so on to 12. How often is it traced?",
-    ["Once", "Twice", "Eight times"],
+    ["Eight times", "Twice", "Once"],
     answer="Eight times",
-    why="Once for each new combination of shapes and dtypes, with a compilation each time.",
+    why="A graph is compiled for exact shapes. So JAX traces and compiles again for each new "
+    "combination of shapes and dtypes. This is called retracing.",
 )
 
 # %% tags=["same"]
-batches = [np.ones(n, dtype=np.float32) for n in range(5, 13)]
-padded = [np.pad(batch, (0, 16 - len(batch))) for batch in batches]  # zeros at the end
+inputs = [np.ones(n, dtype=np.float32) for n in range(5, 13)]
+padded = [np.pad(x, (0, 16 - len(x))) for x in inputs]  # zeros at the end
 
 total = jax.jit(jnp.sum)
-print("as they come:", graphs.count_traces(total, batches), "traces")
-print("padded to 16:", graphs.count_traces(total, padded), "trace")
+print("traces for lengths 5 to 12:  ", graphs.count_traces(total, inputs))
+print("traces after padding to 16:  ", graphs.count_traces(total, padded))
+
+# %% tags=["claim"]
+assert (graphs.count_traces(total, inputs), graphs.count_traces(total, padded)) == (8, 1)
 
 # %% [markdown]
-# *Padding* to a few fixed sizes trades wasted arithmetic for fewer compilations. Below are 60
-# inputs, or *batches*, of random lengths, each padded up to a multiple of `step`. Find a step that
-# you like.
+# Tracing a function again is called *retracing*. *Padding* reduces it: you add filler values, so
+# that the inputs have only a few different sizes. The cost is wasted arithmetic on the filler. The
+# next figure has 60 inputs of random lengths, each padded up to a multiple of `step`. Which step
+# gives few traces and little waste?
 
 
 # %% tags=["figure"]
@@ -286,19 +299,20 @@ def buckets(step=32):
     _, ax = plt.subplots(figsize=(7, 2.8))
     ax.bar(range(60), lengths, label="data")
     ax.bar(range(60), sizes - lengths, bottom=lengths, color="C4", label="padding")
-    ax.set(xlabel="batch, shortest first", ylabel="length")
+    ax.set(xlabel="input, shortest first", ylabel="length")
     ax.set_title(f"Traces: {traces}. Padding: {1 - lengths.sum() / sizes.sum():.0%} of the work.")
     ax.legend(loc="upper left", frameon=True)
-    alt_text(f"Bar chart of 60 batches, each padded up to a multiple of {step}. {ax.get_title()}")
+    alt_text(f"Bar chart of 60 inputs, each padded up to a multiple of {step}. {ax.get_title()}")
 
 
 explore(buckets, step=[1, 2, 4, 8, 16, 32, 64, 128, 256])
 
 # %% [markdown]
-# ### Exercise 2: the padding leaks
+# ### Exercise 2: the padding changes the result
 #
-# Zeros do not change a sum. This function, for the highest of the first `n` values, passed its tests
-# on heights. Then someone gave it depths below sea level:
+# Padding with zeros does not change a sum, but it can change other results. This function should
+# return the highest of the first `n` values. It is right for heights, and wrong for depths below
+# sea level:
 
 
 # %% tags=["same"]
@@ -311,15 +325,17 @@ print(highest_broken(jnp.array([310.0, 420.0, 0.0, 0.0]), 2))
 print(highest_broken(jnp.array([-30.0, -12.0, 0.0, 0.0]), 2))
 
 # %% [markdown]
-# The obvious repair fails, because the length of a slice is a shape, and `n` is a tracer with no value:
+# The obvious repair is a slice. It fails, because the length of a slice is a shape, and `n` is a
+# tracer with no value:
 
 # %%
 with fails_with(IndexError):
     jax.jit(lambda padded, n: padded[:n].max())(jnp.zeros(4), 2)
 
 # %% [markdown]
-# Make it right for any values, whatever is in the padding, without changing any shape. `jnp.arange`
-# and `jnp.where` work as in NumPy. The check applies `jax.jit`.
+# Write a version that is right for any float32 values, whatever is in the padding. `n` is at least
+# 1. The check applies `jax.jit`, so no shape may depend on `n`, and the graph must do all the work.
+# `jnp.arange` and `jnp.where` work as in NumPy.
 
 
 # %% tags=["exercise"]
@@ -332,15 +348,17 @@ def highest(padded, n):
 
 # %% tags=["check"]
 def _padded(rng):
-    for n, low, high, filler in [(9, 1, 90, 500), (5, -90, -1, 0), (3, -9e30, -1e30, 0)]:
-        values = np.sort(rng.uniform(low, high, n)).astype(np.float32)
-        yield np.append(values, np.arange(16 - n, dtype=np.float32) * (filler > 0) + filler), n
+    for n, low, high, filler in [(9, 1, 90, 500), (5, -90, -1, 0), (3, -3e38, -2e38, 0)]:
+        values = np.sort(rng.uniform(low, high, n))
+        padding = filler * np.arange(1, 17 - n)
+        for shift in (0, 1, 2):  # the highest value is last, first, and then second
+            yield np.append(np.roll(values, shift), padding).astype(np.float32), n
 
 
 def _jitted(highest, padded, n):
-    result = jax.jit(highest)(padded, n)
-    too_high = np.ndim(result) == 0 and result is not None and padded[0] < -1e29 < result < 0
-    assert not too_high, "the data can be lower than your filler. Which value never is?"
+    result = rules.traced(jax.jit(highest), padded, n)(padded, n)
+    too_high = np.ndim(result) == 0 and result is not None and padded[0] < -2e38 < result < 0
+    assert not too_high, "the data can be lower than your filler. Which value is below all others?"
     return result
 
 
@@ -350,15 +368,16 @@ check(
     _padded,
     run=_jitted,
     mistakes={
-        "a zero wins over negative data. Which value can never win a maximum?": (
+        "a zero is higher than negative data. Which filler can never be the maximum?": (
             lambda padded, n: np.float32(0)
         ),
-        "the padding still counts. It is not always zero, so go by position.": (
+        "the padding still counts. It is not always zero, so select by position.": (
             lambda padded, n: padded.max()
         ),
         "one value of the padding still counts. Positions start at 0.": (
             lambda padded, n: padded[: n + 1].max()
         ),
+        "that is the last value, and the data is not sorted.": lambda padded, n: padded[n - 1],
     },
 )
 
@@ -366,17 +385,19 @@ check(
 # Build a mask that is true for the first `n` positions. Comparing with a tracer is allowed.
 
 # %% [markdown] tags=["hint"]
-# `jnp.arange(len(padded)) < n` is the mask. Put `-jnp.inf` everywhere else.
+# In your function, the mask is `jnp.arange(len(padded)) < n`. Put `-jnp.inf` everywhere else.
 
 # %% [markdown] tags=["answer"]
-# `n` now affects only values, never a shape, so one trace serves every length. Fill with whatever
-# the reduction ignores: 0 for a sum, minus infinity for a maximum. For a mean, divide by `n`.
+# `n` now affects only values and never a shape, so one trace works for every length. Choose a
+# filler that does not change the result: 0 for a sum, and minus infinity for a maximum. For a mean,
+# divide the sum by `n`.
 
 # %% [markdown]
-# ## Fewer digits than you think
+# ## Where digits are lost
 #
-# By default, a TPU rounds the inputs of a float32 matrix product to *bfloat16*, which has float32's
-# range but only two or three digits. We can do that rounding by hand, and see it in the terrain.
+# By default, a TPU rounds the inputs of a float32 matrix product to *bfloat16*. This 16-bit format
+# has the range of float32, but only two or three digits. We can do that rounding ourselves. The map
+# shows the error that it causes in the terrain's heights.
 
 # %%
 z = terrain()
@@ -394,15 +415,15 @@ for dtype in (jnp.float32, jnp.bfloat16):
     print(f"inputs in {dtype.dtype.name:<8}: about {-np.log10(error):.0f} correct digits")
 
 # %% [markdown]
-# A neural network shrugs that off, and a simulation may not.
-# `jnp.matmul(a, b, precision="highest")` buys the digits back, at several
-# times the cost. A recent NVIDIA GPU also rounds these inputs by default, to TF32, which keeps about
-# three digits. The same argument switches that off. [Lesson 05](05_tensorflow_numpy.ipynb) shows what
-# it costs on an H100.
+# This error rarely matters to a neural network, but it can matter to a simulation.
+# `jnp.matmul(a, b, precision="highest")` keeps the digits, and takes several times as long. A
+# recent NVIDIA GPU also rounds these inputs by default, to a format called TF32, which keeps about
+# three digits. The same argument switches that off. [Lesson 05](05_tensorflow_numpy.ipynb) shows
+# what it costs on an H100.
 #
-# The other loss happens on every device, and you met it in lesson 01. JAX turns float64 into
-# float32, with its seven digits, and does not tell you. Here are three clock readings, in seconds
-# since 1970:
+# A second loss of digits happens on every device, and you met it in lesson 01. JAX converts float64
+# to float32, which has seven digits, and does not tell you. Here are three clock readings, in
+# seconds since 1970. Their differences from the first should be 0, 1.5 and 20:
 
 # %% tags=["same"]
 stamps = np.array([1_800_000_000.0, 1_800_000_001.5, 1_800_000_020.0])
@@ -412,9 +433,9 @@ print(on_device.dtype, on_device - on_device[0])
 # %% [markdown]
 # ### Exercise 3: keep the digits
 #
-# `stamps` is a float64 NumPy array like that one. Return the seconds since its first reading, as a
-# float32 JAX array, right to a millisecond. (JAX has a float64 switch, `jax_enable_x64`. Leave it
-# off: a TPU has no float64 hardware.)
+# `stamps` is a float64 NumPy array of clock readings, from any year. Return the seconds since its
+# first reading, as a float32 JAX array that is right to a millisecond. Leave JAX's float64 setting,
+# `jax_enable_x64`, off: a TPU has no float64 hardware.
 
 
 # %% tags=["exercise"]
@@ -425,10 +446,18 @@ def elapsed(stamps):
 
 
 # %% tags=["check"]
+def _in_float32(elapsed, stamps):
+    result, switched_on = elapsed(stamps), jax.config.jax_enable_x64
+    jax.config.update("jax_enable_x64", False)
+    assert not switched_on, "`jax_enable_x64` was on. It is off again now: solve this without it."
+    return result
+
+
 check(
     elapsed,
     lambda stamps: (stamps - stamps[0]).astype(np.float32),
-    lambda rng: [(1.8e9 + np.sort(rng.uniform(0, 600, n)),) for n in (4, 30)],
+    lambda rng: [(start + np.sort(rng.uniform(0, 600, 30)),) for start in (1.8e9, 1.7e9)],
+    run=_in_float32,
     library="jax",
     same_dtype=True,
     rtol=0,
@@ -436,28 +465,32 @@ check(
     mistakes={
         "the digits were gone before you subtracted. Where are they still in float64?": (
             lambda stamps: stamps.astype(np.float32) - np.float32(stamps[0])
-        )
+        ),
+        "the readings do not always start near 1.8e9. Take the offset from the data.": (
+            lambda stamps: np.float32(stamps - 1.8e9) - np.float32(stamps[0] - 1.8e9)
+        ),
     },
 )
 
 # %% [markdown] tags=["hint"]
-# The differences fit in float32 with ease. The readings do not.
+# float32 has enough digits for the differences, but not for the readings.
 
 # %% [markdown] tags=["hint"]
 # Subtract with NumPy, and convert afterwards.
 
 # %% [markdown] tags=["answer"]
-# Near 1.8 billion, float32 values are 128 apart. Take out a large offset on the host, and send the
-# device only the part that varies. Map coordinates need the same care.
+# Near 1.8 billion, neighbouring float32 values are 128 apart. Subtract a large offset on the host,
+# and send the device only the part that varies. Map coordinates need the same care.
 
 # %% [markdown]
 # ## Going further
 #
 # ### Eight devices
 #
-# Large TPU machines have several chips, and JAX uses only the first until you split, or *shard*, an
-# array over them. Colab's TPU is one chip, so we use our eight CPU devices: real placement, but no
-# extra speed. A *mesh* names the devices, and `PartitionSpec("rows")` deals the first axis out to them.
+# Large TPU machines have several chips. JAX uses only the first, until you split, or *shard*, an
+# array over them. Colab's TPU is one chip, so we use our eight CPU devices. The placement is real,
+# but there is no extra speed. A *mesh* names the devices, and `PartitionSpec("rows")` divides the
+# array's first axis among them.
 
 # %% tags=["same"]
 from jax.sharding import Mesh, NamedSharding, PartitionSpec
@@ -474,9 +507,9 @@ print(placement(c_split), "| each holds", c_split.addressable_shards[0].data.sha
 #
 # ### Loops that must stay loops
 #
-# When each step needs the one before, there may be no array form. Numba's `njit` compiles such a
-# function for the CPU, loops and all, and that is often all you need. Here water fills a hollow and
-# spills over, cell by cell.
+# When each step needs the result of the step before, there may be no way to use array operations.
+# Numba's `njit` compiles such a function for the CPU, including its loops, and that is often
+# enough. In this example, water moves along a path, fills each hollow and spills over.
 
 # %%
 import numba
@@ -493,10 +526,10 @@ compiled, path = numba.njit(water_left), z.ravel()[:20_000]
 compare({"Python": lambda: water_left(path), "Numba": lambda: compiled(path)}, budget=0.5)
 
 # %% [markdown]
-# ### The same trap in TensorFlow
+# ### The same mistake in TensorFlow
 #
-# `tf.function` traces too. Where TensorFlow is installed, this cell prints the graphs of the trap
-# and of its cure.
+# `tf.function` also traces. If TensorFlow is installed, this cell prints the graphs of the loops
+# and of the matrix product. Loading TensorFlow can take over ten seconds.
 
 # %%
 import importlib.util
@@ -504,13 +537,13 @@ import importlib.util
 if importlib.util.find_spec("tensorflow"):
     import tensorflow as tf
 
-    tf_trap = tf.function(lambda: product_loops(A, B), autograph=False)
+    tf_loops = tf.function(lambda: product_loops(A, B), autograph=False)
     tf_product = tf.function(lambda a, b: a @ b, autograph=False)
-    for fn, arguments in [(tf_trap, ()), (tf_product, (A, B))]:
+    for fn, arguments in [(tf_loops, ()), (tf_product, (A, B))]:
         print([op.type for op in fn.get_concrete_function(*arguments).graph.get_operations()])
-    assert graphs.ops(tf_trap) == []
+    assert graphs.ops(tf_loops) == []
 else:
-    print("TensorFlow is not installed here. Its graph for the trap is ['Const', 'Identity'].")
+    print("TensorFlow is not installed here. Its graph for the loops is ['Const', 'Identity'].")
 
 # %% [markdown]
 # ### Recipes that no longer work
@@ -525,21 +558,21 @@ else:
 #
 # ## What to remember
 #
-# - A device runs only what the trace wrote down. Everything else ran once, on the host.
-# - A right answer, in the right place, in no time, can still be a constant. Read the graph.
+# - A device runs only what the trace recorded. Everything else ran once, on the host.
+# - A result can be right, fast and on the device, and still be a constant. Read the graph.
 # - Pass data as arguments, and turn loops into axes.
-# - Each new shape compiles again. Pad, and mask the padding.
+# - Each new shape causes retracing and compiling. Pad the inputs, and mask the padding.
 # - float64 becomes float32, and on a TPU products round to bfloat16.
 #
 # | Message | What it means |
 # |:--|:--|
 # | `Slice entries must be static integers` | A shape depends on a traced value. Use a mask. |
-# | `TracerArrayConversionError`, or `setting an array element with a sequence` | A NumPy function or array was handed a tracer. Use `jnp`, and no loop. |
+# | `TracerArrayConversionError`, or `setting an array element with a sequence` | A NumPy function or array was given a tracer. Use `jnp`, and no loop. |
 # | `TracerBoolConversionError` | An `if` needs a value that a tracer does not have. Use `jnp.where`. |
 #
 # **Further reading:** JAX's
 # [Sharp Bits](https://docs.jax.dev/en/latest/notebooks/Common_Gotchas_in_JAX.html).
 #
 # **Next:** [09 · Ask the compiler](09_tpu_compiler.ipynb), or on the core path
-# [10 · ONNX operator decomposition](10_onnx_decomposition.ipynb). On Binder, shut this
-# kernel down first.
+# [10 · ONNX operator decomposition](10_onnx_decomposition.ipynb). On Binder, first shut down
+# this notebook's kernel.

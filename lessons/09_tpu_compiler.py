@@ -1,73 +1,72 @@
 # %% [markdown]
 # # 09 · TPU pitfalls: ask the compiler
 #
-# **You add one row and one column to a 128 × 128 array, and on a TPU it takes twice the memory.
-# How could you have known, without a TPU?**
+# **How much memory will your arrays take on a TPU, and will your function fit?
+# How can you find out without a TPU?**
 #
 # In this lesson you will:
 #
 # - ask the real TPU compiler about a function, on a CPU;
 # - see how a TPU pads your arrays, and cut the waste;
-# - put a price on precision;
+# - find out what precision costs;
 # - make a computation fit that is too large for the chip.
 #
 # *45 minutes. After [lesson 08](08_tpu_pitfalls.ipynb). No TPU needed. The compiler, `libtpu`, runs
 # on x86-64 Linux, which includes Colab, Kaggle and Binder. Without it you see its recorded answers,
-# and a check will tell you when it cannot judge a function of your own.*
+# and a check tells you if it cannot judge your function.*
 
 # %% tags=["setup"] runtime="cpu"
-from helpers import alt_text, check, explore, fails_with, graphs, predict, setup, tpu
+from helpers import alt_text, check, diagrams, explore, fails_with, predict, rules, setup, tpu
 
 setup("jax", "libtpu")
 
 # %% [markdown]
 # ## The chip
 #
-# This is a TPU v5e, the chip that Colab lends. Your arrays live in its main memory, called *HBM*
-# (high-bandwidth memory). They are stored and moved in *tiles*: blocks of, usually, 8 × 128
-# numbers. Tiles pass through a small, fast memory to the *matrix units*, which do matrix products,
-# and to the *vector unit*, which does the other arithmetic.
+# The figure shows a TPU v5e, the chip that Colab offers. Your arrays are in its main memory, called
+# *HBM* (high-bandwidth memory). The chip stores and moves them in *tiles*: rectangles of numbers,
+# usually 8 × 128. Tiles pass through a small, fast memory to two kinds of unit. The *matrix units*
+# compute matrix products, and the *vector unit* does the other arithmetic.
 
 # %% tags=["figure"]
-import matplotlib.pyplot as plt
-
-fig, ax = plt.subplots(figsize=(8.5, 3.2))
-
-
-def block(x, y, width, height, colour, text=""):
-    ax.add_patch(plt.Rectangle((x, y), width, height, facecolor=colour, edgecolor="0.4"))
-    ax.text(x + width / 2, y + height - 0.15, text, ha="center", va="top")
-
-
-block(0, 0, 3, 4, "#FBE3B5", "HBM: about 17 GB\nholds every array")
+ax = diagrams.canvas((7.2, 3.1), x=(-0.1, 10.7), y=(-0.1, 4.1))
+diagrams.panel(ax, (0, 0), (3, 4), diagrams.DEVICE, "HBM: about 17 GB\nholds every array")
 for column in range(2):
     for row in range(6):
-        block(0.3 + 1.2 * column, 0.8 + 0.3 * row, 1.2, 0.3, "white")
-block(1.5, 1.7, 1.2, 0.3, "#0072B2")
+        colour = "C0" if (column, row) == (1, 3) else "white"
+        diagrams.panel(ax, (0.3 + 1.2 * column, 0.8 + 0.3 * row), (1.2, 0.3), colour)
 ax.text(1.5, 0.35, "an array, in tiles", ha="center")
-block(4.4, 0, 1.9, 4, "#EEEEEE", "Fast memory\nsmall: holds the\ntiles in use")
-block(4.75, 1.7, 1.2, 0.3, "#0072B2")
-ax.text(5.35, 1.5, "one tile:\n8 × 128", ha="center", va="top")
-block(7.2, 1.7, 3.4, 2.3, "#D3E9F7", "Matrix units: a @ b\n128 × 128 multipliers each")
+diagrams.panel(
+    ax, (3.8, 0), (2.2, 4), diagrams.DEVICE, "Fast memory:\nsmall, holds the\ntiles in use"
+)
+diagrams.panel(ax, (4.3, 1.7), (1.2, 0.3), "C0")
+ax.text(4.9, 1.5, "one tile:\n8 × 128", ha="center", va="top")
+diagrams.panel(
+    ax, (6.8, 1.7), (3.8, 2.3), diagrams.DEVICE, "Matrix units: a @ b\n128 × 128 multipliers each"
+)
 for unit in range(4):
-    block(7.4 + 0.78 * unit, 2.0, 0.66, 0.75, "white")
-block(7.2, 0, 3.4, 1.3, "#D3E9F7", "Vector unit: +, *, sin, sum\n8 × 128 numbers at a time")
-for start, end, y in [(3, 4.4, 1.85), (6.3, 7.2, 2.85), (6.3, 7.2, 0.65)]:
-    ax.annotate("", (end, y), (start, y), arrowprops={"arrowstyle": "<|-|>", "color": "black"})
-ax.set(xlim=(-0.1, 10.7), ylim=(-0.1, 4.1))
-ax.set_axis_off()
+    diagrams.panel(ax, (7.1 + 0.85 * unit, 2), (0.65, 0.75), "white")
+diagrams.panel(
+    ax,
+    (6.8, 0),
+    (3.8, 1.3),
+    diagrams.DEVICE,
+    "Vector unit: +, *, sin, sum\n8 × 128 numbers at a time",
+)
+for start, y in [(3, 1.85), (6, 2.85), (6, 0.65)]:
+    diagrams.arrow(ax, (start, y), (start + 0.8, y), both=True)
 alt_text(
     "Diagram of a TPU. About 17 GB of HBM holds every array, in tiles of 8 by 128. Tiles pass "
     "through a small, fast memory to the matrix units and the vector unit, and back."
 )
 
 # %% [markdown]
-# The compiler turns a graph into a program for this chip, and decides in advance where every
-# array goes. It needs no chip for that, and no data: a `jax.ShapeDtypeStruct`, which is only a
-# shape and a dtype, can stand in for an array of any size.
+# The compiler turns a graph into a program for this chip, and decides in advance where every array
+# is stored. It needs neither a chip nor data for that. A `jax.ShapeDtypeStruct` holds only a shape
+# and a dtype, and can stand in for an array of any size.
 #
-# `tpu.compile` is the course's helper. It traces a function, hands the graph to the compiler, and
-# reports what comes back. The first call takes a few seconds.
+# `tpu.compile` is the course's helper. It traces a function, gives the graph to the compiler, and
+# reports the compiler's answer. The first call takes a few seconds.
 
 # %%
 import jax
@@ -86,25 +85,26 @@ def product(a, b):
 tpu.compile(product, stand_in(128, 128), stand_in(128, 128))
 
 # %% [markdown]
-# There are lesson 08's four million operations. A *cycle* is one tick of the chip's clock, and
-# the count is the compiler's estimate: use it to compare two versions of a function, never as a
-# timing. The bytes are not an estimate. They are the plan that the chip would follow.
+# The report shows the four million operations that lesson 08 counted. A *cycle* is one tick of the
+# chip's clock. The number of cycles is the compiler's estimate: use it to compare two versions of a
+# function, and never as a timing. The numbers of bytes are not estimates. They come from the plan
+# that the chip would follow.
 #
-# Lesson 08's trap, whose arithmetic ran in NumPy during the trace, does not fool the compiler.
-# `.steps` lists what the chip would do:
+# In lesson 08, NumPy did a function's arithmetic during the trace. The compiler's report reveals
+# that mistake too. `.steps` lists what the chip would do:
 
 # %% tags=["same"]
 A = np.tri(128, dtype=np.float32)
-trap = tpu.compile(lambda: A @ A)
+constant = tpu.compile(lambda: A @ A)
 
-assert trap.flops == 0
-print(trap.steps, "with", trap.flops, "arithmetic operations")
+assert constant.flops == 0
+print(constant.steps, "with", constant.flops, "arithmetic operations")
 
 # %% [markdown]
 # ## Whole tiles only
 #
-# An array that does not fill its last tiles is padded until it does. Unlike lesson 08's padding,
-# this is the compiler's doing. You never see it in a shape or a result, but it takes up memory.
+# If an array does not fill its last tiles, the compiler pads it until it does. In lesson 08 you
+# added the padding yourself. This padding never appears in a shape or a result, but it uses memory.
 
 # %% tags=["predict"] name="one_larger"
 predict(
@@ -123,10 +123,12 @@ def stored(*shape):
 
 
 even, odd = stored(128, 128), stored(129, 129)
+
+# %% tags=["claim"]
 assert odd.argument_bytes > 2 * even.argument_bytes
 
 # %% [markdown]
-# A report's `.plot()` draws the tiles. Move the slider, and find the sizes that waste nothing.
+# A report's `.plot()` draws the tiles. Which sizes on the slider need no padding?
 
 
 # %% tags=["figure"]
@@ -137,28 +139,31 @@ def square(n=129):
 explore(square, n=[8, 64, 100, 128, 129, 200, 256, 257, 384])
 
 # %% [markdown]
-# Hence a rule of thumb that you will often read: the last axis is padded to a multiple of 128.
+# You will often read this simple rule: the last axis is padded to a multiple of 128.
 
 # %% tags=["predict"] name="points"
 predict(
-    "A thousand points in space, of shape (1000, 3), are 12,000 bytes. What do they take?",
+    "An array of shape (1000, 3) holds 12,000 bytes of data. How much memory does it take?",
     ["12,000 bytes", "About 16,000", "About 512,000"],
     answer="About 16,000",
-    why="The rule of thumb says 512,000. But the compiler may store the axes in any order, and "
-    "it lays the long one along the 128.",
+    why="The simple rule says 512,000. But the compiler may store the axes in any order. Here it "
+    "swaps them, so that the long axis is padded to a multiple of 128, and it uses a flatter tile.",
 )
 
 # %%
 points = stored(1000, 3)
-assert points.inputs[0].order == (1, 0)
 points.plot()
 
+# %% tags=["claim"]
+assert points.inputs[0].order == (1, 0) and points.argument_bytes == 16_384
+
 # %% [markdown]
-# The compiler swapped the axes, and chose a flatter tile as well. The order of the axes and the
-# tile are together called the *layout*. Your code still sees `(1000, 3)`.
+# In the figure, look at which axis runs across the tiles, and at the height of a tile. The order of
+# the axes and the shape of the tile are together called the *layout*. The compiler chooses it, and
+# your code still sees `(1000, 3)`.
 #
-# So the rule of thumb is incomplete. The real trouble is an array with no long axis at all,
-# because the compiler reorders an input's axes but does not merge them:
+# The worst case is an array with no long axis, because the compiler never merges the axes of an
+# input:
 
 # %% tags=["same"]
 small_axes = stored(8, 8, 3, 3)
@@ -167,8 +172,8 @@ assert small_axes.argument_bytes == 16 * small_axes.logical_bytes
 # %% [markdown]
 # ### Exercise 1: cut the padding
 #
-# A simulation keeps a 3 × 3 matrix of stresses for each cell of a 24 × 24 grid. The pressure in
-# a cell is minus the mean of its matrix's diagonal.
+# A simulation keeps a 3 × 3 matrix of stresses for each point of a 24 × 24 grid. The pressure at
+# a point is minus the mean of its matrix's diagonal.
 
 
 # %% tags=["same"]
@@ -180,10 +185,11 @@ report = tpu.compile(pressure_padded, stand_in(24, 24, 3, 3))
 print(f"{report.logical_bytes:,} bytes of data take {report.argument_bytes:,}")
 
 # %% [markdown]
-# Store the same numbers in a better shape. `pack` runs on the host: it takes the `(24, 24, 3, 3)`
-# NumPy array and rearranges it, dropping nothing. `pressure` runs on the chip: it takes the packed
-# array and returns the same `(24, 24)` result as before. With its padding, the packed array may
-# take at most twice the bytes of its data. Try shapes with `stored(...)` first.
+# Store the same numbers in a better shape. `pack` runs on the host. It takes the `(24, 24, 3, 3)`
+# NumPy array, and returns one array with all the same numbers, rearranged. `pressure` runs on the
+# chip, under `jax.jit`. It takes the packed array, and returns the same `(24, 24)` result as
+# before. With its padding, the packed array may take at most twice the bytes of its data. First try
+# some shapes, as in `stored(24, 24, 9)`.
 
 
 # %% tags=["exercise"]
@@ -207,7 +213,7 @@ def _packed_first(pressure, stress):
     assert np.array_equal(np.sort(packed, axis=None), np.sort(stress, axis=None)), (
         "`pack` should keep every number as it is, and only rearrange them."
     )
-    return jax.jit(pressure)(packed)
+    return rules.traced(jax.jit(pressure), packed)(packed)
 
 
 def _little_padding(trial):
@@ -239,30 +245,31 @@ check(
 )
 
 # %% [markdown] tags=["hint"]
-# Transposing will not help, as the compiler does that already. Make one long axis out of two
-# short ones.
+# Transposing does not help, because the compiler already does that. Merge two short axes into one
+# long axis.
 
 # %% [markdown] tags=["hint"]
-# The grid has 576 cells, so pack to `(576, 3, 3)`. In `pressure`, compute 576 values, and reshape
+# The grid has 576 points, so pack to `(576, 3, 3)`. In `pressure`, compute 576 values, and reshape
 # them at the end.
 
 # %% [markdown] tags=["answer"]
-# The cells now lie along the rows of 128, and 576 is padded only to 640: 30,720 bytes in place of
-# 110,592. The reshape has to come before the array reaches the chip. Inside `pressure` it would be
-# too late, with the input already stored.
+# The long axis now runs across the tiles, and 576 is padded only to 640. The array takes 30,720
+# bytes in place of 110,592. You must reshape before the array reaches the chip. Inside `pressure`
+# it would be too late, because the input is already stored.
 
 # %% [markdown]
-# ## The price of precision
+# ## What does precision cost?
 #
-# The matrix units multiply bfloat16 numbers. Lesson 08 showed what that does to the digits of a
-# float32 product, and that `precision="highest"` buys them back.
+# Lesson 08 showed that a float32 product loses digits on a TPU, and that `precision="highest"`
+# keeps them. The compiler's estimates show what each choice costs.
 
 # %% tags=["predict"] name="dtypes"
 predict(
-    "For a 2048 × 2048 product, how does the estimate for float32 compare with bfloat16?",
-    ["The same", "Twice the cycles", "Six times the cycles"],
-    answer="The same",
-    why="By default it is the same multiplication: float32 inputs are rounded to bfloat16 first.",
+    "For a 2048 × 2048 product with default settings, how does float32 compare with bfloat16?",
+    ["The same cycles", "Twice the cycles", "Six times the cycles"],
+    answer="The same cycles",
+    why="The matrix units multiply bfloat16 numbers. By default, float32 inputs are rounded to "
+    "bfloat16 first, so it is the same multiplication.",
 )
 
 
@@ -276,17 +283,20 @@ for fn, dtype in [(product, "bfloat16"), (product, "float32"), (exact_product, "
     x = stand_in(2048, 2048, dtype=dtype)
     cycles.append(tpu.compile(fn, x, x).cycles)
     print(f"{fn.__name__:<13} {dtype:<8} estimated at {cycles[-1]:,} cycles")
+
+# %% tags=["claim"]
 assert cycles[0] == cycles[1] < cycles[2] / 4
 
 # %% [markdown]
 # For `"highest"`, each float32 is split into three bfloat16 pieces, and six products of pieces are
-# added up. That is nearly six times the cycles, so ask for it in the products that need it, and
-# leave the others alone.
+# added up. The last line shows what that costs. So ask for `"highest"` only in the products that
+# need it.
 #
 # ## Too large for the chip
 #
-# The compiler plans all of a program's memory. If the plan exceeds HBM, it refuses before anything
-# has run. On a TPU that is a `RESOURCE_EXHAUSTED` error. Here it is a report with `.fits` false.
+# The compiler plans all of a program's memory. If the plan needs more than the HBM, the compiler
+# refuses the program before anything runs. On a TPU, you get a `RESOURCE_EXHAUSTED` error. Here you
+# get a report whose `.fits` is false.
 
 # %%
 huge = tpu.compile(lambda a: a @ a, stand_in(70_000, 70_000))
@@ -294,7 +304,7 @@ assert not huge.fits
 huge
 
 # %% [markdown]
-# That is 19.6 GB for the input, and as much again for the result. The next case is harder to see.
+# The input needs 19.6 GB, and so does the result. The next function is harder to judge.
 # For each of 100,000 points in `p`, it finds the squared distance to the nearest point in `q`.
 
 
@@ -310,26 +320,29 @@ cloud = stand_in(100_000, 3)
 # %% tags=["predict"] name="memory"
 predict(
     "Each input is 1.2 MB, and the result is 0.4 MB. How much memory does the compiler ask for?",
-    ["About 3 MB", "40 GB", "120 GB or more"],
+    ["About 3 MB", "120 GB or more", "40 GB"],
     answer="40 GB",
-    why="It never stores `differences`, which would be 120 GB. But it does store `distances`: "
-    "100,000 × 100,000 numbers of 4 bytes.",
+    why="The compiler fuses the subtraction, the square and the sum, so it never stores "
+    "`differences`, which would be 120 GB. It does not fuse the minimum with them. So it stores "
+    "`distances`: 100,000 × 100,000 numbers of 4 bytes.",
 )
 
 # %% tags=["same"]
 report = tpu.compile(nearest_broken, cloud, cloud)
-assert not report.fits
-print(f"wanted: {report.peak_bytes / 1e9:.0f} GB | there: {report.chip_bytes / 1e9:.1f} GB")
+print(f"needed: {report.peak_bytes / 1e9:.3g} GB | the chip has: {report.chip_bytes / 1e9:.1f} GB")
+
+# %% tags=["claim"]
+assert not report.fits and round(report.peak_bytes / 1e9) == 40
 
 # %% [markdown]
-# The compiler fused, or merged, the subtraction, the square and the sum into one step, which works
-# through the tiles and stores nothing in between. It did not fuse the minimum too. You cannot tell
-# from the Python where fusion will stop, which is the reason to ask.
+# The compiler can *fuse* operations: it merges them into one step, which works through the tiles
+# and stores no array in between. The Python code does not show where fusion stops, so you have to
+# ask the compiler.
 #
-# The cure is to work in chunks, as lesson 03 did on a GPU. JAX calls them batches. A Python loop
-# would be unrolled, but `jax.lax.map` stays a loop in the graph. It applies a function to each row
-# of an array, `batch_size` rows at once, and stacks the results. The function itself still sees one
-# row:
+# To need less memory, work in chunks, as lesson 03 did on a GPU. JAX calls a chunk of rows a
+# *batch*. A Python loop over the batches would be unrolled, but `jax.lax.map` stays a loop in the
+# graph. It applies a function to each row of an array, `batch_size` rows at a time, and stacks the
+# results. You write the function for one row:
 
 # %% tags=["same"]
 rows = jnp.arange(10.0).reshape(5, 2)
@@ -338,8 +351,10 @@ print(jax.lax.map(lambda row: row.sum(), rows, batch_size=2))
 # %% [markdown]
 # ### Exercise 2: make it fit
 #
-# Return the same values as `nearest_broken`, for any number of points. For two clouds of 100,000,
-# the function must fit on one chip. `tpu.compile(nearest, cloud, cloud)` shows how you are doing.
+# Return the same values as `nearest_broken`, for any numbers of points. For two arrays of 100,000
+# points, the function must fit on one chip. Its graph may have at most 300 operations, so do not
+# use a Python loop. To see how much memory your version needs, run
+# `tpu.compile(nearest, cloud, cloud)`.
 
 
 # %% tags=["exercise"]
@@ -354,7 +369,7 @@ def nearest(p, q):
 
 # %% tags=["check"]
 def _clouds(rng):
-    for n, m in [(150, 150), (2345, 40)]:
+    for n, m in [(20, 100_000), (150, 150), (2345, 40)]:
         yield rng.random((n, 3), dtype=np.float32), rng.random((m, 3), dtype=np.float32)
 
 
@@ -364,18 +379,13 @@ def _distances(p, q):
 
 def _not_unrolled(nearest, p, q):
     for n in (50, 2_000, 100_000):  # small first: tracing 100,000 passes would take minutes
-        points = jax.ShapeDtypeStruct((n, 3), "float32")
-        size = len(graphs.ops(jax.jit(nearest), points, points))
-        assert size < 300, (
-            f"for {n:,} points the graph has {size:,} operations. A Python loop is being unrolled."
-        )
+        rules.traced(jax.jit(nearest), stand_in(n, 3), stand_in(n, 3), limit=300)
     return jax.jit(nearest)(p, q)
 
 
 def _fits(trial):
-    points = jax.ShapeDtypeStruct((100_000, 3), "float32")
     try:
-        report = tpu.compile(trial.fn, points, points)
+        report = tpu.compile(trial.fn, stand_in(100_000, 3), stand_in(100_000, 3))
     except tpu.NoCompiler as missing:
         return f"the values are right, but whether it fits cannot be judged here. {missing}"
     if not report.fits:
@@ -398,16 +408,19 @@ check(
         "that is one value for each point in `q`. We want one for each point in `p`.": (
             lambda p, q: _distances(p, q).min(axis=0)
         ),
+        "that looks at only some of the points in `q`. The nearest may be any of them.": (
+            lambda p, q: _distances(p, q[:1000]).min(axis=1)
+        ),
     },
 )
 
 # %% [markdown] tags=["hint"]
-# Write a function for one point of `p`, of shape `(3,)`, that returns one number. The minimum
-# belongs inside it.
+# Inside `nearest`, write a function that takes one point of `p`, of shape `(3,)`, and returns one
+# number. Take the minimum inside that function.
 
 # %% [markdown] tags=["hint"]
-# For one point it is `jnp.sum((point - q) ** 2, axis=-1).min()`. Map that over `p`, with
-# `batch_size=1000`.
+# For one `point`, the result is `jnp.sum((point - q) ** 2, axis=-1).min()`. Map your function over
+# `p`, with `batch_size=1000`.
 
 # %% [markdown] tags=["answer"]
 # Only 1,000 × 100,000 distances exist at a time: 0.4 GB in place of 40. The arithmetic is the same.
@@ -417,9 +430,9 @@ check(
 # %% [markdown]
 # ## Four chips
 #
-# When the inputs themselves are too large, no loop helps: you *shard* them, giving each chip a
-# part. `shard=` compiles for four chips. For each argument it names the axis to split, or has `None`
-# to give every chip a whole copy.
+# When the inputs themselves are too large, a loop does not help. You must *shard* them: give each
+# chip a part. The option `shard=` compiles for four chips. It has one entry for each argument: the
+# axis to split, or `None` to give every chip a whole copy.
 #
 # If a chip needs numbers that another one holds, the compiler inserts a *collective*: a step in
 # which the chips exchange data, over links much slower than HBM.
@@ -427,7 +440,7 @@ check(
 # %% tags=["predict"] name="split"
 predict(
     "In a @ b, which split makes the chips exchange data?",
-    ["The rows of a", "The columns of a, with the rows of b", "Both"],
+    ["Any split", "The rows of a", "The columns of a, with the rows of b"],
     answer="The columns of a, with the rows of b",
     why="That is the axis that the product sums over, so each chip has a quarter of every sum. "
     "With some rows of `a` and all of `b`, a chip can finish its rows alone.",
@@ -437,6 +450,10 @@ predict(
 x = stand_in(512, 512)
 for shard in [(0, None), (1, 0)]:
     print(f"shard={shard}: collectives", tpu.compile(product, x, x, shard=shard).collectives)
+
+# %% tags=["claim"]
+assert not tpu.compile(product, x, x, shard=(0, None)).collectives
+assert tpu.compile(product, x, x, shard=(1, 0)).collectives == ("all-reduce",)
 
 # %% [markdown]
 # An *all-reduce* adds up the chips' partial results, and gives each chip the total. You may also
@@ -462,7 +479,7 @@ def _judged(split):
     assert is_pair and all(axis in (None, 0, 1, -1, -2) for axis in shard), (
         "return a pair such as `(0, None)`: an axis or `None` for `a`, then for `b`."
     )
-    a, b = (jax.ShapeDtypeStruct((rows, 65536), "float32") for rows in (8192, 65536))
+    a, b = stand_in(8192, 65536), stand_in(65536, 65536)
     report = tpu.compile(lambda a, b: a @ b, a, b, shard=shard)
     assert report.fits, (
         f"a chip would need {report.peak_bytes / 1e9:.1f} GB, and has "
@@ -484,17 +501,18 @@ check(split, lambda: True, lambda rng: [()], run=_judged)
 # A column of the result needs all of `a`, and one column of `b`.
 
 # %% [markdown] tags=["answer"]
-# `b` is 17.2 GB, so it must be split, and along its columns, which the product does not sum over.
-# Each chip holds all of `a` and a quarter of `b`, and makes a quarter of the result: 7 GB a chip.
+# `b` is 17.2 GB, so it must be split. Split its columns, because the product does not sum over
+# them. Each chip then holds all of `a` and a quarter of `b`, and computes a quarter of the result.
+# That is 7 GB on each chip.
 
 # %% [markdown]
 # ## Going further
 #
 # ### float64
 #
-# A TPU has no float64 hardware. With JAX's 64-bit switch on, the compiler builds a float64 product
-# out of narrower operations, in loops. It counts a loop's body once, however often the loop runs,
-# so the real gap is wider than this:
+# A TPU has no float64 hardware. If JAX's 64-bit setting is on, the compiler builds a float64
+# product from narrower operations, in loops. It counts the body of a loop only once, so the real
+# difference is larger than this:
 
 # %% tags=["same"]
 jax.config.update("jax_enable_x64", True)
@@ -506,7 +524,8 @@ assert growth > 3
 print(f"float64 takes at least {growth:.0f} times the operations")
 
 # %% [markdown]
-# Some operations have no such substitute. It is better to learn that before you rent the chip.
+# The compiler cannot build every 64-bit operation in this way. It is better to learn that before
+# you rent the chip.
 
 # %%
 jax.config.update("jax_enable_x64", True)
@@ -517,8 +536,8 @@ jax.config.update("jax_enable_x64", False)
 # %% [markdown]
 # ### A newer chip
 #
-# `chip="v6e"` asks about the next generation, which has twice the memory. That would not have
-# saved `nearest_broken`.
+# `chip="v6e"` asks about the next generation, which has twice the memory. Does `nearest_broken` fit
+# there?
 
 # %%
 newer = tpu.compile(nearest_broken, cloud, cloud, chip="v6e")
@@ -529,9 +548,9 @@ newer
 # ## What to remember
 #
 # - The compiler needs only shapes and dtypes. Ask it before you rent a chip.
-# - Arrays are stored in whole tiles. Give each large array one long axis, best a multiple of 128.
-# - A float32 product is a bfloat16 one, unless you pay for `precision="highest"`.
-# - An array in the middle of a function can be what does not fit. Work in batches.
+# - Arrays are stored in whole tiles. Give each large array one long axis, ideally a multiple of 128.
+# - A float32 product uses bfloat16, unless you ask for the slower `precision="highest"`.
+# - An intermediate array can be too large even when the inputs are small. Work in batches.
 # - Splitting an axis that is summed over makes the chips exchange data.
 # - Cycles are an estimate. Only a TPU can give you a time.
 #
@@ -544,5 +563,5 @@ newer
 # **Further reading:** [How to Scale Your Model](https://jax-ml.github.io/scaling-book/), for its
 # chapters on TPUs and on sharded products.
 #
-# **Next:** [10 · ONNX operator decomposition](10_onnx_decomposition.ipynb). On Binder, shut this
-# kernel down first.
+# **Next:** [10 · ONNX operator decomposition](10_onnx_decomposition.ipynb). On Binder, first shut down
+# this notebook's kernel.

@@ -7,7 +7,7 @@
 # In this lesson you will:
 #
 # - write, draw and run an ONNX graph;
-# - decompose an operator, and test the result on the inputs that break things;
+# - decompose an operator, and test the result on the inputs that are most likely to fail;
 # - measure the cost, and explain it.
 #
 # *45 minutes. After [lesson 01](01_timing.ipynb). ONNX Runtime runs on the CPU here, so you need no GPU.*
@@ -35,18 +35,24 @@ setup("onnx", "onnxruntime")
 # ## A graph, an opset and a runtime
 #
 # ONNX is a file format for array computations. You export a model from the library that trained it,
-# and run it somewhere else: on a server, a phone, a browser.
+# and run it somewhere else, such as a server, a phone or a browser.
 #
 # - The file holds a **graph**: *nodes* that each apply one *operator*, such as `Add`, to named values.
-# - The **opset** is the numbered edition of the list of operators that the graph relies on.
-# - A **runtime** is a program that executes the graph. Ours is ONNX Runtime. (Colab uses the word
-#   for something else, a machine.)
+# - The **opset** is the version number of the list of operators that the graph uses.
+# - A **runtime** is a program that executes the graph. Ours is ONNX Runtime. (In Colab, the same
+#   word means a machine.)
 #
-# When a runtime or a chip lacks an operator, the exporter *decomposes* it into ones that exist. Our
-# subject is `LeakyRelu`, which keeps a positive `x` and multiplies a negative one by `alpha`.
+# Not every runtime or chip has every operator. If yours lacks one, your model does not load until
+# that operator is *decomposed*: rewritten as several simpler operators. Exporters often do this
+# without telling you. A decomposition can change your model's results and make it slower, so you
+# need to know how to test one.
 #
-# ONNX has a text form, with one node to a line. `model` wraps such lines in a graph from `x` to
-# `y`, and the course's `graphs.ops` lists a graph's operators.
+# Our example is `LeakyRelu`. It keeps a positive `x`, and multiplies a negative `x` by a number
+# called `alpha`. Many neural networks apply it after every layer, so its cost is paid many times.
+# It is also simple enough to check by hand.
+#
+# ONNX has a text form, with one node on each line. `model` turns such lines into a graph from `x`
+# to `y`. The course's `graphs.ops` lists a graph's operators.
 
 # %% tags=["same"]
 import matplotlib.pyplot as plt
@@ -57,7 +63,7 @@ import onnxruntime as ort
 
 
 def model(nodes):
-    header = '<ir_version: 10, opset_import: ["": 21]>'  # IR: the file format
+    header = '<ir_version: 10, opset_import: ["": 21]>'  # IR: the file format's version
     return onnx.parser.parse_model(f"{header} g (float[] x) => (float[] y) {{ {nodes} }}")
 
 
@@ -68,8 +74,11 @@ def one_operator(alpha):
 graphs.ops(one_operator(0.1))
 
 # %% [markdown]
-# `float[]` is a float32 array of any shape. Settings in angle brackets are *attributes*, fixed when
-# the graph is made. A float needs its decimal point, which the `:f` ensures. To run a model, you load it into a *session*, and feed its inputs by name.
+# `float[]` is a float32 array of any shape. Settings in angle brackets are *attributes*, which are
+# fixed when the graph is made. A float needs its decimal point, and Python's `:f` format always
+# writes one.
+#
+# To run a model, you load it into a *session*, and pass its inputs by name.
 
 
 # %% tags=["same"]
@@ -86,10 +95,12 @@ runner(one_operator(0.1))([-20, -10, 0, 10])
 # %% [markdown]
 # ## The same function, three ways
 #
-# Here are two ways to decompose it. Both build a *step* that is 1 for positive `x` and 0 for
-# negative, and then compute `x * (step * (1 - alpha) + alpha)`. One gets its step from
-# `(Sign(x) + 1) / 2`. The other compares `x > 0`, and casts the booleans to floats. Nodes cannot be
-# nested, and even a number needs a node.
+# Here are two ways to decompose `LeakyRelu`. Both build a *step*, which is 1 for positive `x` and 0
+# for negative `x`. Then they compute `x * (step * (1 - alpha) + alpha)`. The first gets its step
+# from `(Sign(x) + 1) / 2`. The second compares `x > 0`, and casts the booleans to floats.
+#
+# The inputs of a node are always names. So nodes cannot be nested, and each number needs its own
+# `Constant` node.
 
 
 # %%
@@ -127,6 +138,10 @@ models = {"LeakyRelu": one_operator(0.1), "Sign": with_sign(0.1), "Greater": wit
 for name, found in models.items():
     print(f"{name:<10}", graphs.ops(found))
 
+# %% [markdown]
+# In the drawings, data flows down from `x` to `y`. The grey boxes are constants. Count the other
+# boxes between `x` and `y`: each is an operation on a whole array.
+
 # %%
 graphs.draw(models)
 
@@ -154,27 +169,30 @@ check(
     softsign,
     lambda x: x / (1 + np.abs(x)),
     lambda rng: [(rng.normal(0, 3, shape).astype(np.float32),) for shape in [(20,), (3, 4, 2)]],
-    run=lambda softsign, x: runner(rules.onnx_model(softsign(), only="Abs Add Div"))(x),
+    run=lambda fn, x: runner(rules.onnx_model(rules.explained(fn), only="Abs Add Div"))(x),
     mistakes={
         "the fraction is upside down: `Div(a, b)` is a / b.": lambda x: (1 + np.abs(x)) / x,
+        "that is right only for positive `x`. Where is the `Abs`?": lambda x: x / (1 + x),
     },
 )
 
 # %% [markdown] tags=["hint"]
-# Work from the inside out, one operation to a line, and give each result a new name.
+# Start with the innermost operation. Write one operation on each line, and give each result a new
+# name.
 
 # %% [markdown] tags=["hint"]
 # You need four lines: a `Constant` for the 1 (copy it from `with_sign`), `Abs`, `Add`, and a `Div`
 # whose result is called `y`.
 
 # %% [markdown] tags=["answer"]
-# Every name is given a value once, and `y` is the output. An exporter does just this with each
+# Every name is given a value once, and `y` is the output. An exporter does the same with each
 # expression in your code.
 
 # %% [markdown]
 # ## Is it the same function?
 #
-# Start with random inputs of several shapes. Then try the values that random numbers never give.
+# Start with random inputs of several shapes. Then try special values that random numbers never give:
+# NaN, the infinities and the two zeros.
 
 # %% tags=["same"]
 runners = {name: runner(found) for name, found in models.items()}
@@ -184,9 +202,9 @@ for shape in [(1,), (10,), (5, 5), (7, 2, 4)]:
     for run in runners.values():
         np.testing.assert_allclose(run(x), np.where(x > 0, x, 0.1 * x), rtol=1e-5)
 
-awkward = [np.nan, -np.inf, np.inf, -0.0, 0.0]
+special = [np.nan, -np.inf, np.inf, -0.0, 0.0]
 for name, run in runners.items():
-    print(f"{name:<10}", run(awkward))
+    print(f"{name:<10}", run(special))
 
 # %% [markdown]
 # All three agree. Now here is a shorter decomposition, which you will find in many places:
@@ -197,8 +215,8 @@ predict(
     "`Max(x, alpha * x)` passes every test above. Is it LeakyRelu?",
     ["Yes", "Only for some values of alpha", "Only for small x"],
     answer="Only for some values of alpha",
-    why="Above 1, `alpha * x` is the larger on the positive side and the smaller on the negative "
-    "side, so the two slopes change places. Attributes are inputs too: vary them in your tests.",
+    why="If alpha is above 1, `alpha * x` is larger than `x` for positive `x`, and smaller for "
+    "negative `x`. So the two slopes change places. Vary the attributes in your tests too.",
 )
 
 
@@ -211,7 +229,9 @@ def with_max(alpha):
     """)
 
 
+# %% tags=["claim"]
 assert runner(with_max(2))([1]) != runner(one_operator(2))([1])
+assert np.allclose(runner(with_max(0.1))(special), runners["LeakyRelu"](special), equal_nan=True)
 
 
 # %% tags=["figure"]
@@ -230,7 +250,7 @@ def curves(alpha=1.5):
 explore(curves, alpha=(-0.5, 2.0, 0.25))
 
 # %% [markdown]
-# ### Exercise 2: the test that could not fail
+# ### Exercise 2: a test that missed a mistake
 #
 # A colleague's decomposition uses `Relu`, which is `max(x, 0)`. It passed their test, which used an
 # `alpha` of 0.5.
@@ -251,8 +271,8 @@ def with_relu_broken(alpha):
 runner(with_relu_broken(0.5))([-10, 10]), runner(one_operator(0.5))([-10, 10])
 
 # %% [markdown]
-# Find what the test missed. Write a version that is right for any `alpha` and everyday `x`, from
-# `Relu`, `Neg`, `Mul`, `Add`, `Sub`, `Min` and `Max` only.
+# Find what the test missed. Write a version that is right for any `alpha` and for finite `x` of
+# ordinary size. Use only `Relu`, `Neg`, `Mul`, `Add`, `Sub`, `Min`, `Max` and constants.
 
 
 # %% tags=["exercise"]
@@ -276,13 +296,18 @@ def _slopes(rng):
     yield rng.normal(0, 3, 7).astype(np.float32), 2
 
 
+def _run_with_relu(with_relu, x, alpha):
+    made = rules.explained(with_relu, alpha)
+    return runner(rules.onnx_model(made, only="Relu Neg Mul Add Sub Min Max"))(x)
+
+
 check(
     with_relu,
     lambda x, alpha: np.where(x > 0, x, alpha * x),
     _slopes,
-    run=lambda fn, x, a: runner(rules.onnx_model(fn(a), only="Relu Neg Mul Add Sub Min Max"))(x),
+    run=_run_with_relu,
     mistakes={
-        "the slope on the negative side is `1 - alpha`. Which term is left there?": (
+        "for negative `x`, the slope is `1 - alpha` and should be `alpha`. Which term is left there?": (
             lambda x, alpha: np.where(x > 0, x, (1 - alpha) * x)
         ),
         "that is `Max(x, alpha * x)`, which fails when alpha is above 1.": (
@@ -292,24 +317,25 @@ check(
 )
 
 # %% [markdown] tags=["hint"]
-# Run both models with `alpha = 0.1`. What is special about 0.5?
+# Run `runner(with_relu_broken(0.1))([-10, 10])`, and then the same with `one_operator`. Why did an
+# `alpha` of 0.5 hide the difference?
 
 # %% [markdown] tags=["hint"]
 # For negative `x`, `Relu` gives 0, and only `everywhere` is left. What should its factor be?
 
 # %% [markdown] tags=["answer"]
-# `alpha` and `1 - alpha` were swapped, and at 0.5 they are the same number. Test with lopsided
-# values: not 0, 0.5 or 1, and not square shapes. Even repaired, this form gives NaN for an infinite
-# `x` when alpha is above 1. `Relu(x) - alpha * Relu(-x)` does not.
+# `alpha` and `1 - alpha` were swapped, and at 0.5 they are the same number. So avoid symmetric test
+# values, such as 0, 0.5, 1 and square shapes. Even after the repair, this form gives NaN for an
+# infinite `x` when alpha is above 1. `Relu(x) - alpha * Relu(-x)` does not.
 
 # %% [markdown]
-# ### Exercise 3: break it
+# ### Exercise 3: find an input that fails
 #
-# The operator `Softplus` is `log(1 + exp(x))`, so this decomposition is exact on paper.
+# The operator `Softplus` is `log(1 + exp(x))`, so this decomposition is mathematically exact.
 
 # %% tags=["same"]
 softplus = runner(model("y = Softplus(x)"))
-by_the_book = runner(
+decomposed = runner(
     model("""
         one = Constant <value_float = 1.0> ()
         grown = Exp(x)
@@ -317,10 +343,10 @@ by_the_book = runner(
         y = Log(shifted)
     """)
 )
-np.allclose(softplus([-3, 0, 3]), by_the_book([-3, 0, 3]))
+np.allclose(softplus([-3, 0, 3]), decomposed([-3, 0, 3]))
 
 # %% [markdown]
-# Return one finite number for which the two differ by more than 1.
+# Return one number, finite in float32, for which `softplus` and `decomposed` differ by more than 1.
 
 
 # %% tags=["exercise"]
@@ -333,83 +359,81 @@ def breaking_input():
 # %% tags=["check"]
 def _try_input(breaking_input):
     x = np.float32(rules.returned(breaking_input(), object, "a number")).reshape(-1)
-    assert np.isfinite(x).all(), "that is not a finite float32. An ordinary number will do."
-    gap = np.abs(softplus(x) - by_the_book(x)).max()
-    assert gap > 1, "the two agree there. Which value on the way is the largest?"
+    assert x.size == 1, "return one number, and not many to choose from."
+    assert np.isfinite(x).all(), "that is not a finite float32. A much smaller number is enough."
+    gap = np.abs(softplus(x) - decomposed(x)).max()
+    assert gap > 1, "the two agree there. An intermediate value can overflow. Which is the largest?"
     return True
 
 
 check(breaking_input, lambda: True, lambda rng: [()], run=_try_input)
 
 # %% [markdown] tags=["hint"]
-# The final result is modest for any input. Look at the values in between.
+# The correct result is never much larger than `x`. Look at the intermediate values.
 
 # %% [markdown] tags=["hint"]
-# The largest float32 is about 3.4 × 10³⁸. When does `Exp` pass it?
+# The largest float32 is about 3.4 × 10³⁸. For which `x` is `Exp(x)` larger than that?
 
 # %% [markdown] tags=["answer"]
-# Above 88.7, `Exp` overflows, and the result is infinite where it should be about `x`. The single
-# operator arranges its arithmetic to avoid that. A decomposition must store each value on the way.
+# Above 88.7, `Exp` overflows. The result is then infinite, but it should be about `x`. The single
+# operator arranges its arithmetic to avoid the overflow. A decomposition must store every
+# intermediate value as a float32.
 
 # %% [markdown]
 # ## What does it cost?
+#
+# We now time the three graphs on arrays of several sizes, and of two shapes. `sweep` runs `compare`
+# at each size, and gives each decomposition's speed-up over the single operator. A speed-up below
+# 1x means that the decomposition is slower.
 
 # %% tags=["predict"] name="shapes"
 predict(
-    "We time arrays of shape (100, d), and then of shape (d, 100). Which will be faster?",
-    ["Long rows", "Long columns", "Neither"],
-    answer="Neither",
-    why="These operators treat each element alone. They walk the array as one flat run of "
-    "100 * d numbers, whatever its shape.",
+    "The arrays have shape (100, d) or (d, 100). For which shape does a decomposition lose more?",
+    ["Long rows: (100, d)", "Long columns: (d, 100)", "It loses the same for both"],
+    answer="It loses the same for both",
+    why="These operators treat each element separately. They read the array as one flat "
+    "sequence of 100 * d numbers, whatever its shape.",
 )
 
 
 # %%
-x = rng.standard_normal(200_000, dtype=np.float32)
-rows, columns, run = x.reshape(100, 2000), x.reshape(2000, 100), runners["Sign"]
-compare({"long rows": lambda: run(rows).ravel(), "long columns": lambda: run(columns).ravel()})
-
-# %% [markdown]
-# Now all three graphs, over a range of sizes. `sweep` runs `compare` at each size. The two sweeps do
-# not take turns, so compare their speed-ups and not their times.
-
-
-# %%
-def contenders(shape):
+def timed_graphs(shape):
     x = rng.standard_normal(shape, dtype=np.float32)
     return {name: lambda run=run: run(x) for name, run in runners.items()}
 
 
 sizes = [10, 128, 256, 512, 1000, 2000]
-wide = sweep(lambda d: contenders((100, d)), sizes, budget=0.4)
-tall = sweep(lambda d: contenders((d, 100)), sizes, budget=0.4)
-wide
+wide = sweep(lambda d: timed_graphs((100, d)), sizes, budget=0.4)
+tall = sweep(lambda d: timed_graphs((d, 100)), sizes, budget=0.4)
 
-# %%
-tall
-
-# %%
-fig, (left, right) = plt.subplots(1, 2, figsize=(9, 3.6), sharey=True)
-wide.plot(left).set(title="shape (100, d)", xlabel="d")
-tall.plot(right).set(title="shape (d, 100)", xlabel="d", ylabel="")
+fig, (top, bottom) = plt.subplots(2, 1, figsize=(6.5, 6.4), sharex=True, sharey=True)
+wide.plot(top).set(title="Long rows: shape (100, d)", xlabel="")
+tall.plot(bottom).set(title="Long columns: shape (d, 100)", xlabel="d")
 plt.show()
 
 # %% [markdown]
-# Below the dashed line is slower than the single operator. Expect the two panels to look alike, and
-# the gap to widen with size. On a small array, most of the time is the fixed cost of a call, which
-# all three pay. On a large one, **each node is another pass over the data**: it reads a whole array
-# and writes a whole new one, where `LeakyRelu` makes one pass in all.
+# Below the dashed line, a decomposition is slower than the single operator. Expect the loss to grow
+# with the size. On a small array, most of the time is the fixed cost of a call, which is the same
+# for all three graphs. On a large array, **each node is another pass over the data**: it reads a
+# whole array and writes a whole new one. `LeakyRelu` makes only one pass.
 #
-# A public example, "Benchmark operator LeakyRelu", gives these speed-ups, from another machine and
-# an older runtime. Your numbers will differ. Does the pattern?
+# Here are the numbers for the upper panel. The column "size" is d.
+
+# %%
+print("Arrays of shape (100, d):")
+wide
+
+# %% [markdown]
+# A public example, "Benchmark operator LeakyRelu", gives the speed-ups below. They come from
+# another machine and an older runtime, so your numbers will differ. Do you see the same pattern?
 #
 # | d | 10 | 128 | 256 | 512 | 1000 | 2000 |
 # |:--|--:|--:|--:|--:|--:|--:|
 # | Sign (quoted) | 0.72 | 0.39 | 0.31 | 0.24 | 0.34 | 0.33 |
 # | Greater (quoted) | 0.81 | 0.66 | 0.55 | 0.41 | 0.46 | 0.52 |
 #
-# So should you just count nodes? Here are two short graphs, with two nodes and three, constants
-# aside.
+# Can you predict the time by counting nodes? We add two short graphs to the comparison. Without
+# their constants, `Max` has two nodes and `Where` has three.
 
 # %%
 with_where = model("""
@@ -425,9 +449,9 @@ compare({name: lambda run=run: run(x) for name, run in short.items()}).plot()
 plt.show()
 
 # %% [markdown]
-# See where `Where` lands, with half as many nodes as `Sign`. Operators are not equally well tuned,
-# and one that takes a decision for each element suffers on random signs. Count nodes to make a
-# guess, then measure.
+# Compare `Where` with `Sign`, which has twice as many nodes. Some operators are better tuned than
+# others. An operator that makes a decision for each element is slow when the signs are random. So
+# count nodes to make a guess, and then measure.
 #
 # ## The cost on a GPU
 #
@@ -471,21 +495,22 @@ def leaky_relu_by_size():
 recorded("leaky_relu_on_gpu", leaky_relu_by_size, size_label="d")
 
 # %% [markdown]
-# On the H100, a decomposition is **4 to 10 times slower** than one kernel. Unlike on the CPU, the loss
-# is largest on small arrays, because every node pays for its own launch. On large arrays, every node
-# pays for its own pass over the data. Any GPU has both costs.
+# On the H100, a decomposition is **4 to 10 times slower** than one kernel. Unlike on the CPU, the
+# loss is largest on small arrays, because every node needs its own kernel launch. On large arrays,
+# the loss comes from each node's pass over the data. Any GPU has both costs.
 #
 # Fusion removes the loss on large arrays. At the largest size, XLA's kernel is even twice as fast as
 # our simple one. On small arrays the fused version still loses, because a call into JAX has a fixed
-# cost of about 50 µs on that machine. So ask whether your runtime fuses a decomposition. Lesson 11
-# shows how to find out.
+# cost of about 50 µs on that machine. So find out whether your runtime fuses a decomposition.
+# Lesson 11 shows how.
 #
 # ## Going further
 #
 # ### Building a graph from Python objects
 #
-# Exporters use `onnx.helper` in place of text. Always state both versions, as here. The default is
-# the newest opset that `onnx` knows, which your runtime may not have caught up with.
+# Exporters use `onnx.helper` in place of text. Always state the opset and the IR version, as this
+# example does. The default is the newest opset that `onnx` knows, and your runtime may not support
+# it yet.
 
 # %% tags=["same"]
 from onnx import TensorProto, helper
@@ -499,7 +524,8 @@ onnx.checker.check_model(built)
 print(runner(built)([-4, 4]))
 
 # %% [markdown]
-# The checker will not save you. It accepts a model from the future, and the runtime refuses it:
+# ONNX's checker does not catch this mistake. It accepts an opset that does not exist yet, and then
+# the runtime refuses the model:
 
 # %%
 too_new = helper.make_model(graph, opset_imports=[helper.make_opsetid("", 99)], ir_version=10)
@@ -510,8 +536,10 @@ with fails_with(ort.capi.onnxruntime_pybind11_state.Fail):
 # %% [markdown]
 # ### Where did it run?
 #
-# A session runs on an *execution provider*. Ask for one that is not installed, and you get only a
-# warning (caught here) and the CPU. `get_providers()` tells you what you got, and `placement` reads it.
+# A session runs on an *execution provider*: the part of the runtime for one kind of hardware. If
+# you ask for a provider that is not installed, you get only a warning, and the session runs on the
+# CPU. The next cell catches that warning and prints it. `get_providers()` tells you which providers
+# you got, and `placement` uses it.
 
 # %%
 import warnings
@@ -528,7 +556,8 @@ session.get_providers(), placement(session)
 # ## What to remember
 #
 # - An ONNX model is a graph of operators from one opset. State the opset and the IR version.
-# - Equal on paper is not equal in float32. Test shapes, attributes, large values, infinities and NaN.
+# - Formulas that are mathematically equal can differ in float32. Test several shapes and attributes,
+#   large values, infinities and NaN.
 # - Each node is a pass over the data, and on a GPU also a launch. So a decomposition costs time,
 #   unless a compiler fuses it. Measure how much.
 #
@@ -541,5 +570,5 @@ session.get_providers(), placement(session)
 #
 # **Further reading:** the [list of ONNX operators](https://onnx.ai/onnx/operators/).
 #
-# **Next:** that completes the core course. [11 · ONNX fusion](11_onnx_fusion.ipynb) puts the
-# operator together again. On Binder, shut this kernel down first.
+# **Next:** you have completed the core course. [11 · ONNX fusion](11_onnx_fusion.ipynb) merges a
+# decomposition into one operator again. On Binder, first shut down this notebook's kernel.

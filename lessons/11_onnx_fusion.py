@@ -1,14 +1,15 @@
 # %% [markdown]
 # # 11 · ONNX fusion
 #
-# **Lesson 10 took an operator apart, and paid for it. Can the runtime put it together again?**
+# **In lesson 10, decomposing an operator made it slower. Can the runtime merge the parts into one
+# operator again?**
 #
 # In this lesson you will:
 #
 # - find the slow node in a graph;
-# - see what the runtime's optimiser fuses, and how easily it is put off;
+# - see what the runtime's optimiser fuses, and what it misses;
 # - write a rewrite rule of your own;
-# - explain why removing most of a real model's nodes barely speeds it up.
+# - measure what fusion gains on a real model, and explain the result.
 #
 # *45 minutes. After [lesson 10](10_onnx_decomposition.ipynb). The last section downloads 90 MB, once.*
 
@@ -19,8 +20,9 @@ from helpers import alt_text, check, compare, explore, graphs, predict, rules, s
 setup("onnx", "onnxruntime", "onnxscript", "huggingface_hub")
 
 # %% [markdown]
-# We start from lesson 10's graphs. `constants` saves typing, and `session` takes any option of ONNX
-# Runtime as a keyword. In `Cast`, 1 is ONNX's number for float32.
+# We start from lesson 10's graphs. `constants` writes a `Constant` node for each of its arguments.
+# `session` takes any option of ONNX Runtime as a keyword. In `Cast`, 1 is ONNX's number for
+# float32.
 
 # %%
 import json
@@ -54,9 +56,9 @@ def session(model, **settings):
 
 
 # %%
-def with_sign(alpha, rest):
-    return model(f"""{constants(one=1, two=2, rest=rest, alpha=alpha)}
-        sign = Sign(x)  shifted = Add(sign, one)  step = Div(shifted, two)
+def with_sign(alpha, rest, shift=1, divisor=2):
+    return model(f"""{constants(shift=shift, divisor=divisor, rest=rest, alpha=alpha)}
+        sign = Sign(x)  shifted = Add(sign, shift)  step = Div(shifted, divisor)
         scaled = Mul(step, rest)  slope = Add(scaled, alpha)  y = Mul(x, slope)""")
 
 
@@ -71,21 +73,22 @@ feed = {"x": np.random.default_rng(0).standard_normal((800, 256), dtype=np.float
 # %% [markdown]
 # ## Which node is slow?
 #
-# With profiling on, the runtime writes down the time of every node that it runs.
+# Before you make a graph faster, find out where its time goes. When *profiling* is on, the runtime
+# records the time of every node that it runs.
 
 # %% tags=["predict"] name="node_times"
 predict(
-    "The Sign graph has six nodes: Sign, Add, Div, Mul, Add, Mul. Is the time shared evenly?",
-    ["Yes: each is one pass over the data", "Not necessarily"],
-    answer="Not necessarily",
-    why="The passes move the same bytes, but some operators' code is far better tuned than "
-    "others'. Only a profile can tell.",
+    "The Sign graph has six nodes: Sign, Add, Div, Mul, Add, Mul. What share of the time is Sign's?",
+    ["A sixth, like each node", "Less, as it has only one input", "The graph does not tell you"],
+    answer="The graph does not tell you",
+    why="Each node is one pass over the data, but the code of some operators is far better tuned "
+    "than that of others. Only a profile can tell you.",
 )
 
 
 # %%
 def profile(model, feed, runs=10, **settings):
-    """Microseconds in one run for each type of operator."""
+    """A dict from each operator to its microseconds in one run, slowest first."""
     with tempfile.TemporaryDirectory() as folder:
         running = session(
             model, enable_profiling=True, profile_file_prefix=f"{folder}/p", **settings
@@ -103,21 +106,23 @@ def profile(model, feed, runs=10, **settings):
         .groupby(["operator", "node"])
         .median()
     )
-    return nodes.groupby("operator")["µs"].sum().sort_values(ascending=False)
+    return nodes.groupby("operator")["µs"].sum().sort_values(ascending=False).to_dict()
 
 
-profile(with_sign(0.1, 0.9), feed).to_frame()
+pd.DataFrame({"µs": profile(with_sign(0.1, 0.9), feed)})
 
 # %% [markdown]
-# `Add` and `Mul` are two nodes each. See how the single `Sign` compares with them.
+# The rows for `Add` and `Mul` each add up two nodes. Compare the single `Sign` node with them.
 #
 # ## What the optimiser does
 #
-# Before it runs a graph, the runtime rewrites it. It computes what is constant, drops what is
-# unused, and *fuses*: where it recognises a pattern of nodes, it puts one operator in their place.
-# That is narrower than XLA, which can fuse any chain of elementwise operations. The *optimisation
-# level* goes from `ORT_DISABLE_ALL` through `BASIC` and `EXTENDED` to the default,
-# `ORT_ENABLE_ALL`. You can have the rewritten graph saved, and read it.
+# Before the runtime runs a graph, its *optimiser* rewrites the graph. It computes constant parts in
+# advance, removes unused nodes, and *fuses*: it replaces a group of nodes with one operator that
+# computes the same.
+#
+# The *optimisation level* says how much of this is done. The levels are `ORT_DISABLE_ALL`,
+# `ORT_ENABLE_BASIC`, `ORT_ENABLE_EXTENDED` and the default, `ORT_ENABLE_ALL`. The runtime can save
+# the rewritten graph, so that you can read it.
 
 # %% tags=["same"]
 Level = ort.GraphOptimizationLevel
@@ -132,16 +137,18 @@ def optimised(model, level=Level.ORT_ENABLE_EXTENDED):
 graphs.ops(optimised(with_sign(0.1, 0.9)))
 
 # %% [markdown]
-# Nothing was fused: nobody taught it this pattern. It does know GELU, the curve from language
+# Nothing was fused. The XLA compiler can fuse any chain of elementwise operations, but this
+# optimiser fuses only the functions that it knows. One of them is GELU, the curve from language
 # models that lesson 06 approximated. Its exact form is `x * (Erf(x / √2) + 1) * 0.5`, where `Erf`
-# is S-shaped like `tanh`.
+# is an S-shaped function like `tanh`.
 
 # %% tags=["predict"] name="spellings"
 predict(
     "One exporter writes `Div(x, √2)`, and another `Mul(x, 1/√2)`. Which graph is fused?",
     ["Both", "Only the Div one", "Only the Mul one"],
     answer="Only the Div one",
-    why="The optimiser does no algebra. It matches shapes of graphs, and has been shown only one.",
+    why="The optimiser does no algebra. It looks for exact patterns of nodes, and its pattern for "
+    "GELU has a `Div`.",
 )
 
 
@@ -156,22 +163,43 @@ gelus = {"with Mul": gelu("Mul(x, inverse)"), "with Div": gelu("Div(x, root)")}
 for name, found in gelus.items():
     print(name, graphs.ops(optimised(found)))
 
+# %% tags=["claim"]
+assert [len(graphs.ops(optimised(found))) == 1 for found in gelus.values()] == [False, True]
+
+# %% [markdown]
+# Both graphs compute the same function. Do they take the same time?
+
 
 # %%
-def race(models, feed, budget=0.5):
+def benchmark(models, feed, budget=0.5):
     sessions = {name: session(found) for name, found in models.items()}
     return compare(
         {name: lambda s=s: s.run(None, feed) for name, s in sessions.items()}, budget=budget
     )
 
 
-race(gelus, feed)
+benchmark(gelus, feed)
 
 # %% [markdown]
-# ### Exercise 1: help it to fuse
+# ### Exercise 1: help the optimiser to fuse
 #
-# *Layer normalisation* shifts and scales each row to mean 0 and variance 1. The runtime has one fast
-# operator for it, but does not recognise this version.
+# *Layer normalisation* shifts and scales each row to mean 0 and variance 1. The runtime has one
+# fast operator for it. Its optimiser recognises the graph that an exporter makes from this Python
+# code:
+#
+# ```python
+# d = x - mean(x)
+# y = d / sqrt(mean(d**2) + tiny) * gain + bias
+# ```
+#
+# An exporter turns each Python operation into one node:
+#
+# | Python | `a + b` | `a - b` | `a * b` | `a / b` | `a ** b` | `sqrt(a)` | `mean(a)` |
+# |:--|:--|:--|:--|:--|:--|:--|:--|
+# | ONNX | `Add(a, b)` | `Sub(a, b)` | `Mul(a, b)` | `Div(a, b)` | `Pow(a, b)` | `Sqrt(a)` | `ReduceMean(a, last)` |
+#
+# The next graph was written by hand. It computes the same values, but the optimiser does not
+# recognise it. The cell counts the operators that are left after optimising.
 
 # %% tags=["same"]
 LAYER_NORM = f"""{constants(two=2, tiny=1e-5)}
@@ -197,8 +225,9 @@ def layer_norm_broken():
 len(graphs.ops(optimised(layer_norm_broken())))
 
 # %% [markdown]
-# The pattern that it knows is what an exporter makes of `d ** 2`. Change one node, so that the model
-# computes the same and is fused into a single operator. `LAYER_NORM.replace` will do.
+# Find the node that differs from the exporter's, and return a model in which you have changed it.
+# `LAYER_NORM` is a string, so you can use its `replace` method. The model must compute the same
+# values, use only the operators in the table, and be fused into a single operator.
 
 
 # %% tags=["exercise"]
@@ -210,10 +239,8 @@ def layer_norm():
 
 # %% tags=["check"]
 def _run_layer_norm(layer_norm, x):
-    made = rules.onnx_model(layer_norm())
-    assert "Sqrt" in graphs.ops(made), (
-        "keep the decomposition, and let the optimiser do the fusing."
-    )
+    made = rules.explained(layer_norm)
+    rules.onnx_model(made, only="Add Sub Mul Div Pow Sqrt ReduceMean")
     return session(made, graph_optimization_level=Level.ORT_DISABLE_ALL).run(None, {"x": x})
 
 
@@ -228,25 +255,35 @@ check(
     lambda rng: [(rng.normal(1, 3, (n, 256)).astype(np.float32),) for n in (2, 5)],
     run=_run_layer_norm,
     rules=[_one_node],
+    mistakes={
+        "that computes `2 ** d`. In `Pow(a, b)`, the exponent comes second.": lambda x: (
+            (d := x - x.mean(1, keepdims=True)) / np.sqrt(np.mean(2**d, 1, keepdims=True) + 1e-5)
+        )
+    },
 )
 
 # %% [markdown] tags=["hint"]
-# ONNX's operator for `**` is `Pow`. One of the constants is not used yet.
+# Go through the Python code one operation at a time, and find its node. One of the constants is not
+# used yet.
 
 # %% [markdown] tags=["hint"]
-# The node to change is `square`.
+# The node to change is `square`. Which operator does an exporter use for `d**2`?
 
 # %% [markdown] tags=["answer"]
-# `d * d` is the better habit in NumPy, and here it costs eight extra nodes. The matching is loose, too:
-# it fuses the wrong `Pow(two, d)` just the same, and changes its answer. After any export, read the
-# optimised graph, and compare results with the optimiser off. To see the gain, run `race({"Mul": layer_norm_broken(), "Pow": layer_norm()}, feed)`.
+# `d * d` and `d**2` give the same values, but here the first leaves eight more nodes. To see what
+# that costs, run `benchmark({"Mul": layer_norm_broken(), "Pow": layer_norm()}, feed)`.
+#
+# The optimiser can also match too much. It fuses the wrong `Pow(two, d)` as well, and so changes
+# that graph's result. After any export, read the optimised graph, and compare the results with the
+# optimiser on and off.
 
 # %% [markdown]
 # ## A rule of your own
 #
-# The library `onnxscript` lets you teach a new pattern. A *rewrite rule* is three functions: the
-# pattern to find, a condition, and the replacement. In each, `op.Name(...)` stands for a node, and the
-# arguments stand for whatever values are matched.
+# With the library `onnxscript`, you can fuse a pattern that the optimiser does not know. A *rewrite
+# rule* has three functions: the pattern to find, a condition, and the replacement. In these
+# functions, `op.Name(...)` stands for a node, and so do `+`, `*` and `/`. An argument matches any
+# value, and a number matches only a constant with that value.
 
 # %%
 from onnxscript.rewriter import pattern, rewrite
@@ -271,7 +308,7 @@ def leaky_relu(op, x, rest, alpha):
 
 
 # %% [markdown]
-# `commute=True` also matches `b * a` for `a * b`, and likewise for sums.
+# With `commute=True`, the pattern `a * b` also matches `b * a`, and `a + b` also matches `b + a`.
 
 # %% tags=["same"]
 rule = pattern.RewriteRule(greater_pattern, leaky_relu, sums_to_one)
@@ -281,8 +318,11 @@ print("0.1 and 0.9:", graphs.ops(rewrite(with_greater(0.1, 0.9), rule_set)))
 print("0.1 and 0.5:", graphs.ops(rewrite(with_greater(0.1, 0.5), rule_set)))
 
 # %% [markdown]
-# The graph with 0.1 and 0.5 has the same nodes, but its slope for positive `x` is 0.6. It is not a LeakyRelu,
-# and the condition rightly left it alone. A rule without one would make wrong answers faster.
+# The graph with 0.1 and 0.5 has the same nodes, but its slope for positive `x` is 0.6. So it is not
+# a LeakyRelu, and the condition kept it unchanged. Without the condition, the rule would have
+# changed its results.
+#
+# The next cell draws and times the other graph, before and after the rewrite.
 
 # %%
 before_and_after = {
@@ -290,13 +330,14 @@ before_and_after = {
     "after": rewrite(with_greater(0.1, 0.9), rule_set),
 }
 graphs.draw(before_and_after)
-race(before_and_after, feed)
+benchmark(before_and_after, feed)
 
 # %% [markdown]
 # ### Exercise 2: fuse the Sign graph
 #
-# Return a `RewriteRuleSet` that turns `with_sign` graphs into one `LeakyRelu`, whichever way round the
-# operands of their sums and products are, and leaves look-alikes as they are. Reuse what you can.
+# Return a `RewriteRuleSet` that turns a `with_sign` graph into one `LeakyRelu`. It must work for
+# either order of the inputs of each `Add` and `Mul`. It must not change a graph whose constants
+# make it a different function. You can reuse functions from above.
 
 
 # %% tags=["exercise"]
@@ -313,21 +354,22 @@ def sign_rules():
 # %% tags=["check"]
 def _rewritten(sign_rules, x, alpha):
     made = rules.returned(sign_rules(), pattern.RewriteRuleSet, "a `pattern.RewriteRuleSet`")
-    fused = rewrite(with_sign(alpha, 1 - alpha), made)
+    fused = rules.explained(rewrite, with_sign(alpha, 1 - alpha), made)
     assert graphs.ops(fused) == ["LeakyRelu"], "nothing was fused. Follow `with_sign` node by node."
     swapped = with_sign(alpha, 1 - alpha)
-    swapped.graph.node[-1].input.reverse()
-    assert len(graphs.ops(rewrite(swapped, made))) == 1, (
-        "`Mul(slope, x)` is missed. Let it commute."
-    )
-    assert "Sign" in graphs.ops(rewrite(with_sign(alpha, 1.5 - alpha), made)), (
-        "your rule also fuses a graph whose two constants do not add up to 1, and changes its values."
-    )
-    other = with_sign(alpha, 1 - alpha)
-    other.graph.node[1].attribute[0].f = 3.0
-    assert "Sign" in graphs.ops(rewrite(other, made)), (
-        "your rule also fuses a graph that divides by 3. Which constants must be exact?"
-    )
+    for node in [node for node in swapped.graph.node if node.op_type in ("Add", "Mul")]:
+        node.input.reverse()
+        assert len(graphs.ops(rewrite(swapped, made))) == 1, (
+            f"your rule misses `{node.op_type}({', '.join(node.input)})`. Let the inputs commute."
+        )
+    for words, other in {
+        "whose `alpha` and `rest` do not add up to 1": with_sign(alpha, 1.5 - alpha),
+        "that adds 2 to the sign": with_sign(alpha, 1 - alpha, shift=2),
+        "that divides by 3": with_sign(alpha, 1 - alpha, divisor=3),
+    }.items():
+        assert "Sign" in graphs.ops(rewrite(other, made)), (
+            f"your rule also fuses a graph {words}, and so changes its values."
+        )
     return session(fused).run(None, {"x": x})
 
 
@@ -341,20 +383,22 @@ check(
 )
 
 # %% [markdown] tags=["hint"]
-# Only the pattern is new. `leaky_relu` and `sums_to_one` fit any pattern with the same argument names.
+# Only the pattern is new. `leaky_relu` and `sums_to_one` work with any pattern that has the same
+# argument names.
 
 # %% [markdown] tags=["hint"]
-# The step is `(op.Sign(x) + 1.0) / 2.0`. A number in a pattern matches a constant with that value.
+# In your pattern, the step is `(op.Sign(x) + 1.0) / 2.0`. The rest is as in `greater_pattern`.
 
 # %% [markdown] tags=["answer"]
-# Literal numbers pin down the constants that must be exact, and arguments catch those that may vary.
-# The condition then ties the varying ones together.
+# Write a number in the pattern for a constant that must be exact, and an argument for a constant
+# that may vary. The condition then tests how the varying constants are related.
 
 # %% [markdown]
 # ## A real model
 #
-# `all-MiniLM-L6-v2` is a small *transformer*, a network that turns a sentence into a vector. We fetch
-# its ONNX export from Hugging Face, which keeps a copy on your disk for next time.
+# `all-MiniLM-L6-v2` is a small *transformer*, a network that turns a sentence into a vector. We download
+# its ONNX export from Hugging Face. The first download can take over ten seconds, and the file stays
+# on your disk for next time.
 
 # %%
 import functools
@@ -381,16 +425,17 @@ except Exception as error:
 if real:
     fused = optimised(real)
     graphs.draw({"as exported": real, "optimised": fused})
-    print("nodes, constants aside:", len(graphs.ops(real)), "->", len(graphs.ops(fused)))
+    print("nodes, without constants:", len(graphs.ops(real)), "->", len(graphs.ops(fused)))
     print({op: graphs.ops(fused).count(op) for op in ("LayerNormalization", "BiasGelu")})
     del fused
 
 # %% tags=["predict"] name="optimiser"
 predict(
-    "The optimiser takes this model from 491 nodes, constants aside, to fewer than 200. How much faster does it run?",
-    ["About 3x", "About 2x", "Much less than 2x"],
+    "The optimiser reduces this model from 491 nodes, not counting constants, to fewer than 200. "
+    "How much faster does it run?",
+    ["Much less than 2x", "About 2x", "About 3x"],
     answer="Much less than 2x",
-    why="The nodes that went were the cheap ones. Most of the time is in matrix products, and "
+    why="The removed nodes were the cheap ones. Most of the time is in matrix products, and "
     "all 48 are still there, six of them as `FusedMatMul`.",
 )
 
@@ -402,23 +447,27 @@ if real:
     both = {"plain": lambda: plain.run(None, text), "optimised": lambda: best.run(None, text)}
     print(compare(both))
 
+# %% [markdown]
+# To understand that result, look at where the model spent its time before optimising.
+
 # %%
 if real:
     times = profile(real, text, runs=5, graph_optimization_level=Level.ORT_DISABLE_ALL)
-    shares = 100 * times.head(8) / times.sum()
+    shares = 100 * pd.Series(times).head(8) / sum(times.values())
     ax = shares.plot.barh(figsize=(7, 2.8), xlabel="share of the time, before optimising (%)")
     ax.invert_yaxis()
     alt_text(f"Bar chart of percentages: {shares.round(1).to_dict()}")  # for screen readers
 
 # %% [markdown]
-# This is *Amdahl's law*: speeding up one part can never save more time than that part took. Set the
-# share to whatever your profile leaves outside `MatMul`, and see how little even a huge gain buys.
+# *Amdahl's law* says that speeding up one part can never save more time than that part took. In the
+# next figure, `share` is the part of the time that you make faster, and `gain` is how much faster.
+# Try the share that your profile has outside `MatMul`, with a large gain.
 
 
 # %% tags=["figure"]
 def amdahl_bars(share=0.2, gain=4):
     _, ax = plt.subplots(figsize=(7, 2))
-    ax.barh(["before", "after"], 1 - share, label="untouched")
+    ax.barh(["before", "after"], 1 - share, label="unchanged")
     ax.barh(
         ["before", "after"], [share, share / gain], left=1 - share, label=f"made {gain}x faster"
     )
@@ -435,10 +484,11 @@ def amdahl_bars(share=0.2, gain=4):
 explore(amdahl_bars, share=(0.05, 0.95, 0.05), gain=[1, 2, 4, 10, 100])
 
 # %% [markdown]
-# ### Exercise 3: is it worth a rule?
+# ### Exercise 3: how much can a rule gain?
 #
-# `times` is a profile as a dict, from operator to microseconds. Return the speed-up of the whole model
-# if the operators in the list `chosen` became `gain` times faster.
+# `times` is a dict from each operator to its microseconds, as `profile` returns. Return the
+# speed-up of the whole model if the operators in the list `chosen` became `gain` times faster. Do
+# not change `times` or `chosen`.
 
 
 # %% tags=["exercise"]
@@ -451,10 +501,8 @@ def overall_speedup(times, chosen, gain):
 
 # %% tags=["check"]
 def _profiles(rng):
-    for chosen in (["Erf"], ["Add", "Pow"]):
-        times = dict(
-            zip(["MatMul", "Add", "Erf", "Pow"], rng.uniform(50, 900, 4).tolist(), strict=True)
-        )
+    for chosen in (["Erf"], ["Add", "Mul"], ["MatMul"]):
+        times = {op: rng.uniform(50, 900) for op in ("MatMul", "Add", "Erf", "Mul")}
         yield times, chosen, rng.uniform(2, 9)
 
 
@@ -473,6 +521,9 @@ check(
         "that is the new time over the old. A speed-up is the old over the new.": (
             lambda times, chosen, gain: 1 - _share(times, chosen) * (1 - 1 / gain)
         ),
+        "that counts the operators. Use the time that each one takes.": (
+            lambda times, chosen, gain: 1 / (1 - len(chosen) / len(times) * (1 - 1 / gain))
+        ),
     },
 )
 
@@ -480,10 +531,12 @@ check(
 # Work out the total time before, and the total time after.
 
 # %% [markdown] tags=["hint"]
-# After, each chosen operator takes its time divided by `gain`. The others are unchanged.
+# Afterwards, each chosen operator takes its old time divided by `gain`. The others are unchanged.
 
 # %% [markdown] tags=["answer"]
-# Try it with an enormous `gain` before you write any rule: that is the most that you could win.
+# Before you write a rule, try this function with a very large `gain`. That gives the most that the
+# rule could achieve. For example, run
+# `overall_speedup(profile(with_sign(0.1, 0.9), feed), ["Sign"], 1e9)`.
 
 # %% [markdown]
 # ## Going further
@@ -491,7 +544,8 @@ check(
 # ### From Python to ONNX
 #
 # `onnxscript` can also turn a function of yours into a model. It reads the source, so only ONNX
-# operators and arithmetic are allowed. The `CastLike` nodes give each number the dtype of its partner.
+# operators and arithmetic are allowed. It adds `CastLike` nodes, which give each number the dtype
+# of the other input. We leave them out of the printed list.
 
 # %% tags=["same"]
 from onnxscript import FLOAT, script
@@ -512,7 +566,7 @@ print(session(exported).run(None, {"x": np.float32([700, 800, 900])})[0].round(2
 #
 # - Profile first. Node counts do not tell you where the time is.
 # - The optimiser matches patterns, and an equal formula may not match. Read the optimised graph.
-# - A rewrite rule needs a condition, and a test on a graph that it must not touch.
+# - A rewrite rule needs a condition, and a test on a graph that it must not change.
 # - No fusion can save more than the time of the nodes that it replaces.
 #
 # | Message | What it means |
@@ -523,4 +577,4 @@ print(session(exported).run(None, {"x": np.float32([700, 800, 900])})[0].round(2
 # **Further reading:** ONNX Runtime's page on
 # [graph optimisations](https://onnxruntime.ai/docs/performance/model-optimizations/graph-optimizations.html).
 #
-# **Next:** [12 · Capstone](12_capstone.ipynb). On Binder, shut this kernel down first.
+# **Next:** [12 · Capstone](12_capstone.ipynb). On Binder, first shut down this notebook's kernel.

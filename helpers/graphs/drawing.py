@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from ..base.descriptions import describe
-from ..base.style import DEVICE, HOST, NEUTRAL, literal
+from ..base.style import NEUTRAL, literal
 from .onnx_files import is_path
 from .reading import Node, read
 
@@ -16,13 +16,15 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 _MOST_NODES = 40
-_ROW_INCHES, _COLUMN_INCHES, _LETTER_INCHES = 0.58, 0.95, 0.085
+# A narrow page shrinks a wide figure, so the letters are large and the margins are tight.
+_POINTS, _LETTER_INCHES = 12, 0.11
+_ROW_INCHES, _COLUMN_INCHES, _BOW_INCHES = 0.62, 0.8, 0.8
 _STORED = ("constant", "variable")
 _BOXES = {
-    "input": {"boxstyle": "round,pad=0.35", "facecolor": HOST, "edgecolor": "#E69F00"},
+    "input": {"boxstyle": "round,pad=0.35", "facecolor": "#CCECE3", "edgecolor": "#009E73"},
     "constant": {"boxstyle": "square,pad=0.25", "facecolor": NEUTRAL, "edgecolor": "#999999"},
     "variable": {"boxstyle": "round,pad=0.3", "facecolor": "#F3DDE9", "edgecolor": "#CC79A7"},
-    "op": {"boxstyle": "square,pad=0.35", "facecolor": DEVICE, "edgecolor": "#0072B2"},
+    "op": {"boxstyle": "square,pad=0.35", "facecolor": "white", "edgecolor": "#0072B2"},
     "output": {"boxstyle": "round,pad=0.35", "facecolor": "#CCECE3", "edgecolor": "#009E73"},
 }
 
@@ -57,6 +59,23 @@ def _column_inches(nodes: list[Node], places: dict[int, tuple[float, int]]) -> f
     return max(_COLUMN_INCHES, _LETTER_INCHES * max(pairs, default=0) / 2 + 0.15)
 
 
+def _extent(
+    nodes: list[Node], places: dict[int, tuple[float, int]], title: str
+) -> tuple[float, float]:
+    """How far the drawing reaches to the left and the right, in inches from its first column."""
+    column = _column_inches(nodes, places)
+    reach = []
+    for n, node in enumerate(nodes):
+        half = _LETTER_INCHES * max(map(len, node.label.split("\n"))) / 2 + 0.2
+        reach += [places[n][0] * column - half, places[n][0] * column + half]
+    for source, target in _edges(nodes):
+        (x, top), (_, bottom) = places[source], places[target]
+        if bottom - top > 1:
+            reach.append(x * column + (_BOW_INCHES if x > 0 else -_BOW_INCHES))
+    spare = max(0, _LETTER_INCHES * len(title) - (max(reach) - min(reach))) / 2
+    return min(reach) - spare, max(reach) + spare
+
+
 def _draw_nodes(ax: Axes, nodes: list[Node], places: dict[int, tuple[float, int]]) -> None:
     boxes = {
         n: ax.text(
@@ -64,7 +83,7 @@ def _draw_nodes(ax: Axes, nodes: list[Node], places: dict[int, tuple[float, int]
             literal(node.label),
             ha="center",
             va="center",
-            size=9,
+            size=_POINTS,
             bbox=_BOXES[node.kind],
         )
         for n, node in enumerate(nodes)
@@ -130,19 +149,24 @@ def draw(graph: Any, *args: Any) -> None:
     large = [len(nodes) > _MOST_NODES for nodes in graphs]
     graphs = [_summary(nodes) if big else nodes for nodes, big in zip(graphs, large, strict=True)]
     layouts = [{0: (0.0, 1)} if big else _layout(g) for g, big in zip(graphs, large, strict=True)]
-    widths = [max(x for x, _ in places.values()) + 2.2 for places in layouts]
-    inches = [w * _column_inches(g, at) for w, g, at in zip(widths, graphs, layouts, strict=True)]
-    height = max(3 * any(large), *(y + 1 for places in layouts for _, y in places.values()))
+    extents = [
+        _extent(nodes, places, str(title))
+        for nodes, places, (title, _) in zip(graphs, layouts, titled, strict=True)
+    ]
+    inches = [right - left for left, right in extents]
+    height = max(4 * any(large), *(y + 1 for places in layouts for _, y in places.values()))
     _, axes = plt.subplots(
         1,
         len(graphs),
-        figsize=(sum(inches), _ROW_INCHES * height + 0.5),
+        figsize=(sum(inches) + 0.15 * len(graphs), _ROW_INCHES * height + 0.5),
         width_ratios=inches,
         squeeze=False,
         layout="constrained",
     )
     for n, ax in enumerate(axes[0]):
-        ax.set(xlim=(-1.1, widths[n] - 1.1), ylim=(height - 0.5, -0.6), title=literal(titled[n][0]))
+        columns = [end / _column_inches(graphs[n], layouts[n]) for end in extents[n]]
+        ax.set(xlim=columns, ylim=(height - 0.5, -1 if any(large) else -0.6))
+        ax.set_title(literal(titled[n][0]), size=_POINTS, weight="bold")
         ax.set_axis_off()
         _draw_nodes(ax, graphs[n], layouts[n])
         describe(ax, _in_words(graphs[n]))

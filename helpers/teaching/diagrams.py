@@ -40,7 +40,9 @@ def lane(ax: Axes, y: float, name: str, colour: str, height: float = 0.6) -> Non
     ax.text(0.01, y, name, va="center", weight="bold", transform=ax.get_yaxis_transform())
 
 
-def panel(ax: Axes, corner: Point, sides: Point, colour: str, title: str = "", **style: Any) -> None:
+def panel(
+    ax: Axes, corner: Point, sides: Point, colour: str, title: str = "", **style: Any
+) -> None:
     """A rectangle whose lower left is at `corner`, with a title just inside its top."""
     from matplotlib.patches import Rectangle
 

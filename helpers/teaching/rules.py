@@ -7,26 +7,41 @@ A rule takes a `Trial`, and returns what is wrong, or None. `returned` and `onnx
 from __future__ import annotations
 
 import cProfile
-from collections.abc import Callable
 from typing import Any, TypeVar
 
 import numpy as np
 
-from .. import graphs
 from ..backends.arrays import placement
 from ..base.words import count
 from .checks import Rule, Trial
 from .faults import NOTHING_RETURNED, Rejected
+from .graph_rules import (
+    explained,
+    no_loop_over_tensor,
+    not_unrolled,
+    onnx_model,
+    operations,
+    runs_on,
+    stays_in_tensorflow,
+    traced,
+    traced_once,
+)
 
 __all__ = [
     "at_most",
     "calls",
     "computed_on_device",
+    "explained",
     "no_loop_over_cells",
+    "no_loop_over_tensor",
     "not_unrolled",
     "onnx_model",
+    "operations",
     "returned",
+    "runs_on",
     "same_place",
+    "stays_in_tensorflow",
+    "traced",
     "traced_once",
 ]
 T = TypeVar("T")
@@ -104,49 +119,10 @@ def calls(name: str, namespace: dict[str, Any]) -> Rule:
     return rule
 
 
-def not_unrolled(trace: Callable[[Any], Any], larger: Callable[..., tuple[Any, ...]]) -> Rule:
-    """The graph of `trace(fn)` has no more operations for the arguments `larger(*args)`."""
-
-    def rule(trial: Trial) -> str | None:
-        small, large = (
-            len(graphs.ops(trace(trial.fn), *args)) for args in (trial.args, larger(*trial.args))
-        )
-        if large > small:
-            return (
-                f"{_RIGHT} the graph grows from {small} to {large} operations when the work "
-                "grows. A Python loop is being unrolled."
-            )
-        return None
-
-    return rule
-
-
-def traced_once(changes: dict[str, Callable[..., tuple[Any, ...]]]) -> Rule:
-    """What the answer returns needs no new trace for `change(*args)`. The keys are the messages."""
-
-    def rule(trial: Trial) -> str | None:
-        for message, change in changes.items():
-            if graphs.count_traces(trial.fn(), [trial.args, change(*trial.args)]) > 1:
-                return message
-        return None
-
-    return rule
-
-
 def returned(value: Any, kind: type[T], what: str) -> T:
     """`value`, if it is a `kind`. If not, the check fails, and asks for `what`."""
     if value is None:
         raise Rejected(NOTHING_RETURNED)
     if not isinstance(value, kind):
         raise Rejected(f"return {what}.")
-    return value
-
-
-def onnx_model(value: Any, only: str = "") -> Any:
-    """`value`, if it is an ONNX model with `only` these operators, as in only="Abs Add"."""
-    import onnx
-
-    returned(value, onnx.ModelProto, "a model: pass your text to `model(...)`")
-    if only and (others := sorted(set(graphs.ops(value)) - set(only.split()))):
-        raise Rejected(f"`{others[0]}` is not one of the allowed operators.")
     return value

@@ -17,7 +17,7 @@ def pressure(packed):
     return -jnp.trace(packed) / 3
 
 
-# %% says="keep every number"
+# %% says="keep every number" shortcut=true
 def pack(stress):
     return np.trace(stress, axis1=2, axis2=3).ravel()
 
@@ -73,7 +73,7 @@ def nearest(p, q):
     return rows.min(axis=1)
 
 
-# %% says="being unrolled"
+# %% says="being unrolled" shortcut=true
 def nearest(p, q):
     return jnp.stack([jnp.sum((point - q) ** 2, axis=-1).min() for point in p])
 
@@ -91,6 +91,21 @@ def nearest(p, q):
 # %%
 def nearest(p, q):
     return ((p**2).sum(1)[:, None] + (q**2).sum(1) - 2 * p @ q.T).min(1)
+
+
+# %%
+def nearest(p, q):
+    return jax.lax.map(lambda row: ((row - q) ** 2).sum(-1).min(), p, batch_size=1000)
+
+
+# %% says="only some of the points" shortcut=true
+def nearest(p, q):
+    return nearest_broken(p, q[:1000])
+
+
+# %% says="too large to copy" shortcut=true
+def split():
+    return (None, None)
 
 
 # %% says="too large to copy"
@@ -116,3 +131,9 @@ def split():
 # %%
 def split():
     return [None, -1]
+
+
+# %%
+def split():
+    axes = {"a": None, "b": 1}
+    return tuple(axes.values())

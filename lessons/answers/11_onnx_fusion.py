@@ -3,9 +3,42 @@ def layer_norm():
     return layer_norm_broken()
 
 
-# %% says="values differ"
+# %% says="the exponent comes second"
 def layer_norm():
     return model(LAYER_NORM.replace("Mul(d, d)", "Pow(two, d)"))
+
+
+# %% says="`LayerNormalization` is not one of the allowed" shortcut=true
+def layer_norm():
+    return optimised(model(LAYER_NORM.replace("Mul(d, d)", "Pow(d, two)")))
+
+
+# %% says="a number needs its own `Constant` node"
+def layer_norm():
+    return model(LAYER_NORM.replace("Mul(d, d)", "Pow(d, 2)"))
+
+
+# %%
+def layer_norm():
+    return model(constants(power=2) + LAYER_NORM.replace("Mul(d, d)", "Pow(d, power)"))
+
+
+# %%
+def layer_norm():
+    made = layer_norm_broken()
+    (square,) = [node for node in made.graph.node if node.output == ["square"]]
+    square.op_type, square.input[1] = "Pow", "two"
+    return made
+
+
+# %% says="adds 2 to the sign"
+def sign_rules():
+    def found(op, x, rest, alpha):
+        return x * ((op.Sign(x) + pattern.ANY_VALUE) / 2.0 * rest + alpha)
+
+    return pattern.RewriteRuleSet(
+        [pattern.RewriteRule(found, leaky_relu, sums_to_one)], commute=True
+    )
 
 
 # %% says="divides by 3"
@@ -18,7 +51,7 @@ def sign_rules():
     )
 
 
-# %% says="unexpected keyword argument"
+# %% says="must use the same argument names"
 def sign_rules():
     def found(op, z, rest, alpha):
         return z * ((op.Sign(z) + 1.0) / 2.0 * rest + alpha)
@@ -36,7 +69,7 @@ def sign_rules():
     return pattern.RewriteRuleSet([pattern.RewriteRule(found, leaky_relu)], commute=True)
 
 
-# %% says="Let it commute"
+# %% says="Let the inputs commute"
 def sign_rules():
     def found(op, x, rest, alpha):
         return x * ((op.Sign(x) + 1.0) / 2.0 * rest + alpha)
@@ -44,9 +77,23 @@ def sign_rules():
     return pattern.RewriteRuleSet([pattern.RewriteRule(found, leaky_relu, sums_to_one)])
 
 
-# %% says="nothing was fused"
+# %% says="nothing was fused" shortcut=true
 def sign_rules():
-    return rules
+    return rule_set
+
+
+# %%
+def sign_rules():
+    def found(op, x, shift, rest, alpha):
+        return x * ((op.Sign(x) + shift) / 2.0 * rest + alpha)
+
+    def allowed(context, x, shift, rest, alpha):
+        return number(shift) == 1 and sums_to_one(context, x, rest, alpha)
+
+    def replacement(op, x, alpha, **others):
+        return op.LeakyRelu(x, alpha=number(alpha))
+
+    return pattern.RewriteRuleSet([pattern.RewriteRule(found, replacement, allowed)], commute=True)
 
 
 # %%
@@ -67,3 +114,30 @@ def overall_speedup(times, chosen, gain):
 # %% says="the old over the new"
 def overall_speedup(times, chosen, gain):
     return sum(t / gain if op in chosen else t for op, t in times.items()) / sum(times.values())
+
+
+# %% says="changed its input"
+def overall_speedup(times, chosen, gain):
+    before = sum(times.values())
+    for op in chosen:
+        times[op] /= gain
+    return before / sum(times.values())
+
+
+# %% says="counts the operators" shortcut=true
+def overall_speedup(times, chosen, gain):
+    share = len(chosen) / len(times)
+    return 1 / (1 - share + share / gain)
+
+
+# %%
+def overall_speedup(times, chosen, gain):
+    times = pd.Series(times)
+    share = times[chosen].sum() / times.sum()
+    return 1 / (1 - share + share / gain)
+
+
+# %%
+def overall_speedup(times, chosen, gain):
+    after = times | {op: times[op] / gain for op in chosen}
+    return sum(times.values()) / sum(after.values())

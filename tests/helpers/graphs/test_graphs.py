@@ -83,6 +83,14 @@ def test_long_labels_side_by_side_do_not_overlap():
     assert left.x1 < right.x0
 
 
+def test_three_graphs_stay_legible_in_a_narrow_page():
+    graph = model("c = Constant <value_float = 0.5> ()  a = Greater(x, c)  y = Where(a, x, c)")
+    graphs.draw({"first": graph, "second": graph, "third": graph})
+    figure, page = plt.gcf(), 470  # the pixels that JupyterLab leaves in a window of 900
+    inches = min(text.get_size() for text in plt.gca().texts if text.get_text()) / 72
+    assert inches / figure.get_figwidth() * page >= 10
+
+
 def test_a_large_graph_is_summarised():
     chain = " ".join(f"v{n + 1} = Abs(v{n})" for n in range(100))
     graphs.draw(model(f"v0 = Neg(x) {chain} y = Neg(v100)"))
