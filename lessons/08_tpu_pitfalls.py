@@ -298,7 +298,7 @@ def buckets(step=32):
     traces = graphs.count_traces(total, [np.zeros(size, dtype=np.float32) for size in sizes])
     _, ax = plt.subplots(figsize=(7, 2.8))
     ax.bar(range(60), lengths, label="data")
-    ax.bar(range(60), sizes - lengths, bottom=lengths, color="C4", label="padding")
+    ax.bar(range(60), sizes - lengths, bottom=lengths, color="C3", label="padding")
     ax.set(xlabel="input, shortest first", ylabel="length")
     ax.set_title(f"Traces: {traces}. Padding: {1 - lengths.sum() / sizes.sum():.0%} of the work.")
     ax.legend(loc="upper left", frameon=True)

@@ -10,7 +10,8 @@
 # - decompose an operator, and test the result on the inputs that are most likely to fail;
 # - measure the cost, and explain it.
 #
-# *45 minutes. After [lesson 01](01_timing.ipynb). ONNX Runtime runs on the CPU here, so you need no GPU.*
+# *45 minutes. After [lesson 01](01_timing.ipynb). ONNX Runtime runs on the CPU here, so you need
+# no GPU.*
 
 # %% tags=["setup"]
 from helpers import (
@@ -238,12 +239,13 @@ assert np.allclose(runner(with_max(0.1))(special), runners["LeakyRelu"](special)
 def curves(alpha=1.5):
     x = np.linspace(-2, 2, 41)
     _, ax = plt.subplots(figsize=(6, 3))
-    ax.plot(x, runner(one_operator(alpha))(x), lw=3, label="LeakyRelu")
-    ax.plot(x, runner(with_max(alpha))(x), "--", lw=2, label="Max(x, alpha * x)")
+    single, shorter = runner(one_operator(alpha))(x), runner(with_max(alpha))(x)
+    ax.plot(x, single, lw=3, label="LeakyRelu")
+    ax.plot(x, shorter, "--", lw=2, label="Max(x, alpha * x)")
     ax.set(xlabel="x", ylabel="y", ylim=(-4, 4), title=f"alpha = {alpha}")
     ax.grid(color="0.9")
     ax.legend(loc="upper left")
-    verdict = "They coincide" if alpha <= 1 else "They differ: the two slopes have changed places"
+    verdict = "They coincide" if np.allclose(single, shorter) else "Their slopes differ"
     alt_text(f"LeakyRelu and its Max form for alpha = {alpha}, both bent at 0. {verdict}.")
 
 

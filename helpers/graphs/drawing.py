@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 _MOST_NODES = 40
 # A narrow page shrinks a wide figure, so the letters are large and the margins are tight.
 _POINTS, _LETTER_INCHES = 12, 0.11
-_ROW_INCHES, _COLUMN_INCHES, _BOW_INCHES = 0.62, 0.8, 0.8
+_ROW_INCHES, _COLUMN_INCHES, _BOW_INCHES = 0.62, 0.8, 0.9
 _STORED = ("constant", "variable")
 _BOXES = {
     "input": {"boxstyle": "round,pad=0.35", "facecolor": "#CCECE3", "edgecolor": "#009E73"},
@@ -91,7 +91,7 @@ def _draw_nodes(ax: Axes, nodes: list[Node], places: dict[int, tuple[float, int]
     for source, target in _edges(nodes):
         (x0, y0), (x1, y1) = places[source], places[target]
         # A long edge bows out to one side, around the nodes in between.
-        bow = min(0.75, 1.9 / (y1 - y0)) * (-1 if x0 > 0 else 1) if y1 - y0 > 1 else 0
+        bow = min(0.75, 2.6 / (y1 - y0)) * (-1 if x0 > 0 else 1) if y1 - y0 > 1 else 0
         bow /= 1 + abs(x1 - x0)  # a slanted edge is already clear of most of them
         arrow = {
             "arrowstyle": "-|>",

@@ -146,7 +146,7 @@ def stays_in_tensorflow(trial: Trial) -> str | None:
         result = score(x)
     if (gradient := tape.gradient(result, x)) is None:
         return (
-            f"{_RIGHT} NumPy computed them on the host, so the gradient is `None`. "
+            f"{_RIGHT} NumPy computed them on the host, so TensorFlow did not record them. "
             "Use TensorFlow's functions from start to end."
         )
     nudged = (score(x + step * direction) - score(x - step * direction)) / (2 * step)

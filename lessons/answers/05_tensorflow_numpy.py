@@ -41,7 +41,7 @@ def cost(heights):
     return cost_broken(heights)
 
 
-# %% says="the gradient is `None`"
+# %% says="NumPy computed them"
 def cost(heights):
     climbs = np.diff(heights)
     return tnp.sum(tnp.sqrt(1 + climbs**2) + climbs**2)
