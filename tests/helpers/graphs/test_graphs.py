@@ -84,7 +84,7 @@ def test_long_labels_side_by_side_do_not_overlap():
 
 
 def test_three_graphs_stay_legible_in_a_narrow_page():
-    graph = model("c = Constant <value_float = 0.5> ()  a = Greater(x, c)  y = Where(a, x, c)")
+    graph = model("c = Constant <value_float = 0.5> ()  a = Greater(x, c)  y = Mul(x, a)")
     graphs.draw({"first": graph, "second": graph, "third": graph})
     figure, page = plt.gcf(), 470  # the pixels that JupyterLab leaves in a window of 900
     inches = min(text.get_size() for text in plt.gca().texts if text.get_text()) / 72
