@@ -14,13 +14,14 @@ from numpy import (
     int8, int16, int32, int64, integer, issubdtype, nan, newaxis, pi, uint8, uint16, uint32, uint64,
 )  # fmt: skip
 
-from . import _array, _names, _ufuncs
+from . import _array, _methods, _names, _ufuncs
 from ._array import ndarray
 from ._creation import (
     arange, empty, empty_like, eye, full, full_like, identity, linspace, meshgrid, ones, ones_like,
     zeros, zeros_like,
 )  # fmt: skip
-from ._cuda import cuda
+from ._cuda_modules import cuda
+from ._dispatch import get_array_module
 from ._elementwise import (
     allclose, around, array_equal, clip, imag, isclose, nan_to_num, real, where,
 )  # fmt: skip
@@ -39,10 +40,9 @@ from ._shapes import (
     array_split, broadcast_to, concatenate, diff, expand_dims, flip, gradient, hstack, pad, ravel,
     repeat, reshape, roll, squeeze, stack, swapaxes, tile, transpose, vstack,
 )  # fmt: skip
-from ._transfer import (
-    array, asarray, ascontiguousarray, asnumpy, copy, from_dlpack, get_array_module,
-)  # fmt: skip
+from ._transfer import array, asarray, ascontiguousarray, asnumpy, copy, from_dlpack
 
+_methods.attach()
 max, min, round = amax, amin, around
 globals().update(_ufuncs.UFUNCS)
 _KERNELS = ("ElementwiseKernel", "RawKernel", "ReductionKernel")

@@ -3,11 +3,9 @@
 from __future__ import annotations
 
 import threading
-from types import ModuleType
 from typing import Any, ClassVar
 
-from ._memory import OutOfMemoryError
-from ._names import Partial, missing, namespace
+from ._names import Partial
 from ._rules import NEVER, is_int, listed, one_of, optional
 from .errors import NotInPractice
 
@@ -162,39 +160,3 @@ def get_elapsed_time(start_event: Event, end_event: Event) -> float:
         "The practice device tells no time: it would be your CPU's, and say nothing about a GPU. "
         "Run this on a GPU."
     )
-
-
-def _with_kernel_error(owner: str, error: str) -> ModuleType:
-    """A module that holds one of the kernel runner's errors, and loads the runner when asked."""
-
-    def __getattr__(name: str) -> Any:
-        if name != error:
-            raise missing(owner, name)
-        from .kernels import errors
-
-        return getattr(errors, name)
-
-    module = namespace(owner)
-    module.__getattr__ = __getattr__
-    return module
-
-
-cuda = namespace(
-    "cupy.cuda",
-    _with_kernel_error("cupy.cuda.compiler", "CompileException"),
-    _with_kernel_error("cupy.cuda.driver", "CUDADriverError"),
-    namespace(
-        "cupy.cuda.runtime",
-        CUDARuntimeError,
-        deviceSynchronize,
-        getDevice,
-        getDeviceCount,
-        setDevice,
-    ),
-    namespace("cupy.cuda.memory", OutOfMemoryError),
-    Device,
-    Event,
-    Stream,
-    get_current_stream,
-    get_elapsed_time,
-)

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from ._array import ndarray, wrap
+from ._fusion import is_traced
 from ._rules import is_scalar
 from .errors import NotInPractice
 
@@ -52,3 +53,8 @@ def numpy_function(function: Any, types: Any, args: Any, options: Any) -> Any:
     ):
         return NotImplemented
     return counterpart(*args, **options)
+
+
+def get_array_module(*args: Any) -> Any:
+    uses_device = is_traced(*args) or any(isinstance(arg, ndarray) for arg in args)
+    return sys.modules[__package__] if uses_device else np

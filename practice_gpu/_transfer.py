@@ -1,6 +1,5 @@
 """Moving data to the device and back."""
 
-import sys
 from typing import Any
 
 import numpy as np
@@ -105,10 +104,3 @@ def from_dlpack(array: Any, *, device: Any = None, copy: Any = None) -> ndarray:
     if any(stride < 0 for stride in array.strides):
         refuse("share a reversed view", "Copy it first")
     return view_of(array, array._data)
-
-
-def get_array_module(*args: Any) -> Any:
-    from ._fusion import is_traced
-
-    uses_device = is_traced(*args) or any(isinstance(arg, ndarray) for arg in args)
-    return sys.modules[__package__] if uses_device else np

@@ -8,8 +8,6 @@ from pathlib import Path
 
 import numpy as np
 
-from helpers.devices.ledger import transfers
-
 ROWS = [
     json.loads(line) for line in Path(__file__).with_name("calls.jsonl").read_text().splitlines()
 ]
@@ -35,13 +33,13 @@ def describe(cp, value):
     return f"{type(value).__name__} {value}"
 
 
-def replay(cp, call):
+def replay(cp, copies, call):
     """What `cp` does with `call`, in the form of a row."""
     h = np.array([1.0, 2, 3, 4])
     names = {"cp": cp, "np": np, "json": json, "math": math, "pickle": pickle, "h": h}
     names |= {"x": cp.array(h), "i": cp.array([1, 2]), "m": cp.array([[1.0, 2], [3, 4]])}
     try:
-        with transfers() as ledger:
+        with copies() as ledger:
             value = evaluate(call, names)
     except Exception as error:
         return {"call": call, "outcome": f"raises {type(error).__name__}"}

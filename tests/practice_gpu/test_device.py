@@ -2,22 +2,12 @@ import re
 import subprocess
 import sys
 
-import numpy as np
 import pytest
 
-from helpers import placement, wait
-from helpers.backends.adapters.practice import ADAPTER as PRACTICE
-from helpers.backends.interface import Placement
 from practice_gpu._names import real_names
 from practice_gpu.errors import NotInPractice
 from tests.practice_gpu.examples import CALLS, FUSED
 from tests.practice_gpu.shared_behaviour import *  # noqa: F403
-
-
-def test_placement_and_device_say_practice(cp):
-    x = cp.ones(2)
-    assert placement(x) == Placement("cupy", "practice", (0,))
-    assert repr(x.device) == "<Practice Device 0 (on the CPU)>"
 
 
 @pytest.mark.parametrize(
@@ -56,28 +46,6 @@ def test_a_name_that_cupy_lacks_is_a_plain_attribute_error(cp):
 def test_every_public_name_is_in_cupy_14_0_1(cp, owner, source):
     public = {name for name in dir(eval(source)) if not name.startswith("_")}
     assert public and public <= set(real_names()[owner])
-
-
-@pytest.mark.parametrize(
-    "statement",
-    [
-        *["cp.zeros(2)", "cp.asarray([1])", "cp.asarray(x)", "x + 1", "x += 1", "x[0]", "x[0] = 1"],
-        *["x.get()", "x.set(np.ones(2))", "x.sum()", "x.reshape(1, 2)", "x.fill(2)", "x.sort()"],
-        *["x @ x", "cp.random.rand(2)", "np.exp(x)", "float(x[0])", "cp.fft.fft(x)"],
-    ],
-)
-def test_every_operation_touches_the_device(cp, statement):
-    x = cp.ones(2)
-    before = PRACTICE.uses
-    exec(statement, {"cp": cp, "np": np, "x": x})
-    assert PRACTICE.uses > before
-
-
-def test_asking_about_an_array_does_not_touch_the_device(cp):
-    x = cp.ones(2)
-    before = PRACTICE.uses
-    placement(wait(x))
-    assert PRACTICE.uses == before
 
 
 def test_every_listed_function_is_in_the_differential_test(cp):
@@ -156,12 +124,9 @@ def test_a_seed_repeats_and_the_distributions_are_right(cp):
     assert (sample.min(), sample.max()) == pytest.approx((-3, 1), abs=0.01)
 
 
-def test_it_loads_no_framework_and_is_not_cupy():
+def test_it_needs_only_numpy_and_is_not_cupy():
     script = (
-        "import sys; from helpers.devices.ledger import transfers\n"
-        "with transfers() as idle: pass\n"
-        "assert (idle.uploads, idle.downloads) == (0, 0)\n"
-        "import practice_gpu as cp; cp.ones(2).sum()\n"
-        "assert not {'cupy', 'jax', 'tensorflow'} & set(sys.modules)"
+        "import pickle, sys, practice_gpu as cp; pickle.loads(pickle.dumps(cp.ones(2))).sum()\n"
+        "assert not {'cupy', 'helpers', 'scipy'} & set(sys.modules)"
     )
     subprocess.run([sys.executable, "-c", script], check=True)

@@ -96,7 +96,7 @@ def _other_arguments(tree):
 
 def _options_left_out(example, call):
     function = eval(ast.unparse(call.func), namespace(practice, example))
-    if not str(getattr(function, "__module__", "")).startswith("helpers.practice"):
+    if not str(getattr(function, "__module__", "")).startswith("practice_gpu"):
         return {}
     parameters = list(inspect.signature(function).parameters.values())
     given = {keyword.arg for keyword in call.keywords}

@@ -2,9 +2,11 @@ import importlib.util
 
 import pytest
 
+from helpers import transfers
 from tests.real_cupy import mock
 
 pytest.register_assert_rewrite("tests.practice_gpu.shared_behaviour")
+pytest.register_assert_rewrite("tests.helpers.devices.shared_ledger")
 
 _HOW = "`python -m tools.real_cupy` runs it on a mocked CUDA runtime"
 
@@ -23,6 +25,11 @@ def cp():
             raise
         pytest.skip(f"CuPy has no usable GPU ({type(error).__name__}); {_HOW}")
     return cupy
+
+
+@pytest.fixture
+def copies():
+    return transfers
 
 
 @pytest.fixture(scope="session")

@@ -13,6 +13,7 @@ from helpers.backends.interface import Placement
 from helpers.devices.ledger import Transfers, transfers
 from practice_gpu._names import real_names
 from practice_gpu.errors import NotInPractice
+from tests.helpers.devices.shared_ledger import *  # noqa: F403
 from tests.practice_gpu.shared_behaviour import *  # noqa: F403
 from tests.real_cupy import mock
 
