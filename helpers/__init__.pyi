@@ -9,6 +9,7 @@ from .backends.arrays import to_host as to_host
 from .backends.arrays import wait as wait
 from .base.descriptions import alt_text as alt_text
 from .devices.cuda import load_cupy as load_cupy
+from .devices.cuda import load_cupyx as load_cupyx
 from .devices.inventory import machine as machine
 from .devices.ledger import transfers as transfers
 from .devices.startup import setup as setup

@@ -12,9 +12,11 @@ import typing as _typing
 from numpy import (
     bool_, complex64, complex128, dtype, e, finfo, float16, float32, float64, floating, iinfo, inf,
     int8, int16, int32, int64, integer, issubdtype, nan, newaxis, pi, uint8, uint16, uint32, uint64,
+    broadcast_shapes, complexfloating, double, generic, inexact, int_, intc, intp, isscalar, number,
+    promote_types, signedinteger, single, unsignedinteger,
 )  # fmt: skip
 
-from . import _array, _methods, _names, _ufuncs
+from . import _array, _functions, _methods, _names, _ufuncs
 from ._array import ndarray
 from ._creation import (
     arange, empty, empty_like, eye, full, full_like, identity, linspace, meshgrid, ones, ones_like,
@@ -28,8 +30,9 @@ from ._elementwise import (
 from ._fft import module as fft
 from ._fusion import fuse
 from ._indexing import take
-from ._linalg import dot, linalg, matmul, outer, tensordot
+from ._linalg import dot, linalg, matmul, outer, polyfit, tensordot
 from ._memory import get_default_memory_pool
+from ._modules import exceptions, lib, testing
 from ._random import module as random
 from ._reductions import (
     all, amax, amin, any, argmax, argmin, count_nonzero, cumsum, mean, median, nanmax, nanmean,
@@ -44,7 +47,8 @@ from ._transfer import array, asarray, ascontiguousarray, asnumpy, copy, from_dl
 
 _methods.attach()
 max, min, round = amax, amin, around
-globals().update(_ufuncs.UFUNCS)
+asanyarray = asarray
+globals().update(_ufuncs.UFUNCS | _functions.FUNCTIONS | _functions.GRIDS)
 _KERNELS = ("ElementwiseKernel", "RawKernel", "ReductionKernel")
 
 
@@ -57,4 +61,4 @@ def __getattr__(name: str) -> _typing.Any:
 
 
 def __dir__() -> list[str]:
-    return sorted({*globals(), *_KERNELS} - {"errors", "kernels", "observer"})
+    return sorted({*globals(), *_KERNELS} - {"cupyx", "errors", "kernels", "observer"})

@@ -47,6 +47,8 @@ cuda = namespace(
         setDevice,
     ),
     namespace("cupy.cuda.memory", OutOfMemoryError),
+    namespace("cupy.cuda.device", Device),
+    namespace("cupy.cuda.stream", Event, Stream, get_current_stream, get_elapsed_time),
     Device,
     Event,
     Stream,

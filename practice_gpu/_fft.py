@@ -6,7 +6,8 @@ import numpy as np
 
 from ._array import ndarray, on_device, wrap
 from ._names import namespace
-from ._rules import NEVER, is_int, is_ints, is_real, listed, one_of, refuse
+from ._rules import NEVER, is_int, is_ints, is_real, listed, one_of, optional, refuse
+from ._table import NUMBER, POSITIVE, Array, Worded, choices, declare
 
 _NORM = one_of("backward", "ortho", "forward")
 _along_one_axis = listed(axis=is_int, norm=_NORM, n=lambda n: is_int(n) and n > 0)
@@ -85,4 +86,36 @@ def fftshift(x: Any, axes: Any = None) -> ndarray:
     return wrap(np.fft.fftshift(x._data, axes), "K")
 
 
-module = namespace("cupy.fft", fft, ifft, rfft, irfft, fft2, ifft2, fftfreq, fftshift)
+def _over_axes(transform: Any, kinds: str) -> Any:
+    """A transform of a C-contiguous array. For other layouts, CuPy's result has other layouts."""
+
+    def compute(a: Any, s: Any = None, **options: Any) -> Any:
+        if s is not None:
+            options |= {"s": s, "axes": range(-2 if "2" in transform.__name__ else -a.ndim, 0)}
+        result = transform(a, **options)
+        return np.asarray(result, order="C" if a.flags.c_contiguous and a.ndim <= 3 else "F")
+
+    return declare(
+        compute,
+        "a | s axes norm",
+        name=transform.__name__,
+        a=Array(kinds, (2, 3)),
+        s=Worded(optional(_is_shape), "a length for each axis"),
+        axes=choices(None) if "n" in transform.__name__ else choices((-2, -1)),
+        norm=choices(None, "backward", "ortho", "forward"),
+    )
+
+
+def _is_shape(value: Any) -> bool:
+    return isinstance(value, tuple) and all(is_int(length) and length > 1 for length in value)
+
+
+module = namespace(
+    "cupy.fft",
+    *(fft, ifft, rfft, irfft, fft2, ifft2, fftfreq, fftshift),
+    *(_over_axes(transform, "fc") for transform in (np.fft.fftn, np.fft.ifftn)),
+    *(_over_axes(transform, "f") for transform in (np.fft.rfft2, np.fft.rfftn)),
+    *(_over_axes(transform, "c") for transform in (np.fft.irfft2, np.fft.irfftn)),
+    declare(np.fft.ifftshift, "x | axes", x=Array("biufc"), axes=optional(is_ints)),
+    declare(np.fft.rfftfreq, "n | d", n=POSITIVE, d=NUMBER),
+)

@@ -8,6 +8,7 @@ from ._array import ndarray, on_device, typed, wrap
 from ._names import namespace
 from ._reductions import store
 from ._rules import NEVER, is_int, is_ints, listed, one_of, refuse
+from ._table import FINITE, FLAG, POSITIVE, Array, choices, declare
 
 
 def dot(a: Any, b: Any, out: Any = None) -> Any:
@@ -109,4 +110,47 @@ def inv(a: Any) -> ndarray:
     return wrap(_solved(data, np.eye(len(data), dtype=data.dtype)), "F" if data.flags.fnc else "C")
 
 
-linalg = namespace("cupy.linalg", inv, norm, solve, LinAlgError=np.linalg.LinAlgError)
+def _lstsq(a: Any, b: Any) -> Any:
+    if a.dtype != b.dtype:
+        raise TypeError("give `a` and `b` one dtype")
+    solution, residuals, rank, singular = np.linalg.lstsq(a, b)
+    return solution, residuals, np.int32(rank), singular
+
+
+def _lstsq_downloads(given: Any) -> list[int]:
+    return [4, 1] if len(given.a) > given.a.shape[1] else [4]
+
+
+def _polyfit(x: Any, y: Any, deg: int) -> Any:
+    if len(np.unique(x)) <= deg:
+        raise ValueError("there are too few points for this degree")
+    return np.polyfit(x, y, deg)
+
+
+_REAL = Array("if", (2,), FINITE)
+_FLOATS = Array("f", (2,), FINITE)
+_DOUBLES = Array("if", (1,), (lambda data: data.itemsize == 8, "of 64 bits"))
+_TRIANGLE = choices("L", "U")
+# A profiler sees cuSOLVER fetch one value while it finds eigenvalues. We take it for an int32.
+_EIGEN = {"a": _REAL, "UPLO": _TRIANGLE, "layout": "F", "downloads": [4]}
+
+# fmt: off
+polyfit = declare(_polyfit, "x y deg", name="polyfit", x=_DOUBLES, y=_DOUBLES, deg=POSITIVE,
+                  downloads=lambda given: [4, 1] + [1] * (len(given.x) > given.deg + 1))
+linalg = namespace(
+    "cupy.linalg", inv, norm, solve,
+    declare(np.linalg.cholesky, "a", a=_REAL),
+    declare(np.linalg.qr, "a | mode", a=_REAL, mode=choices("reduced", "r"), layout="F"),
+    declare(np.linalg.svd, "a | full_matrices compute_uv", a=_REAL, full_matrices=FLAG,
+            compute_uv=FLAG, layout="F"),
+    declare(np.linalg.eigh, "a | UPLO", **_EIGEN),
+    declare(np.linalg.eigvalsh, "a | UPLO", **_EIGEN),
+    declare(np.linalg.det, "a", a=_REAL),
+    declare(np.linalg.slogdet, "a", a=_REAL),
+    declare(np.linalg.pinv, "a", a=_REAL, downloads=[4]),
+    declare(np.linalg.matrix_rank, "M", M=_REAL),
+    declare(_lstsq, "a b | rcond", name="lstsq", a=_FLOATS, b=Array("f", (1, 2), FINITE),
+            rcond=choices(None), downloads=_lstsq_downloads),
+    LinAlgError=np.linalg.LinAlgError,
+)
+# fmt: on

@@ -11,6 +11,7 @@ import numpy as np
 from . import (
     _dispatch,
     _elementwise,
+    _functions,
     _indexing,
     _linalg,
     _reductions,
@@ -187,6 +188,11 @@ class _Methods(ndarray):
     def round(self, decimals: Any = 0, out: Any = None) -> ndarray:
         return _elementwise.around(self, decimals, out)
 
+    cumprod, diagonal, ptp, searchsorted, trace = (
+        _functions.FUNCTIONS[name]
+        for name in ("cumprod", "diagonal", "ptp", "searchsorted", "trace")
+    )
+
     def dot(self, b: Any, out: Any = None) -> ndarray:
         return _linalg.product(self, b, out)
 
@@ -202,6 +208,6 @@ class _Methods(ndarray):
 def attach() -> None:
     for name, member in vars(_Methods).items():
         if callable(member) or isinstance(member, property) or name == "__hash__":
-            if isinstance(member, FunctionType):
+            if isinstance(member, FunctionType) and name not in _functions.FUNCTIONS:
                 member.__qualname__ = f"ndarray.{name}"  # as Python's own errors name it
             setattr(ndarray, name, member)

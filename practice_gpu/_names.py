@@ -2,6 +2,7 @@
 
 import functools
 import json
+import re
 from pathlib import Path
 from types import ModuleType
 from typing import Any
@@ -35,7 +36,8 @@ def missing(owner: str, name: str, subject: str | None = None) -> AttributeError
     if name in (*real_names()[owner], *_OTHER_NAMES.get(owner, "").split()):
         return Unlisted(
             f"Real CuPy has {owner}.{name}, but the practice device does not. "
-            "Write it with the names that dir(cp) lists here, or run this on a GPU."
+            "Write it with the names that dir() lists here; or download the array with .get() "
+            "and use NumPy or SciPy for this one step; or run this on a GPU."
         )
     return AttributeError(f"{subject or f'module {owner!r}'} has no attribute {name!r}")
 
@@ -56,7 +58,9 @@ def namespace(owner: str, *members: Any, **aliases: Any) -> Any:
     def __getattr__(name: str) -> Any:
         raise missing(owner, name)
 
-    module = ModuleType(owner.replace("cupy", __package__, 1))
+    module = ModuleType(
+        re.sub("^cupy(?!x)", __package__, owner.replace("cupyx", f"{__package__}.cupyx"))
+    )
     named = {member.__name__.rpartition(".")[2]: member for member in members}
     vars(module).update(named, **aliases, __getattr__=__getattr__)
     return module

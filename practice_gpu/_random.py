@@ -4,9 +4,11 @@ from typing import Any
 
 import numpy as np
 
-from ._array import ndarray
+from ._array import ndarray, on_device, wrap
 from ._names import Partial, namespace
-from ._rules import NEVER, is_int, is_ints, is_real, listed, optional, refuse
+from ._rules import NEVER, describe, is_int, is_ints, is_real, listed, one_of, optional, refuse
+from ._table import FLAG, Array, Worded, declare
+from .errors import NotInPractice
 
 
 def _is_seed(value: Any) -> bool:
@@ -85,55 +87,93 @@ def default_rng(seed: int | None = None) -> Generator:
     return Generator(_Bits(seed))
 
 
-_shared = Generator(_Bits())
+_ITEMS = Array("biufc")
 
 
-@listed(seed=optional(_is_seed))
-def seed(seed: int | None = None) -> None:
-    global _shared
-    _shared = default_rng(seed)
+def _is_count(value: Any) -> bool:
+    return type(value) is int and value > 0
 
 
-def random_sample(size: Any = None, dtype: Any = float) -> ndarray:
-    return _shared.random(size, dtype)
+class RandomState(Partial):
+    """The older interface. The functions of `cp.random` are the methods of a shared one."""
+
+    _real = "cupy.random"  # which has a function for each method
+
+    def __init__(self, seed: int | None = None) -> None:
+        self.seed(seed)
+
+    @listed(seed=optional(_is_seed))
+    def seed(self, seed: int | None = None) -> None:
+        self._generator = default_rng(seed)
+
+    def random_sample(self, size: Any = None, dtype: Any = float) -> ndarray:
+        return self._generator.random(size, dtype)
+
+    def standard_normal(self, size: Any = None, dtype: Any = float) -> ndarray:
+        return self._generator.standard_normal(size, dtype)
+
+    def rand(self, *size: Any, dtype: Any = float) -> ndarray:
+        return self.random_sample(size, dtype)
+
+    def randn(self, *size: Any, dtype: Any = float) -> ndarray:
+        return self.standard_normal(size, dtype)
+
+    def uniform(
+        self, low: Any = 0.0, high: Any = 1.0, size: Any = None, dtype: Any = float
+    ) -> ndarray:
+        return self._generator.uniform(low, high, size, dtype)
+
+    @listed(loc=is_real, scale=lambda scale: is_real(scale) and scale >= 0)
+    def normal(
+        self, loc: Any = 0.0, scale: Any = 1.0, size: Any = None, dtype: Any = float
+    ) -> ndarray:
+        return _stretched(self.standard_normal(size, dtype), loc, scale)
+
+    def randint(
+        self, low: int, high: int | None = None, size: Any = None, dtype: Any = "l"
+    ) -> ndarray:
+        return self._generator.integers(low, high, size, dtype)
+
+    @listed()
+    def permutation(self, a: Any) -> ndarray:
+        if not (_is_count(a) or _ITEMS(a)):
+            refuse(f"permute {describe(a)}", "Give an int above 0 or a device array")
+        return wrap(self._generator._numpy.permutation(a if _is_count(a) else a._data))
+
+    def shuffle(self, a: Any) -> None:
+        on_device(a, "shuffle")
+        a[:] = self.permutation(a)
+
+    @listed(size=is_ints, replace=one_of(False))
+    def choice(self, a: Any, size: Any = None, replace: bool = True, p: Any = None) -> ndarray:
+        if size is None or (p is not None and not replace):
+            raise NotInPractice(
+                "CuPy and the practice device cannot choose without `size`, or with both `p` and "
+                "replace=False. Give size=1 for one sample, or choose with NumPy."
+            )
+        draw = declare(
+            self._generator._numpy.choice,
+            "a size replace | p",
+            name="choice",
+            uploaded="p",
+            a=Worded(
+                lambda a: _is_count(a) or Array("biufc", (1,))(a), "an int or a 1-D device array"
+            ),
+            size=is_ints,
+            replace=FLAG,
+            p=optional(Array("f", (1,))),
+            downloads=lambda given: [] if given.p is None else [1, given.p.itemsize],
+        )
+        return draw(a, size, replace, p)
 
 
-def standard_normal(size: Any = None, dtype: Any = float) -> ndarray:
-    return _shared.standard_normal(size, dtype)
-
-
-def rand(*size: Any, dtype: Any = float) -> ndarray:
-    return random_sample(size, dtype)
-
-
-def randn(*size: Any, dtype: Any = float) -> ndarray:
-    return standard_normal(size, dtype)
-
-
-def uniform(low: Any = 0.0, high: Any = 1.0, size: Any = None, dtype: Any = float) -> ndarray:
-    return _shared.uniform(low, high, size, dtype)
-
-
-@listed(loc=is_real, scale=lambda scale: is_real(scale) and scale >= 0)
-def normal(loc: Any = 0.0, scale: Any = 1.0, size: Any = None, dtype: Any = float) -> ndarray:
-    return _stretched(standard_normal(size, dtype), loc, scale)
-
-
-def randint(low: int, high: int | None = None, size: Any = None, dtype: Any = "l") -> ndarray:
-    return _shared.integers(low, high, size, dtype)
-
-
+_shared = RandomState()
+_METHODS = "choice normal permutation rand randint randn random_sample seed shuffle uniform"
 module = namespace(
     "cupy.random",
     Generator,
+    RandomState,
     default_rng,
-    normal,
-    rand,
-    randint,
-    randn,
-    random_sample,
-    seed,
-    standard_normal,
-    uniform,
-    random=random_sample,
+    *(getattr(_shared, name) for name in [*_METHODS.split(), "standard_normal"]),
+    random=_shared.random_sample,
 )

@@ -13,6 +13,7 @@ from ._rules import converted, describe, is_int, is_scalar, listed, one_of, refu
 _NAMES = """
     add subtract multiply divide floor_divide remainder power negative absolute sign square sqrt
     exp expm1 log log2 log10 log1p sin cos tan arcsin arccos arctan arctan2 hypot sinh cosh tanh
+    exp2 cbrt logaddexp trunc logical_xor
     deg2rad rad2deg floor ceil rint maximum minimum conjugate isnan isinf isfinite
     equal not_equal less less_equal greater greater_equal logical_and logical_or logical_not
     bitwise_and bitwise_or bitwise_xor invert left_shift right_shift

@@ -139,4 +139,30 @@ def load_cupy() -> ModuleType:
             tone="warn" if problem else "info",
         )
     )
+    if _NoCupyx not in sys.meta_path:
+        sys.meta_path.append(_NoCupyx)
     return practice_gpu
+
+
+def load_cupyx() -> ModuleType:
+    """The `cupyx` that goes with `load_cupy()`, with `cupyx.scipy.ndimage` imported."""
+    if working_cupy()[0]:
+        importlib.import_module("cupyx.scipy.ndimage")
+        return sys.modules["cupyx"]
+    from practice_gpu import cupyx
+
+    return cupyx.module
+
+
+class _NoCupyx:
+    """The last place where Python looks for a module. It only improves the error for `cupyx`."""
+
+    @staticmethod
+    def find_spec(name: str, path: object = None, target: object = None) -> None:
+        if name == "cupyx":
+            raise ModuleNotFoundError(
+                "No module named 'cupyx': it comes with real CuPy. With the practice device, write "
+                "`from helpers import load_cupyx` and `cupyx = load_cupyx()`, and then use "
+                "`cupyx.scipy.ndimage`. The rest of cupyx needs a GPU.",
+                name=name,
+            )

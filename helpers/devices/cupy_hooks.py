@@ -55,6 +55,16 @@ def _reporting(method: Callable[..., Any], event: Event, listener: Listener) -> 
     return reported
 
 
+def _with_download(solve: Callable[..., Any], listener: Listener) -> Any:
+    """A profiler sees one download inside cuSOLVER's `eigh`. We take it for an int32."""
+
+    def reported(*args: Any, **options: Any) -> Any:
+        listener("download", 4)
+        return solve(*args, **options)
+
+    return reported
+
+
 def _replace(owner: Any, name: str, value: Any) -> None:
     if name in vars(owner):
         _undo.callback(setattr, owner, name, vars(owner)[name])
@@ -72,6 +82,9 @@ def watch(listener: Listener) -> None:
     # `float`, `bool`, `repr`, boolean masks and every other download go through `get`.
     _replace(core.ndarray, "get", _reporting(core.ndarray.get, "download", listener))
     _replace(core.ndarray, "set", _reporting(core.ndarray.set, "upload", listener))
+    eigenvalues = sys.modules["cupy.linalg._eigenvalue"]
+    if solve := getattr(eigenvalues, "_syevd", None):
+        _replace(eigenvalues, "_syevd", _with_download(solve, listener))
 
 
 def allocations(listener: Listener) -> contextlib.AbstractContextManager[Any]:

@@ -2,19 +2,29 @@
 
 from __future__ import annotations
 
+import collections
 import contextlib
 import dataclasses
 import threading
 from collections.abc import Iterator
+from pathlib import Path
+from typing import TYPE_CHECKING
 
 from practice_gpu import observer
 
+from ..base.cards import Card, Displayed
 from ..base.words import count
 from . import cupy_hooks
+from .callers import NOTEBOOK, Line, users_line
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+_LINES_SHOWN = 10
 
 
 @dataclasses.dataclass(repr=False)
-class Transfers:
+class Transfers(Displayed):
     """The copies and the device arrays made inside one `with transfers()` statement."""
 
     uploads: int = 0
@@ -23,10 +33,53 @@ class Transfers:
     bytes_down: int = 0
     arrays: int = dataclasses.field(default=0, compare=False)  # allocations on the device
 
-    def __repr__(self) -> str:
+    def __post_init__(self) -> None:
+        self._copies: dict[Line, collections.Counter[str]] = {}
+
+    def _add(self, event: observer.Event, nbytes: int, line: Line | None) -> None:
+        if line is None:
+            self.arrays += 1
+            return
+        self._copies.setdefault(line, collections.Counter())[event] += 1
+        if event == "upload":
+            self.uploads += 1
+            self.bytes_up += nbytes
+        else:
+            self.downloads += 1
+            self.bytes_down += nbytes
+
+    def _rows(self) -> list[tuple[str, int, str, int, int]]:
+        with _lock:
+            ranked = sorted(self._copies.items(), key=lambda item: -item[1].total())
+            return [(at.file, at.number, at.source, n["upload"], n["download"]) for at, n in ranked]
+
+    @property
+    def lines(self) -> pd.DataFrame:
+        """A row for each line of your code that copied, with the most copies first."""
+        import pandas as pd
+
+        columns = {"file": str, "line": int, "source": str, "uploads": int, "downloads": int}
+        return pd.DataFrame(self._rows(), columns=list(columns)).astype(columns)
+
+    def __str__(self) -> str:
         up = f"{count(self.uploads, 'upload')} ({count(self.bytes_up, 'byte')})"
         down = f"{count(self.downloads, 'download')} ({count(self.bytes_down, 'byte')})"
         return f"{up}, {down}"
+
+    def card(self) -> Card:
+        rows = [
+            [
+                str(up),
+                str(down),
+                f"{line}" if file == NOTEBOOK else f"{Path(file).name}:{line}",
+                text,
+            ]
+            for file, line, text, up, down in self._rows()
+        ]
+        header = [["uploads", "downloads", "line", "source"]] if rows else []
+        more = len(rows) - _LINES_SHOWN
+        notes = [f".lines has {count(more, 'more line')}."] if more > 0 else []
+        return Card(str(self), rows=header + rows[:_LINES_SHOWN], notes=notes)
 
 
 _open: dict[int, Transfers] = {}
@@ -34,18 +87,12 @@ _lock = threading.RLock()
 
 
 def _record(event: observer.Event, nbytes: int) -> None:
-    if not nbytes:
+    if not nbytes or not _open:
         return
+    line = None if event == "allocation" else users_line()
     with _lock:
         for ledger in _open.values():
-            if event == "upload":
-                ledger.uploads += 1
-                ledger.bytes_up += nbytes
-            elif event == "download":
-                ledger.downloads += 1
-                ledger.bytes_down += nbytes
-            elif event == "allocation":
-                ledger.arrays += 1
+            ledger._add(event, nbytes, line)
 
 
 observer.subscribe(_record)
@@ -53,7 +100,7 @@ observer.subscribe(_record)
 
 @contextlib.contextmanager
 def transfers() -> Iterator[Transfers]:
-    """Count CuPy's uploads and downloads inside a `with` block, hidden ones included."""
+    """Count CuPy's uploads and downloads inside a `with` statement, hidden ones included."""
     ledger = Transfers()
     with _lock:
         cupy_hooks.watch(_record)

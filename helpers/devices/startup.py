@@ -37,6 +37,7 @@ _NEEDS = (
     "dask",
     "distributed",
     "xarray",
+    "scipy",
 )
 _STOOD_IN_FOR = ("cupy", "libtpu")  # by the practice device, and by recorded answers
 _MEMORY_NEEDED = 600_000_000

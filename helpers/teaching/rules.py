@@ -45,10 +45,20 @@ def at_most(*, uploads: int | None = None, downloads: int | None = None, hint: s
         ]
         for noun, made, allowed in limits:
             if allowed is not None and made > allowed:
-                return f"{_RIGHT} you made {count(made, noun)} (allowed: {allowed}). {hint}".strip()
+                problem = f"{_RIGHT} you made {count(made, noun)} (allowed: {allowed})."
+                return " ".join(filter(None, [problem, hint, *_sources(trial, noun)]))
         return None
 
     return rule
+
+
+def _sources(trial: Trial, noun: str) -> list[str]:
+    """A sentence for each of the two lines that made the most such copies."""
+    lines = trial.transfers.lines.query(f"{noun}s > 0 and source != ''").nlargest(2, f"{noun}s")
+    return [
+        f"The line `{source}` made {made}."
+        for source, made in zip(lines["source"], lines[f"{noun}s"], strict=True)
+    ]
 
 
 def same_place(trial: Trial) -> str | None:

@@ -1,7 +1,8 @@
 """One or more valid calls of everything that the practice device lists. `variants` varies them.
 
 `x` and `y` are vectors, `m` and `n` square matrices, `t` has three axes, `i` holds indices,
-`b` is a mask for `x`, and `odd` holds NaN and infinities.
+`b` is a mask for `x`, and `odd` holds NaN and infinities. `spd` is a positive definite matrix,
+`image` is a picture, `regions` holds its labels, `ids` lists them, and `cross` is a footprint.
 """
 
 # ruff: noqa: SIM905
@@ -69,6 +70,63 @@ CALLS = [
     x[i // 2] = i // 2; x[i // 2] += 1; cp.fft.fft2(t.T); cp.fft.ifft2(m.T * 1j)
     fused_axpy(2, x, y); fused_select(x, y); fused_pair(x, y); fused_total(m, x)
     fused_update(x, y); fused_branch(x)
+    """.strip()
+    .replace("\n    ", "; ")
+    .split("; "),
+]
+
+_FILTERS = "uniform_filter minimum_filter maximum_filter median_filter"
+_GREY = "grey_erosion grey_dilation grey_opening grey_closing"
+_BINARY = "binary_erosion binary_dilation binary_opening binary_closing"
+_MEASUREMENTS = "sum_labels sum mean variance standard_deviation center_of_mass minimum maximum"
+_TRANSFORMS = "fftn ifftn rfft2 rfftn ifftshift"
+_DECOMPOSITIONS = "qr svd eigh eigvalsh det slogdet pinv matrix_rank"
+
+# The functions that are declared in a table. Each must be accepted as it stands here.
+DECLARED = [
+    *[f"ndimage.{name}(image, 3)" for name in f"{_FILTERS} {_GREY}".split()],
+    *[f"ndimage.{name}(image, footprint=cross)" for name in _FILTERS.split()[1:]],
+    *[f"ndimage.{name}(regions > 0)" for name in f"{_BINARY} binary_fill_holes label".split()],
+    *[f"ndimage.{name}(regions, cross)" for name in ("binary_opening", "label")],
+    *[f"ndimage.{name}(image, regions, ids)" for name in _MEASUREMENTS.split()],
+    *[f"ndimage.{name}(image)" for name in ("sobel", "prewitt", "laplace", "mean", "sum")],
+    *[f"cp.fft.{name}(m)" for name in _TRANSFORMS.split()],
+    *[f"cp.linalg.{name}(m)" for name in _DECOMPOSITIONS.split()],
+    *[f"cp.{name}(odd[:2])" for name in "nanvar nanstd nanargmax nanargmin".split()],
+    *[f"cp.{name}(i, j[:2])" for name in "isin union1d intersect1d setdiff1d".split()],
+    *[f"cp.{name}(m)" for name in "ptp average cov corrcoef cumprod unique argwhere".split()],
+    *[f"cp.{name}(m)" for name in "flatnonzero diag diagonal trace triu tril angle".split()],
+    *[f"cp.{name}(m)" for name in "rot90 fliplr flipud ndim shape iscomplexobj".split()],
+    *[f"cp.{name}(m, 2)" for name in ("split", "hsplit", "vsplit")],
+    *"""
+    cp.percentile(m, 30); cp.percentile(m, [25, 75], axis=0); cp.quantile(m, 0.5)
+    cp.quantile(m, x / 4); cp.average(m, 0, x); cp.cov(x, y); cp.corrcoef(x, y)
+    cp.histogram2d(x, y, 3); cp.histogram2d(x, y, 3, [[0, 4], [0, 4]])
+    cp.unique(i // 2, True, True, True); cp.searchsorted(edges, x); cp.digitize(x, edges)
+    cp.interp(x, edges[1:], y); cp.argpartition(x, 1); cp.take_along_axis(m, i[None], 0)
+    cp.unravel_index(i, (2, 2)); cp.convolve(edges, x); cp.correlate(edges, x)
+    cp.trapezoid(y, x); cp.trapezoid(m)
+    cp.hanning(5); cp.hamming(5); cp.polyval(y, x)
+    cp.polyfit(x, y, 1); cp.einsum('ij,jk->ik', m, n); cp.einsum('ij,ij->i', m, n)
+    cp.einsum('ii', m); cp.diag(x); cp.fill_diagonal(m, 2); cp.kron(m, n)
+    cp.vdot(x, y); cp.cross(x[:3], y[:3]); cp.moveaxis(t, 0, -1); cp.split(x, [1, 3])
+    cp.atleast_1d(x); cp.atleast_2d(x); cp.append(x, y); cp.column_stack([x, y]); cp.dstack([m, n])
+    cp.indices((2, 3)); cp.mgrid[0:2, 0:3]; cp.ogrid[:2, :3]; cp.result_type(x, i)
+    cp.asanyarray(x); m.cumprod(); m.diagonal(); m.ptp(); m.trace(); edges.searchsorted(x)
+    cp.linalg.cholesky(spd); cp.linalg.lstsq(m[:, :2], x); cp.linalg.svd(m[:, :2], False)
+    cp.fft.irfft2(m * 1j); cp.fft.irfftn(m * 1j, (4, 6)); cp.fft.fftn(t); cp.fft.rfftfreq(5)
+    cp.random.choice(x, 3); cp.random.choice(5, 3, False); cp.random.choice(4, 3, p=x / 7.5)
+    cp.random.permutation(x); cp.random.permutation(4); cp.random.shuffle(x)
+    cp.random.RandomState(1).rand(2); cp.lib.stride_tricks.sliding_window_view(x, 2)
+    cp.testing.assert_allclose(x, x); cp.testing.assert_array_equal(x, x)
+    cp.testing.assert_array_almost_equal(x, x); cp.testing.assert_array_less(x, x + 1)
+    ndimage.gaussian_filter(image, 1); ndimage.gaussian_filter1d(image, 1)
+    ndimage.gaussian_laplace(image, 1); ndimage.gaussian_gradient_magnitude(image, 1)
+    ndimage.uniform_filter1d(image, 3); ndimage.convolve(image, m); ndimage.correlate(image, m)
+    ndimage.convolve1d(image, x); ndimage.correlate1d(image, x); ndimage.find_objects(regions)
+    ndimage.generate_binary_structure(2, 1); ndimage.binary_dilation(regions, None, 9, brute_force=True)
+    ndimage.binary_closing(regions, cross, 2, brute_force=True); ndimage.maximum(image, regions)
+    cp.triu_indices(4); cp.tril_indices(4); cp.logspace(0, 2, 5)
     """.strip()
     .replace("\n    ", "; ")
     .split("; "),

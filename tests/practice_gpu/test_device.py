@@ -2,17 +2,29 @@ import re
 import subprocess
 import sys
 
+import numpy as np
 import pytest
 
+from practice_gpu import cupyx
 from practice_gpu._names import real_names
 from practice_gpu.errors import NotInPractice
-from tests.practice_gpu.examples import CALLS, FUSED
+from tests.practice_gpu.examples import CALLS, DECLARED, FUSED
 from tests.practice_gpu.shared_behaviour import *  # noqa: F403
+
+_MODULES = ["cupy.testing", "cupy.exceptions", "cupy.lib.stride_tricks", "cupy.cuda.stream"]
 
 
 @pytest.mark.parametrize(
     "name",
-    ["einsum", "linalg.svd", "cuda.alloc_pinned_memory", "__version__", "cuda.cufft", "isdtype"],
+    [
+        "roots",
+        "linalg.eig",
+        "testing.shaped_random",
+        "cuda.alloc_pinned_memory",
+        "__version__",
+        "cuda.cufft",
+        "isdtype",
+    ],
 )
 def test_an_unlisted_name_says_that_cupy_has_it(cp, name):
     with pytest.raises(NotInPractice, match=f"Real CuPy has cupy.{name}") as caught:
@@ -35,6 +47,8 @@ def test_a_name_that_cupy_lacks_is_a_plain_attribute_error(cp):
     ("owner", "source"),
     [
         *[(name, name.replace("cupy", "cp")) for name in real_names() if "flat" not in name][:8],
+        *[(name, name.replace("cupy", "cp")) for name in _MODULES],
+        ("cupyx.scipy.ndimage", "cupyx.module.scipy.ndimage"),
         ("cupy.ufunc", "type(cp.add)"),
         ("cupy.random.Generator", "cp.random.Generator"),
         ("cupy.cuda.Device", "cp.cuda.Device()"),
@@ -49,9 +63,10 @@ def test_every_public_name_is_in_cupy_14_0_1(cp, owner, source):
 
 
 def test_every_listed_function_is_in_the_differential_test(cp):
-    text, rng = " ".join(CALLS) + FUSED, cp.random.default_rng()
+    text, rng = " ".join(CALLS + DECLARED) + FUSED, cp.random.default_rng()
     owners = {"cp": cp, "cp.fft": cp.fft, "cp.linalg": cp.linalg, "cp.random": cp.random}
-    owners |= {"rng": rng, r"[xmt\]]": cp.ones(1)}
+    owners |= {"rng": rng, r"[xmts\]]": cp.ones(1), "cp.testing": cp.testing}
+    owners |= {"ndimage": cupyx.module.scipy.ndimage}
     untried = {
         name
         for prefix, owner in owners.items()
@@ -62,6 +77,37 @@ def test_every_listed_function_is_in_the_differential_test(cp):
         and not re.search(rf"{prefix}\.{name}\(", text)
     }
     assert untried == {"get_default_memory_pool"}  # shared_behaviour.py covers the pool
+
+
+@pytest.mark.parametrize(
+    ("call", "advice"),
+    [
+        ("cp.cov(np.ones((2, 3)))", "Upload it first"),
+        ("cp.cov(x, fweights=x)", "Use only a, y, rowvar, bias, ddof"),
+        ("cp.percentile(x * cp.nan, 50)", "with no NaN"),
+        ("cp.searchsorted(x[::-1], x)", "in rising order"),
+        ("cp.linalg.cholesky(-cp.eye(2))", "not positive definite"),
+        ("cp.random.choice(5)", "Give size=1"),
+        ("ndimage.gaussian_filter(cp.arange(9), 1)", "float32 or float64"),
+        ("ndimage.binary_opening(x > 1, iterations=2)", "need brute_force=True"),
+        ("ndimage.mean(x, cp.arange(4), [1, 2])", r"cp.arange\(1, count"),
+        ("ndimage.zoom", "Real CuPy has cupyx.scipy.ndimage.zoom"),
+        ("cupyx.module.scipy.signal", "use NumPy or SciPy for this one step"),
+    ],
+)
+def test_a_declared_function_says_what_to_do_instead(cp, call, advice):
+    names = {"cp": cp, "np": np, "cupyx": cupyx, "ndimage": cupyx.module.scipy.ndimage}
+    with pytest.raises(NotInPractice, match=advice):
+        eval(call, names | {"x": cp.arange(4.0)})
+
+
+def test_sampling_keeps_to_the_items_and_their_weights(cp):
+    state, items = cp.random.RandomState(3), cp.arange(10, 60)
+    for drawn in (state.permutation(items), state.choice(items, 50, replace=False)):
+        assert sorted(drawn.tolist()) == items.tolist() != drawn.tolist()
+    assert float(state.choice(2, 5000, p=[0.1, 0.9]).mean()) == pytest.approx(0.9, abs=0.03)
+    state.shuffle(items)
+    assert sorted(items.tolist()) == list(range(10, 60)) != items.tolist()
 
 
 def test_events_tell_no_time(cp):

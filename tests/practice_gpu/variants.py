@@ -2,11 +2,13 @@
 
 import ast
 import copy
+import importlib
 import inspect
 
 import numpy as np
 
 import practice_gpu as practice
+from practice_gpu import cupyx
 from tests.practice_gpu.examples import FUSED
 
 # Every value fits every dtype below.
@@ -24,6 +26,13 @@ ARRAYS = {
     "b": np.array([True, False, True, True]),
     "edges": np.array([0.0, 1, 2.5, 4, 6]),
     "odd": np.array([1.5, np.nan, np.inf, 2.0]),
+    "spd": _MATRIX @ _MATRIX.T,
+    "image": np.arange(30.0).reshape(5, 6) * 7 % 11 + 0.5,
+    "regions": np.array(
+        [[1, 1, 1, 0, 0, 2], [1, 0, 1, 0, 0, 2], [1, 1, 1, 0, 3, 0], *[[0] * 6] * 2]
+    ),
+    "ids": np.array([1, 3, 2]),
+    "cross": np.array([[0, 1, 0], [1, 1, 1], [0, 1, 0]], bool),
 }
 _DTYPES = ["bool", "uint8", "int32", "int64", "float16", "float32", "float64", "complex128"]
 _KINDS = ["cp.array([1])", "np.array([1])", "[1]", "1", "2.5", "cp.array(1)", "np.array(1)", "None"]
@@ -32,11 +41,16 @@ _FOR_AN_ARRAY = [
     *["cp.array(2.0)", "np.array(2.0)", "{0}[::-1].T", "{0}[:0]", "{0}[:3]", "{0} - 2", "None"],
     *[f"cp.array(ARRAYS[{{0!r}}].astype({dtype!r}))" for dtype in _DTYPES],
 ]
+# Each other dtype, layout or option would make CuPy compile more kernels.
+_FEW = [*_FOR_AN_ARRAY[:3], "None", "cp.array(ARRAYS[{0!r}].astype('float32'))"]
 _FOR_AN_OPTION = {
     "axis": ["0", "-1", "(0, 1)", "5"],
     "dtype": ["'float32'", "'float16'", "int", "bool", "complex", "object"],
     "order": ["'C'", "'F'", "'K'", "'A'"],
     "mode": ["'edge'", "'reflect'", "'symmetric'", "'wrap'"],
+    "method": ["'lower'"],
+    "side": ["'right'"],
+    "UPLO": ["'U'"],
     "norm": ["'ortho'", "'forward'"],
     "ord": ["2", "np.inf", "'fro'"],
     "casting": ["'safe'", "'unsafe'"],
@@ -46,6 +60,12 @@ _FOR_AN_OPTION = {
     "size": ["(2, 3)"],
     "shape": ["(2, 3)"],
 }
+_FOR_A_DECLARED_OPTION = {
+    "mode": ["'same'", "'valid'", "'full'", "'r'", "'constant'", "'nearest'", "'mirror'"],
+    "order": ["2", "(0, 1)"],
+    "k": ["-1"],
+    "s": ["(3, 5)"],
+}
 
 
 def namespace(cp, source):
@@ -53,6 +73,13 @@ def namespace(cp, source):
     used = {node.id for node in ast.walk(ast.parse(source)) if isinstance(node, ast.Name)}
     names = {"cp": cp, "np": np, "ARRAYS": ARRAYS}
     names |= {name: cp.array(ARRAYS[name]) for name in sorted(used & set(ARRAYS))}
+    if "ndimage" in used:
+        is_real = cp is not practice
+        names["ndimage"] = (
+            importlib.import_module("cupyx.scipy.ndimage")
+            if is_real
+            else cupyx.module.scipy.ndimage
+        )
     if "rng" in used:
         names["rng"] = cp.random.default_rng(0)
     if "fused" in source:
@@ -111,10 +138,26 @@ def _options_left_out(example, call):
 
 def _other_options(example, call):
     for name, default in _options_left_out(example, call).items():
-        flags = ["True", "False"] if isinstance(default, bool) or name == "copy" else []
-        for value in [*_KINDS, *flags, *_FOR_AN_OPTION.get(name, [])]:
+        flags = (
+            ["True", "False"]
+            if default is ... or isinstance(default, bool) or name == "copy"
+            else []
+        )
+        more = _FOR_A_DECLARED_OPTION.get(name, []) if default is ... else []
+        for value in [*_KINDS, *flags, *_FOR_AN_OPTION.get(name, []), *more]:
             keyword = ast.keyword(name, ast.parse(value, mode="eval").body)
             yield ast.unparse(ast.Call(call.func, call.args, [*call.keywords, keyword]))
+
+
+def few_variants(example):
+    """The example, with each of its arrays in turn on the host or in float32."""
+    tree = ast.parse(example)
+    return [example] + [
+        _replaced(tree, position, kind.format(node.id))
+        for position, node in enumerate(ast.walk(tree))
+        if isinstance(node, ast.Name) and node.id in ARRAYS
+        for kind in _FEW
+    ]
 
 
 def variants(example):

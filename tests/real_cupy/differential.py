@@ -19,8 +19,12 @@ from tests.real_cupy import mock
 
 AGREED, BOTH_REJECT, REFUSED, WRONG = "agreed", "both reject", "refused", "wrong"
 CRASHED = "crashed CuPy"
-_UNSPECIFIED_VALUES = re.compile(r"empty|ndarray\(|random\.|rng\.")
-_RANDOM_COPIES = re.compile("randint|integers")  # they draw again until enough samples fit
+_UNSPECIFIED_VALUES = re.compile(r"empty|ndarray\(|random\.|rng\.|argpartition")
+_UNSPECIFIED_SIGNS = re.compile(r"svd|eigh|qr")
+_ROUNDED_AS_FLOAT32 = re.compile("hanning|hamming")  # CuPy keeps their constant in float32
+_RANDOM_COPIES = re.compile(
+    "randint|integers|choice(?!.*p=x)"
+)  # they draw again until enough samples fit
 
 
 @dataclasses.dataclass
@@ -71,10 +75,15 @@ def outcome(cp, call):
         if "MockFailure" in str(error):
             raise
         return Raised(type(error).__name__, str(error), isinstance(error, NotInPractice))
+    if _ROUNDED_AS_FLOAT32.search(call):
+        facts["result"].values = facts["result"].values.round(5)
+    if _UNSPECIFIED_SIGNS.search(call):
+        for part in facts["result"] if isinstance(result, tuple) else [facts["result"]]:
+            part.values = abs(part.values)
     facts |= {name: _snapshot(cp, value, {}) for name, value in inputs.items()}
     # A GPU uses CUB for some functions, and may copy more or less.
     if mock.in_lane() and not _RANDOM_COPIES.search(call):
-        facts["copies"] = repr(ledger)
+        facts["copies"] = str(ledger)
     return facts
 
 
@@ -152,9 +161,15 @@ def _array_difference(ours, theirs, compare_values):
     return None if is_close else f"{a.ravel()[:8]} is not {b.ravel()[:8]}"
 
 
-def judge(cupy_process, call):
-    """One of the five verdicts, with the reason for a refusal or a wrong one."""
-    ours, theirs = outcome(practice, call), cupy_process.outcome(call)
+def judge(cupy_process, call, try_refused=True):
+    """One of the five verdicts, with the reason for a refusal or a wrong one.
+
+    A refusal is never wrong. Without `try_refused`, CuPy need not compile a kernel for one.
+    """
+    ours = outcome(practice, call)
+    if isinstance(ours, Raised) and ours.is_a_refusal and not try_refused:
+        return REFUSED, ours.message
+    theirs = cupy_process.outcome(call)
     is_valid = isinstance(theirs, dict)
     if isinstance(ours, Raised) and ours.is_a_refusal:
         return (REFUSED if is_valid else BOTH_REJECT if theirs else CRASHED), ours.message

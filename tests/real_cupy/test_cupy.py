@@ -7,7 +7,7 @@ import sys
 import numpy as np
 import pytest
 
-from helpers import placement, practice, to_host, wait
+from helpers import load_cupyx, placement, practice, to_host, wait
 from helpers.backends.adapters.cupy import ADAPTER as adapter
 from helpers.backends.interface import Placement
 from helpers.devices.ledger import Transfers, transfers
@@ -83,6 +83,10 @@ def test_ledger_counts_a_pinned_source_and_not_its_allocation(cp):
     with transfers() as ledger:
         cp.asarray(cupyx.zeros_pinned(4))
     assert ledger == Transfers(uploads=1, bytes_up=32)
+
+
+def test_load_cupyx_gives_the_real_one(cp):
+    assert load_cupyx().scipy.ndimage.__name__ == "cupyx.scipy.ndimage"
 
 
 def test_ledger_keeps_the_users_pinned_allocator(cp):

@@ -3,11 +3,12 @@
 import collections
 import contextlib
 import functools
+import os
 
 import pytest
 
-from tests.practice_gpu.examples import CALLS
-from tests.practice_gpu.variants import variants
+from tests.practice_gpu.examples import CALLS, DECLARED
+from tests.practice_gpu.variants import few_variants, variants
 from tests.real_cupy.differential import AGREED, CRASHED, REFUSED, WRONG, CupyProcess, judge
 
 pytestmark = pytest.mark.gpu
@@ -64,6 +65,15 @@ def test_no_call_is_wrongly_accepted(cupy_process, example):
         call: why for call, (kind, why) in verdicts(cupy_process, example).items() if kind == WRONG
     }
     assert not wrong, "\n".join(f"{call}\n    {why}" for call, why in wrong.items())
+
+
+@pytest.mark.parametrize("example", DECLARED)
+def test_no_call_of_a_declared_function_is_wrongly_accepted(cupy_process, example):
+    calls = variants(example) if os.environ.get("EVERY_VARIANT") else few_variants(example)
+    found = {call: judge(cupy_process, call, try_refused=False) for call in calls}
+    wrong = {call: why for call, (kind, why) in found.items() if kind == WRONG}
+    assert not wrong, "\n".join(f"{call}\n    {why}" for call, why in wrong.items())
+    assert found[example] == (AGREED, "")
 
 
 def test_at_most_a_tenth_of_valid_calls_are_refused(cupy_process, record_property):

@@ -20,13 +20,13 @@ def test_lesson_runs_on_real_cupy(runtime, lesson, monkeypatch, capsys):
     def smallest_size(make, sizes, **options):
         return sweep(make, [min(sizes)], **options | {"budget": 0.001})
 
-    def run_and_forget(name, run, **options):
+    def run_and_forget(name, run=None, **options):
         """Run what only a GPU would. The times mean nothing, so the lesson gets the recording."""
-        if name not in NOT_RUN:
+        if run and name not in NOT_RUN:
             result = run()
             found = [s.comparison for s in result.steps] if hasattr(result, "steps") else [result]
             places.update(each[name].placement.kind for each in found for name in each)
-        return recorded(name, **options)
+        return None if name == "port_landforms" else recorded(name, **options)  # it has none
 
     def run_untraced(name, fn):
         if name not in NOT_RUN:
@@ -34,7 +34,9 @@ def test_lesson_runs_on_real_cupy(runtime, lesson, monkeypatch, capsys):
         return timeline(name, fn)
 
     monkeypatch.setenv("ACCELERATED_ARRAYS_STRICT", "1")
-    if lesson.stem.startswith("12"):  # 600 launches a call: too slow for the mock at full size
+    if lesson.stem.startswith(
+        ("12", "14")
+    ):  # hundreds of launches: too slow for the mock at full size
         terrain = helpers.terrain
         monkeypatch.setattr(helpers, "terrain", lambda size=40: terrain(min(size, 40)))
     monkeypatch.setattr(helpers, "sweep", smallest_size)

@@ -1,5 +1,9 @@
 """Tests of the ledger and the adapters, for the `cp` of the module that imports them."""
 
+import json
+import threading
+from pathlib import Path
+
 import numpy as np
 import pytest
 
@@ -7,11 +11,65 @@ from helpers import check, placement, rules, to_host, wait
 from helpers.backends import adapters
 from helpers.devices.ledger import Transfers, transfers
 
+# What a profiler saw on an NVIDIA H100, with CuPy 14.2.0.
+_PROFILED = Path(__file__).with_name("profiled_copies.jsonl").read_text().splitlines()
+
+
+@pytest.mark.parametrize("row", [*map(json.loads, _PROFILED)], ids=lambda row: row["call"])
+def test_ledger_counts_what_a_profiler_saw(cp, row):
+    h = np.random.default_rng(0).random((4, 4))
+    names = {"cp": cp, "h": h, "x": cp.array(h), "m": cp.array(h + 4 * np.eye(4))}
+    names |= {"v": cp.array(np.sort(h[0])), "i": cp.array([3, 0, 2, 2])}
+    with transfers() as ledger:
+        eval(row["call"], names)
+    assert (ledger.uploads, ledger.downloads) == (row["uploads"], row["downloads"])
+
+
+def test_ledger_names_the_lines_that_copied(cp):
+    def positives(x):
+        return x[x > 0]
+
+    with transfers() as ledger:
+        x = cp.asarray([1.0, 2.0])
+        for _ in range(3):
+            np.exp(positives(x))
+        to_host(x)
+    lines = ledger.lines
+    assert lines[["source", "uploads", "downloads"]].to_numpy().tolist() == [
+        ["return x[x > 0]", 0, 3],
+        ["x = cp.asarray([1.0, 2.0])", 1, 0],
+        ["to_host(x)", 0, 1],
+    ]
+    assert (lines["file"][0], lines["line"][0]) == (__file__, positives.__code__.co_firstlineno + 1)
+    assert f"shared_ledger.py:{lines['line'][0]}  return x[x > 0]" in repr(ledger)
+    assert "return x[x &gt; 0]" in ledger._repr_html_()
+
+
+def test_lines_cover_no_copy_and_a_thread_without_code_of_the_users(cp):
+    with transfers() as ledger:
+        assert ledger.lines.empty
+        assert list(ledger.lines) == ["file", "line", "source", "uploads", "downloads"]
+        thread = threading.Thread(target=cp.ones(2).get)
+        thread.start()
+        thread.join()
+    assert ledger.lines[["file", "downloads"]].to_numpy().tolist() == [[threading.__file__, 1]]
+
+
+def test_a_check_names_the_line_that_copied(cp, monkeypatch):
+    def total(x):
+        kept = x[x > 0]
+        return kept.sum()
+
+    monkeypatch.delenv("ACCELERATED_ARRAYS_STRICT", raising=False)
+    limit = rules.at_most(downloads=0)
+    outcome = check(total, np.sum, lambda rng: [(cp.ones(3),)], rules=[limit])
+    assert outcome.message.endswith("(allowed: 0). The line `kept = x[x > 0]` made 1.")
+
 
 def test_ledger_counts_copies_and_bytes(cp):
     with transfers() as ledger:
         float(cp.asarray(np.arange(4.0)).sum())
-    assert repr(ledger) == "1 upload (32 bytes), 1 download (8 bytes)"
+    assert str(ledger) == "1 upload (32 bytes), 1 download (8 bytes)"
 
 
 def test_ledger_counts_the_bytes_that_travel(cp):

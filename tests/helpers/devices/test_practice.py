@@ -7,9 +7,10 @@ import numpy as np
 import pytest
 
 import practice_gpu
-from helpers import placement, wait
+from helpers import load_cupy, load_cupyx, placement, wait
 from helpers.backends.adapters.practice import ADAPTER as PRACTICE
 from helpers.backends.interface import Placement
+from helpers.devices import cuda
 
 pytest.register_assert_rewrite("tests.helpers.devices.shared_ledger")
 from tests.helpers.devices.shared_ledger import *  # noqa: E402, F403
@@ -57,3 +58,16 @@ def test_it_loads_no_framework_and_is_not_cupy():
         "assert not {'cupy', 'jax', 'tensorflow'} & set(sys.modules)"
     )
     subprocess.run([sys.executable, "-c", script], check=True)
+
+
+def test_without_a_gpu_cupyx_is_the_practice_version(monkeypatch):
+    monkeypatch.setattr(cuda, "working_cupy", lambda: (None, None))
+    monkeypatch.setattr(sys, "meta_path", [])  # so that an installed CuPy is not found either
+    monkeypatch.delitem(sys.modules, "cupyx", raising=False)
+    cp = load_cupy()
+    with pytest.raises(ModuleNotFoundError, match=r"cupyx = load_cupyx\(\)"):
+        import cupyx.scipy.ndimage  # noqa: F401
+    monkeypatch.undo()
+    monkeypatch.setattr(cuda, "working_cupy", lambda: (None, None))
+    labels, count = load_cupyx().scipy.ndimage.label(cp.array([1, 0, 1, 1]))
+    assert (labels.tolist(), count) == ([1, 0, 2, 2], 2)

@@ -5,6 +5,7 @@ that is not here raises AttributeError.
 """
 
 import ctypes
+import functools
 import math
 import sys
 from types import ModuleType
@@ -154,7 +155,7 @@ class Generator:
         return self._state.randint(int(low), int(high) + bool(endpoint), size, dtype)
 
 
-# cuFFT: a transform along one axis, or a complex one along several
+# cuFFT: a transform along one axis or several
 
 _CUFFT = {"CUFFT_FORWARD": -1, "CUFFT_INVERSE": 1, "get_current_plan": lambda: None}
 _CUFFT |= {name: type(name, (), {}) for name in ("Plan1d", "PlanNd")}
@@ -170,15 +171,18 @@ def _transform(a, direction, value_type, norm, axis, overwrite_x, out_size=None,
     return result
 
 
-def _transform_axes(a, direction, value_type, norm, axes, **_):
-    assert value_type == "C2C", "the mock transforms real numbers along one axis alone"
-    function = np.fft.fftn if direction == _CUFFT["CUFFT_FORWARD"] else np.fft.ifftn
-    result = cupy.empty_like(a)  # cuFFT keeps the order of its input, C or Fortran
-    _contents(result)[...] = function(_contents(a), axes=axes, norm=norm)
+def _transform_axes(a, direction, value_type, norm, axes, out_size=None, **_):
+    complex_to_complex = np.fft.fftn if direction == _CUFFT["CUFFT_FORWARD"] else np.fft.ifftn
+    function = {"C2C": complex_to_complex, "R2C": np.fft.rfftn, "C2R": np.fft.irfftn}[value_type]
+    shape = [*(a.shape[axis] for axis in axes[:-1]), out_size] if value_type == "C2R" else None
+    values = function(_contents(a), shape, axes, norm)
+    # cuFFT keeps the order of its input, C or Fortran.
+    result = cupy.empty(values.shape, values.dtype, "C" if a.flags.c_contiguous else "F")
+    _contents(result)[...] = values
     return result
 
 
-# cuSOLVER: one linear system, solved in place
+# cuSOLVER: one real matrix, in Fortran order, solved or decomposed in place
 
 
 def _solve(a, b):
@@ -186,6 +190,71 @@ def _solve(a, b):
         _contents(b)[...] = np.linalg.solve(_contents(a), _contents(b))
     except np.linalg.LinAlgError:
         _contents(b)[...] = np.nan
+
+
+def _matrix(dtype, rows, columns, address, leading):
+    return _memory(address, (rows, columns), dtype, (1, leading))
+
+
+def _potrf(dtype, handle, uplo, n, address, lda, *_):
+    a = _matrix(dtype, n, n, address, lda)
+    try:
+        a[...] = np.linalg.cholesky(a, upper=True)
+    except np.linalg.LinAlgError:
+        a[...] = np.nan
+
+
+def _geqrf(dtype, handle, m, n, address, lda, tau, *_):
+    a = _matrix(dtype, m, n, address, lda)
+    reflectors, scales = np.linalg.qr(a, "raw")
+    a[...], _memory(tau, scales.shape, dtype)[...] = reflectors.T, scales
+
+
+def _orgqr(dtype, handle, m, n, k, address, lda, tau, *_):
+    a, q = _matrix(dtype, m, n, address, lda), np.eye(m)
+    for v, scale in zip((np.tril(a, -1) + np.eye(m, n)).T, _memory(tau, (k,), dtype), strict=False):
+        q -= scale * np.outer(q @ v, v)
+    a[...] = q[:, :n]
+
+
+def _gesvd(dtype, handle, job_u, job_vt, m, n, address, lda, s, u, ldu, vt, ldvt, *_):
+    a = _matrix(dtype, m, n, address, lda)
+    left, _memory(s, (n,), dtype)[...], right = np.linalg.svd(a, chr(job_u) == "A")
+    for job, values, *place in [(job_u, left, u, ldu), (job_vt, right, vt, ldvt)]:
+        if chr(job) != "N":
+            _matrix(dtype, *values.shape, *((address, lda) if chr(job) == "O" else place))[:] = (
+                values
+            )
+
+
+def _syevd(handle, parameters, job, uplo, n, kind, address, lda, _, w, *rest):
+    a = _matrix(_CUDA_DTYPES[kind], n, n, address, lda)
+    _memory(w, (n,), a.dtype)[...], a[...] = np.linalg.eigh(a, "LU"[uplo])
+
+
+def _getrf(dtype, handle, n, addresses, lda, pivots, info, count):
+    """cuBLAS's LU factorisation, which `det` uses."""
+    from scipy.linalg import get_lapack_funcs
+
+    for index, address in enumerate(_memory(addresses, (count,), np.uintp).tolist()):
+        a = _matrix(dtype, n, n, address, lda)
+        a[...], rows, _memory(info, (count,), "i")[index] = get_lapack_funcs("getrf", [a])(a)
+        _memory(pivots, (count, n), "i")[index] = rows + 1
+
+
+_CUSOLVER = {
+    "create": lambda: 1,
+    **dict.fromkeys(["destroy", "createParams", "destroyParams"], _nothing),
+    **{"CUSOLVER_EIG_MODE_NOVECTOR": 0, "CUSOLVER_EIG_MODE_VECTOR": 1},
+    "xsyevd": _syevd,
+    "xsyevd_bufferSize": lambda *_: (8, 0),
+}
+_CUBLAS |= {"CUBLAS_FILL_MODE_LOWER": 0, "CUBLAS_FILL_MODE_UPPER": 1}
+for _prefix, _dtype in [("s", "float32"), ("d", "float64")]:
+    _CUBLAS[f"{_prefix}getrfBatched"] = functools.partial(_getrf, _dtype)
+    for _routine in (_potrf, _geqrf, _orgqr, _gesvd):
+        _name = _prefix + _routine.__name__[1:]
+        _CUSOLVER |= {_name: functools.partial(_routine, _dtype), f"{_name}_bufferSize": _nothing}
 
 
 # Thrust: sorting along the last axis
@@ -201,9 +270,15 @@ def _argsort(dtype, indices, data, keys, shape, descending):
     _memory(indices, shape, np.intp)[...] = _memory(data, shape, dtype).argsort(kind="stable")
 
 
+def _lexsort(dtype, indices, keys, count, length):
+    _memory(indices, (length,), np.intp)[...] = np.lexsort(_memory(keys, (count, length), dtype))
+
+
 def install():
     libraries = cupy_backends.cuda.libs
     libraries.cublas = _module(f"{libraries.__name__}.cublas", _CUBLAS)
+    libraries.cusolver = _module(f"{libraries.__name__}.cusolver", _CUSOLVER)
+    cupyx.cusolver = _module("cupyx.cusolver", {})
     libraries.curand = _module(f"{libraries.__name__}.curand", _CURAND)
     cupy.random.default_rng = Generator
     cupy.cuda.cufft = _module("cupy.cuda.cufft", _CUFFT)
@@ -211,4 +286,5 @@ def install():
     cupy.fft._fft._exec_fftn = _transform_axes
     _module("cupy.cublas", {"batched_gesv": None, "get_batched_gesv_limit": _nothing})
     cupyx.lapack = _module("cupyx.lapack", {"gesv": _solve})
-    _routines_sorting.thrust = _module("mock_thrust", {"sort": _sort, "argsort": _argsort})
+    thrust = _module("mock_thrust", {"sort": _sort, "argsort": _argsort, "lexsort": _lexsort})
+    _routines_sorting.thrust = sys.modules["cupy._sorting.sort"].thrust = thrust

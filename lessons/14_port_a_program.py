@@ -1,0 +1,596 @@
+# %% [markdown]
+# # 14 · Port a real program
+#
+# **A colleague gives you a slow NumPy and SciPy program. Should it run on a GPU?**
+#
+# To *port* a program is to change it so that it runs somewhere else. In this lesson you will:
+#
+# - find the slow part of a program, and estimate what a GPU could gain;
+# - port the program to CuPy, and verify its results;
+# - find the lines that copy between host and device, and rewrite them;
+# - compare with a fair baseline, and write down your decision.
+#
+# *70 minutes. After [lesson 03](03_when_the_gpu_loses.ipynb). You need no GPU.*
+
+# %% tags=["setup"] runtime="gpu"
+from helpers import (
+    alt_text,
+    check,
+    compare,
+    explore,
+    fails_with,
+    load_cupy,
+    load_cupyx,
+    predict,
+    recorded,
+    rules,
+    setup,
+    sweep,
+    terrain,
+    transfers,
+)
+
+setup("cupy", "scipy")
+
+# %% [markdown]
+# ## The program
+#
+# The program divides our terrain into kinds of landform, such as valley floors and steep hillsides.
+#
+# `features` smooths the heights with SciPy. It then describes each grid point by two numbers: its
+# height and its slope. `cluster` groups similar points with the *k-means* method. Each kind has a
+# *centre*, which is a typical height and slope. In each step, every point is labelled with the number of
+# its nearest centre. Then each centre moves to the mean of the points that have its label.
+
+# %% tags=["same"]
+import matplotlib.pyplot as plt
+import numpy as np
+import scipy.ndimage
+
+
+def features(z):
+    smooth = scipy.ndimage.gaussian_filter(z, 2)
+    north, east = np.gradient(smooth, 90)
+    x = np.stack([smooth.ravel(), np.hypot(north, east).ravel()], axis=1)
+    return (x - x.mean(axis=0)) / x.std(axis=0)
+
+
+def cluster(x, k=6, steps=10):
+    centres = x[:: len(x) // k][:k]
+    for _ in range(steps):
+        labels = ((x[:, None] - centres) ** 2).sum(axis=2).argmin(axis=1)
+        moved = np.stack([x[labels == j].mean(axis=0) for j in range(k)])
+        if np.abs(moved - centres).max() < 1e-9:
+            break
+        centres = moved
+    return labels
+
+
+z = terrain()
+x = features(z)
+expected = cluster(x)
+print(f"z: {z.shape}, x: {x.shape}, labels: {expected.shape}")
+
+# %% [markdown]
+# The map on the left shows each point's kind. The plot on the right shows what the colours mean.
+
+
+# %% tags=["figure"]
+def landforms(kinds=6):
+    labels = cluster(x, kinds)
+    colours = np.array(["#0072B2", "#56B4E9", "#009E73", "#F0E442", "#E69F00", "#CC79A7"])
+    by_height = np.argsort(np.argsort([x[labels == j, 0].mean() for j in range(kinds)]))[labels]
+    _, (left, right) = plt.subplots(1, 2, figsize=(8.5, 3.6))
+    palette = plt.matplotlib.colors.ListedColormap(colours[:kinds])
+    left.imshow(by_height.reshape(z.shape), cmap=palette, interpolation="nearest")
+    left.set(title=f"{kinds} kinds of landform", xticks=[], yticks=[])
+    right.scatter(*x[::23].T, c=colours[by_height[::23]], s=4)
+    right.set(xlabel="height (0 is the mean)", ylabel="slope (0 is the mean)")
+    right.set_title("A sample of the grid points")
+    alt_text(
+        f"A map of the terrain in {kinds} colours, one for each kind of landform. Beside it, a plot "
+        f"of slope against height, in which the colours form {kinds} separate areas."
+    )
+
+
+explore(landforms, kinds=[2, 3, 4, 6])
+
+# %% [markdown]
+# ## Step 1: find the slow part
+#
+# Porting a part that takes little time gains little. So measure before you change anything.
+
+# %% tags=["predict"] name="slowest_part"
+predict(
+    "Which part of the program takes the most time?",
+    ["Smoothing the heights", "Finding the nearest centres", "Moving the centres"],
+    answer="Finding the nearest centres",
+    why="That line compares every point with every centre, in each of the ten steps. "
+    "The smoothing happens only once.",
+)
+
+# %% [markdown]
+# A *profiler* reports where a program spends its time. Python includes one, `cProfile`. In its
+# table, read the column `cumtime`: the seconds spent in a function, and in all that it calls.
+
+# %%
+import cProfile
+import pstats
+
+with cProfile.Profile() as profile:
+    cluster(features(z))
+_ = pstats.Stats(profile).strip_dirs().sort_stats("cumtime").print_stats("cluster|features")
+
+# %% [markdown]
+# `cProfile` names the slow function, but not the slow line. For that you need a *line profiler*.
+# The folded cell defines a very small one. For your own work, install the package `line_profiler`.
+
+# %% tags=["given"]
+import collections
+import linecache
+import sys
+import time
+
+
+def profile_lines(function, *args):
+    """Call `function`, and print each of its lines that takes 1% of the time or more."""
+    seconds, running = collections.Counter(), [None, 0.0]
+
+    def note(frame, event, _):
+        if frame.f_code is function.__code__:
+            line, started = running
+            if line:
+                seconds[line] += time.perf_counter() - started
+            running[:] = frame.f_lineno, time.perf_counter()
+            return note
+
+    previous = sys.gettrace()
+    sys.settrace(note)
+    try:
+        function(*args)
+    finally:
+        sys.settrace(previous)
+    for line, spent in sorted(seconds.items()):
+        if (share := spent / seconds.total()) >= 0.01:
+            source = linecache.getline(function.__code__.co_filename, line).strip()
+            print(f"{1000 * spent:7.0f} ms {share:4.0%}  {source}")
+
+
+# %%
+profile_lines(cluster, x)
+
+# %% [markdown]
+# ## Step 2: estimate the gain
+#
+# An estimate takes minutes, and a port can take days. So estimate first, with the roofline from
+# lesson 03. It says that a computation takes at least the **longer** of two times:
+# its bytes divided by the memory bandwidth, and its operations divided by the arithmetic rate.
+#
+# ### Exercise 1: the best that a GPU could do
+#
+# Estimate the seconds for `steps` runs of this line, with `n` points and `k` centres:
+#
+# ```python
+# labels = ((x[:, None] - centres) ** 2).sum(axis=2).argmin(axis=1)
+# ```
+#
+# - `x` has the shape `(n, 2)`, and `centres` has the shape `(k, 2)`. Every number takes 8 bytes.
+# - The line makes three temporary arrays: the differences, their squares and the sums. Each is
+#   written once and read once. Count only these bytes. `bandwidth` is in bytes per second.
+# - The line does `6 * n * k` operations. `rate` is in operations per second.
+# - Add the time of the copies. The program uploads `n` heights once, and downloads `n` labels once.
+#   `link` is the speed of a copy, in bytes per second.
+
+
+# %% tags=["exercise"]
+def best_seconds(n, k, steps, bandwidth, rate, link):
+    # BEGIN SOLUTION
+    numbers = n * k * 2 + n * k * 2 + n * k
+    one_step = max(2 * 8 * numbers / bandwidth, 6 * n * k / rate)
+    return steps * one_step + 2 * 8 * n / link
+    # END SOLUTION
+
+
+# %% tags=["check"]
+def _seconds(n, k, steps, bandwidth, rate, link, size=80, copies=2, combine=max):
+    return steps * combine([size * n * k / bandwidth, 6 * n * k / rate]) + copies * 8 * n / link
+
+
+check(
+    best_seconds,
+    _seconds,
+    lambda rng: [
+        (138_632, 6, 10, 320e9, 0.25e12, 10e9),
+        (int(rng.integers(10**6, 10**7)), 9, 25, 3030e9, 64e12, 7e9),
+        (int(rng.integers(10**4, 10**5)), 4, 30, 300e9, 1e10, 10e9),
+    ],
+    mistakes={
+        "each temporary array is written and then read, so its bytes count twice.": (
+            lambda *a: _seconds(*a, size=40)
+        ),
+        "the three arrays do not all have the same shape. What does `sum(axis=2)` remove?": (
+            lambda *a: _seconds(*a, size=96)
+        ),
+        "the differences have the shape `(n, k, 2)`, and so do their squares.": (
+            lambda *a: _seconds(*a, size=48)
+        ),
+        "take the longer of the two times. Do not add them.": lambda *a: _seconds(*a, combine=sum),
+        "this GPU is limited by its arithmetic rate. Take the longer of the two times.": (
+            lambda *a: _seconds(*a, combine=lambda times: times[0])
+        ),
+        "add the time of the upload and the download.": lambda *a: _seconds(*a, copies=0),
+        "there are two copies: one upload and one download.": lambda *a: _seconds(*a, copies=1),
+        "the copies happen once, and not in every step.": lambda *a: _seconds(*a, copies=2 * a[2]),
+    },
+)
+
+# %% [markdown] tags=["hint"]
+# Write down the shape of each temporary array. `x[:, None]` has the shape `(n, 1, 2)`.
+
+# %% [markdown] tags=["hint"]
+# Find the time of one step with `max`. Multiply it by `steps`, and then add the two copies.
+
+# %% [markdown] tags=["answer"]
+# The three arrays hold `5 * n * k` numbers, so one step moves `80 * n * k` bytes. That is only 0.075
+# operations for each byte. On a T4 and on an H100, memory bandwidth is therefore the limit.
+
+# %% [markdown]
+# By its data sheet, Colab's T4 has a `bandwidth` of `320e9` and a float64 `rate` of `0.25e12`.
+# If we assume a `link` of `10e9`, the **estimate** for our terrain is 2.3 ms. Compare that with the
+# time of the same line in your profile. A real GPU will be slower than the estimate, but the gap
+# is large enough to try a port.
+#
+# ## Step 3: port it, and verify it
+#
+# SciPy computes on the host, so it refuses a device array:
+
+# %%
+cp = load_cupy()
+
+with fails_with(TypeError):
+    scipy.ndimage.gaussian_filter(cp.asarray(z), 2)
+
+# %% [markdown]
+# CuPy's version of SciPy is `cupyx.scipy`. With a GPU, you would write `import cupyx.scipy.ndimage`.
+# Here we call `load_cupyx()`, which also works with the practice device.
+#
+# Change as little as you can, so that a mistake is easy to find. Below, the two libraries have become
+# parameters: `xp` replaces `np`, and `ndimage` replaces `scipy.ndimage`.
+
+# %%
+cupyx = load_cupyx()
+
+
+def ported_features(z, xp, ndimage):
+    smooth = ndimage.gaussian_filter(z, 2)
+    north, east = xp.gradient(smooth, 90)
+    x = xp.stack([smooth.ravel(), xp.hypot(north, east).ravel()], axis=1)
+    return (x - x.mean(axis=0)) / x.std(axis=0)
+
+
+def ported_cluster(x, xp, k=6, steps=10):
+    centres = x[:: len(x) // k][:k]
+    for _ in range(steps):
+        labels = ((x[:, None] - centres) ** 2).sum(axis=2).argmin(axis=1)
+        moved = xp.stack([x[labels == j].mean(axis=0) for j in range(k)])
+        if xp.abs(moved - centres).max() < 1e-9:
+            break
+        centres = moved
+    return labels
+
+
+def on_device(z, method):
+    x = ported_features(cp.asarray(z), cp, cupyx.scipy.ndimage)
+    return method(x, cp).get()
+
+
+# %% [markdown]
+# Verify each stage against the original program. A GPU rounds differently, so compare floats
+# with a tolerance. Labels are integers, so count how many of them differ.
+
+# %% tags=["same"]
+x_device = ported_features(cp.asarray(z), cp, cupyx.scipy.ndimage)
+cp.testing.assert_allclose(x_device, x, atol=1e-9)
+
+different = np.count_nonzero(on_device(z, ported_cluster) != expected)
+assert different == 0
+print("The features agree. Labels that differ:", different)
+
+# %% [markdown]
+# ## Step 4: find the copies
+#
+# The port is right. But each download makes the host wait for the GPU, so we now count the copies.
+
+# %% tags=["predict"] name="count_of_downloads"
+predict(
+    "The port calls `.get()` once, and runs 10 steps with 6 centres. How many downloads does it make?",
+    ["1", "11", "61", "71"],
+    answer="71",
+    why="Each step makes one download for each of its 6 boolean masks, and one for its `if`. "
+    "That is 70, and `.get()` is one more.",
+)
+
+# %% [markdown]
+# `transfers()` records which of your lines made each copy. `.lines` gives them as a table.
+
+# %% tags=["same"]
+with transfers() as ledger:
+    on_device(z, ported_cluster)
+print(ledger.lines[["uploads", "downloads", "source"]].to_string(index=False))
+
+# %% tags=["claim"]
+assert (ledger.uploads, ledger.downloads) == (3, 71)
+
+# %% [markdown]
+# Three of these lines copy although they contain no `asarray` and no `get`.
+#
+# - **The boolean mask, `x[labels == j]`.** The host must allocate the result, so it must download
+#   the number of selected points.
+# - **The convergence test**, which is the `if` that stops the loop early. Python runs on the host,
+#   so it must download the condition.
+# - **`gaussian_filter`.** CuPy computes the filter's weights on the host, and uploads them for each
+#   axis. This line is outside the loop, so we can leave it.
+#
+# ## Step 5: rewrite those lines
+#
+# The convergence test is easy to remove. Once the centres have stopped moving, more steps change
+# nothing, so we can always run all ten. (In a long loop, test only every 20th step.) The masks need
+# more thought.
+#
+# ### Exercise 2: move the centres without a download
+#
+# `x` is a CuPy array of shape `(n, 2)`. `labels` is a CuPy array of `n` integers, and each number
+# from 0 to `k - 1` occurs in it. Return a CuPy array of shape `(k, 2)`. Its row `j` is the mean of
+# the rows of `x` that have the label `j`. Make no download.
+
+
+# %% tags=["exercise"]
+def new_centres(x, labels, k):
+    # BEGIN SOLUTION
+    members = (labels == cp.arange(k)[:, None]).astype(x.dtype)
+    return members @ x / members.sum(axis=1, keepdims=True)
+    # END SOLUTION
+
+
+# %% tags=["check"]
+def _points(rng):
+    for n, k in [(40, 3), (61, 7)]:
+        labels = rng.permutation(np.r_[np.arange(k), rng.integers(0, k, n - k)])
+        yield cp.asarray(rng.normal(size=(n, 2))), cp.asarray(labels), k
+
+
+def _sums(x, labels, k):
+    return np.stack([x[labels == j].sum(axis=0) for j in range(k)])
+
+
+check(
+    new_centres,
+    lambda x, labels, k: _sums(x, labels, k) / np.bincount(labels)[:, None],
+    _points,
+    library="cupy",
+    rules=[rules.at_most(downloads=0)],
+    mistakes={
+        "these are the sums. Divide each by the number of points with that label.": _sums,
+        "you divide by the number of all points. Count only the points with each label.": (
+            lambda x, labels, k: _sums(x, labels, k) / len(x)
+        ),
+    },
+)
+
+# %% [markdown] tags=["hint"]
+# A mean is a sum divided by a count. You can leave a point out of a sum by multiplying it by 0.
+
+# %% [markdown] tags=["hint"]
+# `labels == cp.arange(k)[:, None]` has the shape `(k, n)`. Convert it to floats. What is its matrix
+# product with `x`?
+
+# %% [markdown] tags=["answer"]
+# Row `j` of `members` is 1 for the points with the label `j`, and 0 for the others. No shape depends
+# on the data, so the host has nothing to download.
+
+# %% [markdown]
+# The folded cell defines `rewritten_cluster`, with both repairs. It also improves the slow line from
+# step 1. The squared distance from a point `p` to a centre `c` is `p·p - 2 p·c + c·c`. The first term is
+# the same for all centres, so we can leave it out. The second term is a matrix product, which needs
+# fewer temporary arrays.
+
+
+# %% tags=["given"]
+def rewritten_cluster(x, xp, k=6, steps=10):
+    centres = x[:: len(x) // k][:k]
+    for _ in range(steps):
+        labels = ((centres**2).sum(axis=1, keepdims=True) - 2 * centres @ x.T).argmin(axis=0)
+        members = (labels == xp.arange(k)[:, None]).astype(x.dtype)
+        centres = members @ x / members.sum(axis=1, keepdims=True)
+    return labels
+
+
+# %% tags=["same"]
+with transfers() as ledger:
+    labels = on_device(z, rewritten_cluster)
+assert (labels == expected).all() and ledger.downloads == 1
+print("The same labels, with", ledger)
+
+# %% [markdown]
+# These changes may help NumPy too. If only CuPy gets them, the GPU seems to gain more than it really
+# does. A **fair baseline** gets every rewrite that the port gets.
+
+
+# %%
+def on_host(z, method):
+    return method(ported_features(z, np, scipy.ndimage), np)
+
+
+small = terrain(256)
+baselines = compare(
+    {
+        "NumPy": lambda: on_host(small, ported_cluster),
+        "NumPy, rewritten": lambda: on_host(small, rewritten_cluster),
+    },
+    budget=3,
+)
+baselines
+
+# %% [markdown]
+# ## Step 6: decide, and write it down
+#
+# With a GPU, the next cell times all four versions, copies included. That can take a minute. We have
+# no recording of this program, so without a GPU the cell only prints a note.
+
+
+# %%
+def versions(n):
+    z = terrain(n)
+    return {
+        "NumPy, rewritten": lambda: on_host(z, rewritten_cluster),
+        "NumPy": lambda: on_host(z, ported_cluster),
+        "CuPy, first port": lambda: on_device(z, ported_cluster),
+        "CuPy, rewritten": lambda: on_device(z, rewritten_cluster),
+    }
+
+
+recorded("port_landforms", lambda: sweep(versions, [64, 256, 1024], budget=2, limit=90))
+
+# %% [markdown]
+# Without a GPU, use your estimate, and recordings of similar code. The first recording, from lesson 03,
+# shows a loop with 50 small downloads and without them. Look at the difference between the two columns.
+
+# %%
+print(recorded("cupy_downloads", size_label="grid side"))
+
+# %% [markdown]
+# On this H100, 50 downloads cost between 1.5 and 2.6 ms. So the downloads of our first port would cost
+# about as much as the whole estimate from step 2.
+#
+# The second recording, from lesson 02, copies every row separately. Compare
+# "row by row" with NumPy: with so many copies, the GPU loses at every size.
+
+# %%
+print(recorded("cupy_row_by_row", size_label="rows"))
+
+# %% [markdown]
+# Now write the decision down, so that a colleague can check it. `.report()` gives the evidence as
+# Markdown: whether the results agree, the times, and the hardware. With a GPU, call it on the
+# result of `recorded` too.
+
+# %%
+baselines.report()
+
+# %% [markdown]
+# Add your decision, and say which numbers are estimates. For example:
+#
+# > Use the rewritten NumPy version now. It gives the same labels, it is faster (see the report), and it
+# > needs no GPU. The CuPy port also gives the same labels, with one download. We estimate a few
+# > milliseconds on a T4, but we have not measured that. One map does not need a GPU. For thousands of
+# > maps, measure the port on a GPU first.
+#
+# ## Your turn
+#
+# ### Exercise 3: a second program
+#
+# `lakes_broken` floods the terrain up to each height in `levels`. For each level, it gives the sum of
+# the water's depth over all grid points. Its results are right, but it makes many copies.
+
+
+# %% tags=["same"]
+def lakes_broken(z, levels):
+    totals = []
+    for level in levels:
+        ground = cupyx.scipy.ndimage.gaussian_filter(z, 1)
+        depth = level - ground
+        depth[depth < 0] = 0
+        totals.append(float(depth.sum()))
+    return cp.array(totals)
+
+
+print(lakes_broken(cp.asarray(z), np.array([300.0, 400.0, 500.0])).round())
+
+# %% [markdown]
+# Find the copies, and write `lakes`, which gives the same results. `z` is a 2-D CuPy array, and
+# `levels` is a 1-D NumPy array. Return a CuPy array. However many levels there are, make at most
+# three uploads and no download.
+
+
+# %% tags=["exercise"]
+def lakes(z, levels):
+    # BEGIN SOLUTION
+    ground = cupyx.scipy.ndimage.gaussian_filter(z, 1)
+    return cp.stack([cp.maximum(level - ground, 0).sum() for level in levels])
+    # END SOLUTION
+
+
+# %% tags=["check"]
+def _flooded(ground, levels, lowest=0):
+    return np.maximum(levels[:, None, None] - ground, lowest).sum(axis=(1, 2))
+
+
+check(
+    lakes,
+    lambda z, levels: _flooded(scipy.ndimage.gaussian_filter(z, 1), levels),
+    lambda rng: [
+        (cp.asarray(rng.uniform(200, 900, shape)), rng.uniform(500, 600, count))
+        for shape, count in [((9, 14), 5), ((12, 7), 8)]
+    ],
+    library="cupy",
+    rules=[rules.at_most(uploads=3, downloads=0)],
+    mistakes={
+        "the ground must still be smoothed.": _flooded,
+        "where the ground is above the water, the depth must be 0.": (
+            lambda z, levels: _flooded(scipy.ndimage.gaussian_filter(z, 1), levels, -np.inf)
+        ),
+    },
+)
+
+# %% [markdown] tags=["hint"]
+# Call `lakes_broken` inside `with transfers() as ledger:`, and look at `ledger.lines`.
+
+# %% [markdown] tags=["hint"]
+# One line does the same work for every level. One line can use `cp.maximum`. And `cp.stack` joins
+# 0-d arrays on the device.
+
+# %% [markdown] tags=["answer"]
+# The filter uploaded its weights for every level, so it moves out of the loop. The mask and `float`
+# each made a download for every level. The last line uploaded the totals again.
+
+# %% [markdown]
+# ## Going further
+#
+# ### One function for four libraries
+#
+# We passed `xp` as a parameter. A function can also find `xp` from its input. The *Array API* is a
+# standard list of array functions that many libraries share. An array that follows the standard
+# has the method `__array_namespace__`, which gives its library. NumPy's and JAX's arrays have this
+# method. The arrays of CuPy 14.3 do not, so the function below needs a second case.
+
+
+# %% tags=["same"]
+def standardise(x):
+    xp = x.__array_namespace__() if hasattr(x, "__array_namespace__") else cp
+    return (x - xp.mean(x, axis=0)) / xp.std(x, axis=0)
+
+
+cp.testing.assert_allclose(standardise(cp.asarray(z)), standardise(z), atol=1e-9)
+print("NumPy and CuPy agree.")
+
+# %% [markdown]
+# The package `array_api_compat` handles such cases for you. With it, the first line becomes
+# `xp = array_api_compat.array_namespace(x)`, and the function accepts arrays from NumPy, CuPy, JAX and
+# PyTorch. The package is not part of this course, and it does not know the practice device.
+
+# %% [markdown]
+# ## What to remember
+#
+# - Profile first, and then estimate. Port only if the possible gain is large.
+# - Port with as few changes as you can, and verify each stage against the original.
+# - `transfers().lines` finds hidden copies. Remove those that are inside a loop.
+# - Give NumPy the same rewrites. The rewritten NumPy version may be fast enough.
+# - In your report, say what you measured and what you estimated.
+#
+# | Message | What it means |
+# |:--|:--|
+# | `No module named 'cupyx'` | `cupyx` comes with real CuPy. Write `cupyx = load_cupyx()`. |
+#
+# **Further reading:** the course's page `docs/your-own-code.md` lists these steps, with what to
+# do when a function is missing from CuPy or from the practice device.
+#
+# **Next:** [04 · Your own kernels](04_kernels.ipynb), if your slow line needs more than array functions.

@@ -1,0 +1,25 @@
+"""The small modules of CuPy: `cp.testing`, `cp.lib` and `cp.exceptions`."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from ._functions import sliding_window_view
+from ._names import namespace
+from ._transfer import asnumpy
+
+
+def _assertion(name: str) -> Callable[..., None]:
+    def compare(first: Any, second: Any, /, *args: Any, **options: Any) -> None:
+        getattr(np.testing, name)(asnumpy(first), asnumpy(second), *args, **options)
+
+    compare.__name__ = name
+    compare.__doc__ = f"Download both arrays, and call NumPy's `{name}`."
+    return compare
+
+
+_ASSERTIONS = "assert_allclose assert_array_almost_equal assert_array_equal assert_array_less"
+testing = namespace("cupy.testing", *map(_assertion, _ASSERTIONS.split()))
+lib = namespace("cupy.lib", namespace("cupy.lib.stride_tricks", sliding_window_view))
+exceptions = namespace("cupy.exceptions", np.exceptions.AxisError, np.exceptions.ComplexWarning)
