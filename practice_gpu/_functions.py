@@ -235,7 +235,8 @@ FUNCTIONS = by_name(
     declare(np.argpartition, "a kth | axis", a=_NO_NAN, kth=INT, axis=INT, layout="F",
             downloads=[1, 1]),
     declare(np.take_along_axis, "a indices axis", a=_ANY, indices=Array("i"), axis=INT),
-    declare(np.unravel_index, "indices dims", indices=Array("i", (0, 1)),
+    declare(np.unravel_index, "indices dims",
+            indices=Array("i", (0, 1), (lambda data: data.itemsize == 8, "of 64 bits")),
             dims=Worded(lambda dims: isinstance(dims, tuple) and is_ints(dims), "a tuple of ints"),
             downloads=[1, 1]),
     # Signals and polynomials.

@@ -26,7 +26,7 @@ def test_lesson_runs_on_real_cupy(runtime, lesson, monkeypatch, capsys):
             result = run()
             found = [s.comparison for s in result.steps] if hasattr(result, "steps") else [result]
             places.update(each[name].placement.kind for each in found for name in each)
-        return None if name == "port_landforms" else recorded(name, **options)  # it has none
+        return None if name == "port_landforms" else recorded(name, **options)  # not recorded
 
     def run_untraced(name, fn):
         if name not in NOT_RUN:
@@ -34,9 +34,7 @@ def test_lesson_runs_on_real_cupy(runtime, lesson, monkeypatch, capsys):
         return timeline(name, fn)
 
     monkeypatch.setenv("ACCELERATED_ARRAYS_STRICT", "1")
-    if lesson.stem.startswith(
-        ("12", "14")
-    ):  # hundreds of launches: too slow for the mock at full size
+    if lesson.stem.startswith(("12", "14")):  # too many launches for the mock at full size
         terrain = helpers.terrain
         monkeypatch.setattr(helpers, "terrain", lambda size=40: terrain(min(size, 40)))
     monkeypatch.setattr(helpers, "sweep", smallest_size)
