@@ -434,7 +434,8 @@ baselines
 # %% [markdown]
 # ## Step 6: decide, and write it down
 #
-# With a GPU, the next cell times all four versions, copies included. That can take a minute. We have
+# With a GPU, the next cell times our four versions, copies included. A fifth leaves the labels on the
+# device, as you would if more GPU work followed. The cell can take a minute. We have
 # no recording of this program, so without a GPU the cell only prints a note.
 
 
@@ -446,6 +447,9 @@ def versions(n):
         "NumPy": lambda: on_host(z, ported_cluster),
         "CuPy, first port": lambda: on_device(z, ported_cluster),
         "CuPy, rewritten": lambda: on_device(z, rewritten_cluster),
+        "CuPy, no download": lambda: rewritten_cluster(
+            ported_features(cp.asarray(z), cp, cupyx.scipy.ndimage), cp
+        ),
     }
 
 

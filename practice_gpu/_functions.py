@@ -29,6 +29,7 @@ _NUMBERS, _FLOATS, _INTEGERS = Array("iuf"), Array("f"), Array("iu")
 _VECTOR, _MATRIX, _STACK = Array("iuf", (1,)), Array("biufc", (2,)), Array("biufc", (2, 3, 4))
 _NO_NAN = Array("iuf", also=FINITE)
 _INCREASING = Array("iuf", (1,), (lambda data: (data[1:] >= data[:-1]).all(), "in rising order"))
+_TRIPLES = Array("if", also=(lambda data: data.shape[-1] == 3, "with a last axis of length 3"))
 _ONE_AXIS = Worded(optional(is_int), "an int")
 _INTS = Worded(is_ints, "an int or a tuple of ints")
 _PLAIN = Worded(lambda value: type(value) in (int, float, np.float64), "a Python number")
@@ -261,8 +262,7 @@ FUNCTIONS = by_name(
     declare(np.fill_diagonal, "a val", a=Array("f", (2,)), val=NUMBER),
     declare(np.kron, "a b", a=Array("iufc", (1, 2)), b=Array("iufc", (1, 2))),
     declare(np.vdot, "a b", a=Array("fc"), b=Array("fc")),
-    declare(np.cross, "a b", uploaded="a b", **dict.fromkeys("ab", Array(
-        "if", also=(lambda data: data.shape[-1] == 3, "with a last axis of length 3")))),
+    declare(np.cross, "a b", uploaded="a b", a=_TRIPLES, b=_TRIPLES),
     # Axes, splitting and joining.
     declare(np.moveaxis, "a source destination", a=_ANY, source=_INTS, destination=_INTS),
     declare(np.rot90, "a | k", a=_STACK),

@@ -132,7 +132,7 @@ _FLOATS = Array("f", (2,), FINITE)
 _DOUBLES = Array("if", (1,), (lambda data: data.itemsize == 8, "of 64 bits"))
 _TRIANGLE = choices("L", "U")
 # A profiler sees cuSOLVER fetch one value while it finds eigenvalues. We take it for an int32.
-_EIGEN = {"a": _REAL, "UPLO": _TRIANGLE, "layout": "F", "downloads": [4]}
+_EIGEN: dict[str, Any] = {"a": _REAL, "UPLO": _TRIANGLE, "layout": "F", "downloads": [4]}
 
 # fmt: off
 polyfit = declare(_polyfit, "x y deg", name="polyfit", x=_DOUBLES, y=_DOUBLES, deg=POSITIVE,

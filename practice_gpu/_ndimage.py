@@ -52,9 +52,8 @@ def _scipy(name: str) -> Callable[..., Any]:
 
 
 def _filter(name: str, parameters: str, **row: Any) -> Callable[..., Any]:
-    return declare(
-        _scipy(name), parameters, **{"input": _SMOOTH, "mode": _MODE, "cval": NUMBER} | row
-    )
+    usual: dict[str, Any] = {"input": _SMOOTH, "mode": _MODE, "cval": NUMBER}
+    return declare(_scipy(name), parameters, **usual | row)
 
 
 def _bells(image: Any, sigma: Any, order: Any, truncate: Any) -> Iterator[int]:
@@ -126,9 +125,10 @@ def _binary(name: str, *steps: str) -> Callable[..., Any]:
             raise NotInPractice(
                 "With more than one iteration, CuPy and the practice device need brute_force=True."
             )
+        order: Any = "C" if iterations == 1 or image.flags.c_contiguous else "F"
         for step in steps:
             image = _repeated(step, image, structure, iterations)
-        return image
+        return np.asarray(image, order=order)
 
     unused = "output origin mask border_value" if steps[1:] else "mask output border_value origin"
     return declare(
@@ -156,7 +156,7 @@ def _is_neighbourhood(structure: Any) -> bool:
         record_download(structure.nbytes)
         structure = structure._data
     return structure is None or (
-        isinstance(structure, np.ndarray | list) and np.count_nonzero(structure) > 1
+        isinstance(structure, np.ndarray | list) and int(np.count_nonzero(structure)) > 1
     )
 
 
@@ -182,21 +182,16 @@ def _measurement(name: str, finish: Any = None, **row: Any) -> Any:
         result = _scipy(name)(image, labels, index)
         return finish(result, image, index) if finish else np.asarray(result, np.float64)
 
-    return declare(
-        compute,
-        "input | labels index",
-        **{
-            "name": name,
-            "input": Array("biuf", _AXES, FINITE),
-            "labels": Worded(optional(_LABELS), str(_LABELS)),
-            "index": Worded(
-                optional(lambda index: type(index) is int or Array("i", (1,))(index)),
-                "an int, or a device array such as cp.arange(1, count + 1)",
-            ),
-            "downloads": _mask_download,
-        }
-        | row,
-    )
+    usual: dict[str, Any] = {
+        "input": Array("biuf", _AXES, FINITE),
+        "labels": Worded(optional(_LABELS), str(_LABELS)),
+        "index": Worded(
+            optional(lambda index: type(index) is int or Array("i", (1,))(index)),
+            "an int, or a device array such as cp.arange(1, count + 1)",
+        ),
+        "downloads": _mask_download,
+    }
+    return declare(compute, "input | labels index", name=name, **usual | row)
 
 
 def _as_sum(total: Any, image: Any, index: Any) -> np.ndarray:
@@ -212,7 +207,7 @@ def _extreme(name: str) -> Any:
     def downloads(given: Any) -> list[int]:
         if given.labels is None:
             return []
-        return [1, 1, 4, *[given.labels.itemsize] * 2] if np.ndim(given.index) else [4]
+        return [1, 1, 4, 8, given.labels.itemsize] if np.ndim(given.index) else [4]
 
     return _measurement(
         name,

@@ -105,7 +105,8 @@ def test_ledger_keeps_the_users_pinned_allocator(cp):
     "owner", ["cupy", "cupy.random", "cupy.linalg", "cupy.fft", "cupy.ndarray"]
 )
 def test_the_names_that_practice_credits_to_cupy_exist(cp, owner):
-    assert set(real_names()[owner]) <= set(dir(eval(owner, {"cupy": cp})))
+    theirs = eval(owner, {"cupy": cp})  # `dir` leaves out a lazy name until it has been used
+    assert [n for n in real_names()[owner] if n not in dir(theirs) and not hasattr(theirs, n)] == []
 
 
 @pytest.mark.parametrize(

@@ -34,9 +34,9 @@ def test_lesson_runs_on_real_cupy(runtime, lesson, monkeypatch, capsys):
         return timeline(name, fn)
 
     monkeypatch.setenv("ACCELERATED_ARRAYS_STRICT", "1")
-    if lesson.stem.startswith(("12", "14")):  # too many launches for the mock at full size
+    if most := {"12": 40, "14": 12}.get(lesson.stem[:2]):  # too slow for the mock at full size
         terrain = helpers.terrain
-        monkeypatch.setattr(helpers, "terrain", lambda size=40: terrain(min(size, 40)))
+        monkeypatch.setattr(helpers, "terrain", lambda size=most: terrain(min(size, most)))
     monkeypatch.setattr(helpers, "sweep", smallest_size)
     monkeypatch.setattr(helpers, "recorded", run_and_forget)
     monkeypatch.setattr(helpers, "timeline", run_untraced)
