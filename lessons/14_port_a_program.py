@@ -311,12 +311,13 @@ predict(
 )
 
 # %% [markdown]
-# `transfers()` records which of your lines made each copy. `.lines` gives them as a table.
+# `transfers()` records which of your lines made each copy, and shows them in a table.
+# `ledger.lines` gives that table as a pandas DataFrame.
 
 # %% tags=["same"]
 with transfers() as ledger:
     on_device(z, ported_cluster)
-print(ledger.lines[["uploads", "downloads", "source"]].to_string(index=False))
+ledger
 
 # %% tags=["claim"]
 assert (ledger.uploads, ledger.downloads) == (3, 71)
@@ -427,7 +428,7 @@ baselines = compare(
         "NumPy": lambda: on_host(small, ported_cluster),
         "NumPy, rewritten": lambda: on_host(small, rewritten_cluster),
     },
-    budget=3,
+    budget=6,
 )
 baselines
 
