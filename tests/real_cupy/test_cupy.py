@@ -7,12 +7,13 @@ import sys
 import numpy as np
 import pytest
 
-from helpers import placement, practice, to_host, wait
+from helpers import load_cupyx, placement, practice, to_host, wait
 from helpers.backends.adapters.cupy import ADAPTER as adapter
 from helpers.backends.interface import Placement
 from helpers.devices.ledger import Transfers, transfers
 from practice_gpu._names import real_names
 from practice_gpu.errors import NotInPractice
+from tests.helpers.devices.shared_ledger import *  # noqa: F403
 from tests.practice_gpu.shared_behaviour import *  # noqa: F403
 from tests.real_cupy import mock
 
@@ -84,6 +85,10 @@ def test_ledger_counts_a_pinned_source_and_not_its_allocation(cp):
     assert ledger == Transfers(uploads=1, bytes_up=32)
 
 
+def test_load_cupyx_gives_the_real_one(cp):
+    assert load_cupyx().scipy.ndimage.__name__ == "cupyx.scipy.ndimage"
+
+
 def test_ledger_keeps_the_users_pinned_allocator(cp):
     pool, sizes = cp.get_default_pinned_memory_pool(), []
     cp.cuda.set_pinned_memory_allocator(lambda size: sizes.append(size) or pool.malloc(size))
@@ -100,7 +105,8 @@ def test_ledger_keeps_the_users_pinned_allocator(cp):
     "owner", ["cupy", "cupy.random", "cupy.linalg", "cupy.fft", "cupy.ndarray"]
 )
 def test_the_names_that_practice_credits_to_cupy_exist(cp, owner):
-    assert set(real_names()[owner]) <= set(dir(eval(owner, {"cupy": cp})))
+    theirs = eval(owner, {"cupy": cp})  # `dir` leaves out a lazy name until it has been used
+    assert [n for n in real_names()[owner] if n not in dir(theirs) and not hasattr(theirs, n)] == []
 
 
 @pytest.mark.parametrize(
