@@ -12,6 +12,7 @@ from .devices.cuda import load_cupy as load_cupy
 from .devices.inventory import machine as machine
 from .devices.ledger import transfers as transfers
 from .devices.startup import setup as setup
+from .devices.traffic import traffic as traffic
 from .teaching import diagrams as diagrams
 from .teaching import rules as rules
 from .teaching.checks import check as check

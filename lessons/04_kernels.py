@@ -1,15 +1,15 @@
 # %% [markdown]
 # # 04 · Your own kernels
 #
-# **One line of array code can make ten trips to memory. How do you get that down to two?**
+# **Array code spends most of its time on reading and writing memory. Can your own kernel avoid that?**
 #
 # In this lesson you will:
 #
 # - merge a chain of operations into one kernel, in three ways;
-# - write a kernel in CUDA C, NVIDIA's C for GPUs, and map its threads onto your data;
+# - write small kernels in CUDA C, NVIDIA's C for GPUs, and see which thread touches which element;
 # - diagnose the two bugs that a GPU will not tell you about.
 #
-# *45 minutes. After [lesson 03](03_when_the_gpu_loses.ipynb). You need no C beyond what is shown.
+# *75 minutes. After [lesson 03](03_when_the_gpu_loses.ipynb). You need no C beyond what is shown.
 # Without a GPU, your kernels are compiled with g++ and really run, on the CPU.*
 
 # %% tags=["setup"] runtime="gpu"
@@ -28,14 +28,16 @@ from helpers import (
     sweep,
     terrain,
     timeline,
+    traffic,
 )
 
 setup("cupy")
 
 # %% [markdown]
-# The practice device checks every memory access of a kernel, and reports mistakes that a GPU lets
-# through. `with reported():` prints such a report and lets the notebook go on. If you have no g++, it
-# prints what to install. On a GPU it does nothing.
+# The practice device checks every memory access of a kernel, and reports mistakes that a GPU does not
+# notice. `with reported():` prints such a report, or the compiler's message, and lets the notebook go
+# on. The line numbers in a report count from the start of the C code. If you have no g++, the report
+# says what to install.
 
 # %%
 import contextlib
@@ -52,12 +54,16 @@ z = cp.asarray(terrain(), dtype=cp.float32)
 def reported():
     try:
         yield
-    except NotInPractice as report:
+    except (
+        NotInPractice,
+        cp.cuda.compiler.CompileException,
+        cp.cuda.driver.CUDADriverError,
+    ) as report:
         print(report)
 
 
 # %% [markdown]
-# ## Count the temporaries
+# ## What array code does with memory
 #
 # This function gives the share of each cell that is under snow, rising smoothly around a snow line.
 
@@ -99,9 +105,10 @@ alt_text(
 )
 
 # %% [markdown]
-# Lesson 03 showed that such code is limited by bandwidth, so the trips are the cost. Merging the
-# steps into one kernel is called *fusion*. The easiest way is `cp.fuse`, for a named function (not a
-# `lambda`) made of elementwise operations.
+# In the picture, a *trip* is one read or one write of a whole array. Lesson 03 showed that such code
+# is limited by bandwidth, so the number of trips decides its time. Merging the steps into one kernel
+# is called *fusion*. The easiest way to do that is `cp.fuse`. It takes a named function (not a
+# `lambda`) that is made of elementwise operations.
 
 # %% tags=["same"]
 snow_fused = cp.fuse(snow)
@@ -122,8 +129,9 @@ with reported():
     print(cp.allclose(snow_kernel(z, 800), snow(z, 800), atol=1e-6))
 
 # %% [markdown]
-# `ReductionKernel` adds a reduction, so that not even the elementwise result is stored. Here is the
-# root of a sum of squares. In the second expression, `a` and `b` are any two partial results.
+# A *reduction* makes one number from many, as a sum does. `ReductionKernel` fuses an elementwise step
+# with a reduction, so the elementwise result is never stored. This one computes the square root of a
+# sum of squares. In `"a + b"`, `a` and `b` are any two partial results.
 
 # %% tags=["same"]
 length = cp.ReductionKernel(
@@ -157,14 +165,20 @@ def depth_kernel():
 
 # %% tags=["check"]
 def _launch_depth(depth_kernel, z, level):
-    return rules.returned(depth_kernel(), cp.ElementwiseKernel, "the kernel itself")(z, level)
+    kernel = rules.returned(depth_kernel(), cp.ElementwiseKernel, "the kernel itself")
+    depth = kernel(z, level)
+    assert not cp.isnan(kernel(z, level, cp.full_like(depth, cp.nan))).any(), (
+        "for some cells, the output was never set. A new output does not start at 0. "
+        "Assign to it for wet land and for dry land."
+    )
+    return depth
 
 
 check(
     depth_kernel,
     lambda z, level: np.maximum(level - z, 0),
     lambda rng: [(cp.asarray(rng.uniform(0, 9, (6, 7)), t), rng.uniform(4, 5)) for t in "fd"],
-    run=_launch_depth,
+    run=rules.checked_kernels(_launch_depth),
     same_dtype=True,
     mistakes={
         "dry land gets a negative depth.": lambda z, level: level - z,
@@ -182,38 +196,163 @@ check(
 # CuPy compiles one version for each dtype that it meets, at the first call, and keeps it.
 
 # %% [markdown]
-# ## Threads, blocks and the grid
+# ## One thread for each element
 #
-# When an element needs its neighbours, write the whole kernel, with `RawKernel`. A GPU runs your
-# function once in each of many *threads*. Threads come in *blocks* of equal size, and the blocks
-# make up the launch's *grid*, which need not have your array's shape.
-# All threads run the same code, and differ only in two numbers: `blockIdx.x`,
-# their block, and `threadIdx.x`, their place in it. From those, each works out its own element.
-
-# %%
-scale_kernel = cp.RawKernel(
-    r"""
-extern "C" __global__ void scale(const float* x, float factor, float* y, int n) {
-    int i = blockIdx.x * blockDim.x + threadIdx.x;  // blockDim.x is the size of a block
-    if (i < n) {
-        y[i] = factor * x[i];
-    }
-}""",
-    "scale",
-)
-
-# %% [markdown]
-# `extern "C" __global__ void` starts every kernel. `float*` is an array of float32, and only its
-# address: the kernel is told neither its length nor its shape. To launch, give the number of
-# blocks, the threads in a block, and the arguments.
+# When an element needs other elements, you write the whole kernel, with `RawKernel`. A GPU runs your
+# function many times at once, and each of these runs is a *thread*. All threads run the same code.
+# They differ only in their number, `threadIdx.x`, which starts at 0. So a kernel has no loop over the
+# elements: each thread uses its number to choose one element.
 
 # %% tags=["same"]
-x = cp.arange(10, dtype=cp.float32)
+double_kernel = cp.RawKernel(
+    r"""
+extern "C" __global__ void twice(const float* x, float* y) {
+    int i = threadIdx.x;  // a variable needs a type, and a statement ends with a semicolon
+    y[i] = 2 * x[i];
+}""",
+    "twice",
+)
+x = cp.arange(8, dtype=cp.float32)
 y = cp.empty_like(x)
-blocks = (len(x) + 3) // 4  # rounded up
 with reported():
-    scale_kernel((blocks,), (4,), (x, cp.float32(3), y, cp.int32(len(x))))
+    double_kernel((1,), (8,), (x, y))
     print(y)
+
+# %% [markdown]
+# Every kernel starts with `extern "C" __global__ void`. A `float*` is the address of an array of
+# float32, and `const` means that the kernel only reads that array. The kernel is not told the array's
+# length or shape. Negative indices do not count from the end.
+#
+# Threads are launched in groups, which are called *blocks*. The launch above gives the number of
+# blocks, `(1,)`, the number of threads in a block, `(8,)`, and the arguments. Give the same things to
+# `traffic`, and it can draw which thread touches which element:
+
+# %%
+with reported():
+    traffic(double_kernel, (1,), (8,), (x, y)).plot_threads()
+
+# %% [markdown]
+# The next five exercises are small kernels, and each adds one idea. In each of them, return the lines
+# of C that take the place of `BODY` below, as a string. A thread may write only one element, so use
+# no loop. Each check draws what your threads touched.
+
+# %%
+VECTOR = r"""extern "C" __global__ void step(const float* x, float* y, int n) {
+BODY
+}"""
+
+
+def vector_launch(body, x, n, blocks, threads):
+    """Everything for one launch. y has n elements, which start as NaN."""
+    kernel = cp.RawKernel(VECTOR.replace("BODY", body), "step")
+    return kernel, (blocks,), (threads,), (x, cp.full(n, cp.nan, cp.float32), cp.int32(n))
+
+
+# %% [markdown]
+# ### Exercise 2: reverse an array
+#
+# Make `y` equal to `x[::-1]`. Both arrays have `n` elements. The launch has one block of `n` threads.
+
+
+# %% tags=["exercise"]
+def reverse_body():
+    # BEGIN SOLUTION
+    return """
+        int i = threadIdx.x;
+        y[i] = x[n - 1 - i];
+    """
+    # END SOLUTION
+
+
+# %% tags=["check"]
+def _reversing(body, x):
+    return vector_launch(
+        rules.returned(body(), str, "the lines of C as a string"), x, len(x), 1, len(x)
+    )
+
+
+check(
+    reverse_body,
+    lambda x: x[::-1],
+    lambda rng: [(cp.asarray(rng.normal(size=n), "f"),) for n in (8, 21)],
+    run=rules.launch(_reversing, draw="plot_threads"),
+    mistakes={"`y` is a plain copy. The two indices must be different.": lambda x: x},
+    rules=[rules.one_element_each(_reversing)],
+)
+
+# %% [markdown] tags=["hint"]
+# Thread 0 writes `y[0]`. Which element of `x` must it read? Which must thread 1 read?
+
+# %% [markdown] tags=["hint"]
+# The last element is `x[n - 1]`. Put several lines in one string with `""" ... """`.
+
+# %% [markdown] tags=["answer"]
+# You write what happens to one element, and the launch repeats it for all of them. It is equally right
+# to read `x[i]` and to write `y[n - 1 - i]`.
+
+# %% [markdown]
+# ### Exercise 3: more threads than elements
+#
+# A launch often has more threads than there are elements. The spare threads must do nothing, or they
+# will use memory that belongs to some other array. The test that stops them is the *bounds guard*. In
+# C, a test is written `if (a < b) { ... }`.
+#
+# Make `y` equal to `x[::2]`. `y` has `n` elements, and `x` has twice as many. The launch has one
+# block of 16 threads, and `n` is at most 16.
+
+
+# %% tags=["exercise"]
+def every_second_body():
+    # BEGIN SOLUTION
+    return """
+        int i = threadIdx.x;
+        if (i < n) {
+            y[i] = x[2 * i];
+        }
+    """
+    # END SOLUTION
+
+
+# %% tags=["check"]
+def _thinning(body, x):
+    return vector_launch(
+        rules.returned(body(), str, "the lines of C as a string"), x, len(x) // 2, 1, 16
+    )
+
+
+check(
+    every_second_body,
+    lambda x: x[::2],
+    lambda rng: [(cp.asarray(rng.normal(size=2 * n), "f"),) for n in (6, 13, 16)],
+    run=rules.launch(_thinning, draw="plot_threads"),
+    mistakes={
+        "that is the first half of `x`. Take every second element.": lambda x: x[: len(x) // 2]
+    },
+    rules=[rules.one_element_each(_thinning)],
+)
+
+# %% [markdown] tags=["hint"]
+# Suppose that `n` is 6. Which threads have an element of `y` to write?
+
+# %% [markdown] tags=["hint"]
+# Threads 0 to `n - 1` have one. Put the assignment inside an `if`.
+
+# %% [markdown] tags=["answer"]
+# Without the guard, a GPU usually gives the right `y` and reports nothing. It also overwrites
+# whatever lies after `y` in memory. So these checks also run your kernel on the CPU, where every
+# access is checked.
+
+# %% [markdown]
+# ## Blocks and the grid
+#
+# A block has at most 1,024 threads, so a large array needs many blocks. They all have the same size,
+# and together they are called the *grid*. `threadIdx.x` starts again at 0 in each block, so a thread
+# needs two more numbers to find its position in the whole grid:
+#
+# - `blockIdx.x` is the number of its block, starting at 0;
+# - `blockDim.x` is the number of threads in a block.
+#
+# In the picture, each column is one thread. Look at how its position follows from the two rows above.
 
 
 # %% tags=["figure"]
@@ -232,7 +371,7 @@ def threads(n=10, block=4):
                 va="center",
                 color="C1" if i >= n else "black",
             )
-    ax.set_yticks([0.45, 1.45, 2.45], ["blockIdx.x", "threadIdx.x", "element i"])
+    ax.set_yticks([0.45, 1.45, 2.45], ["blockIdx.x", "threadIdx.x", "position i"])
     ax.set(xlim=(0, 24), ylim=(3, 0), xticks=[], frame_on=False)
     ax.set_title(
         f"{count // block} x {block} threads for n = {n}. Spare (grey): {count - n}",
@@ -247,42 +386,189 @@ def threads(n=10, block=4):
 explore(threads, n=(1, 24), block=[1, 2, 3, 4, 6, 8, 12])
 
 # %% [markdown]
-# Blocks are whole, so there are usually spare threads. The `if (i < n)` is the *bounds guard*: without
-# it they would write past the end of `y`, into some other array. In real code, 256 threads a block is
-# a good default.
+# To cover `n` elements, divide by the size of a block and round up: `(n + size - 1) // size` blocks. In
+# real code, 256 threads in a block is a good default.
 #
-# Grids can have two dimensions as well. The array is still flat, so cell `(row, col)` is at
-# `row * cols + col`. (`z[row, col]` compiles, but in C it means `z[col]`.) This kernel is a *stencil*: each cell is computed from its neighbours.
+# ### Exercise 4: several blocks
+#
+# Make `y` equal to `np.repeat(x, 2)`, which has each element of `x` twice in a row. `y` has `n`
+# elements. The check tries several sizes of block, with enough blocks to cover `y`. In C, `/` between
+# two integers drops the remainder, so `7 / 2` is 3.
 
-# %%
-slope_kernel = cp.RawKernel(
-    r"""
-extern "C" __global__ void slope(const float* z, float* out, int rows, int cols) {
-    int col = blockIdx.x * blockDim.x + threadIdx.x;
-    int row = blockIdx.y * blockDim.y + threadIdx.y;
-    if (row < 1 || row >= rows - 1 || col < 1 || col >= cols - 1) return;  // || is "or"
-    int i = row * cols + col;
-    float east = (z[i + 1] - z[i - 1]) / 180, north = (z[i - cols] - z[i + cols]) / 180;
-    out[i] = sqrtf(east * east + north * north);
-}""",
-    "slope",
+
+# %% tags=["exercise"]
+def repeat_body():
+    # BEGIN SOLUTION
+    return """
+        int i = blockIdx.x * blockDim.x + threadIdx.x;
+        if (i < n) y[i] = x[i / 2];
+    """
+    # END SOLUTION
+
+
+# %% tags=["check"]
+def _repeating(body, x, size):
+    body, n = rules.returned(body(), str, "the lines of C as a string"), 2 * len(x)
+    return vector_launch(body, x, n, -(-n // size), size)
+
+
+check(
+    repeat_body,
+    lambda x, size: np.repeat(x, 2),
+    lambda rng: [
+        (cp.asarray(rng.normal(size=n), "f"), size) for n, size in [(7, 4), (20, 3), (50, 32)]
+    ],
+    run=rules.launch(_repeating, draw="plot_threads"),
+    mistakes={"that is all of `x`, and then all of `x` again.": lambda x, size: np.tile(x, 2)},
+    rules=[rules.one_element_each(_repeating)],
 )
 
-# %%
-rows, cols = z.shape
-steepness = cp.zeros_like(z)
-grid = ((cols + 15) // 16, (rows + 15) // 16)  # x first, and x runs along a row
-with reported():
-    slope_kernel(grid, (16, 16), (z, steepness, cp.int32(rows), cp.int32(cols)))
-    assert cp.allclose(steepness[1:-1, 1:-1], cp.hypot(*cp.gradient(z, 90))[1:-1, 1:-1], atol=1e-5)
-    show(steepness, cmap="magma", unit="steepness (m per m)")
+# %% [markdown] tags=["hint"]
+# With blocks of 4, thread 1 of block 2 has position 9. How many threads are in the blocks before its
+# block?
+
+# %% [markdown] tags=["hint"]
+# `blockIdx.x * blockDim.x` threads are in earlier blocks. The last block still needs a bounds guard.
+
+# %% [markdown] tags=["answer"]
+# Almost every CUDA kernel starts with this line for `i`. The picture shows two threads that read the
+# same element, which is safe.
 
 # %% [markdown]
-# ### Exercise 2: a stencil of your own
+# ### Exercise 5: a neighbour
 #
-# Finish this kernel by setting `body` to its lines of C. For each inner cell, `out` gets how far the
-# cell stands above the mean of its four neighbours. Leave the edge cells alone. The check launches
-# it like `slope`.
+# Set each `y[i]` to the next element of `x` minus `x[i]`. The last element has no next one, so set it
+# to 0. Both arrays have `n` elements, and the launch has several blocks. C has `else`, and `==`
+# compares two numbers, as in Python.
+
+
+# %% tags=["exercise"]
+def rise_body():
+    # BEGIN SOLUTION
+    return """
+        int i = blockIdx.x * blockDim.x + threadIdx.x;
+        if (i < n) y[i] = i < n - 1 ? x[i + 1] - x[i] : 0;
+    """
+    # END SOLUTION
+
+
+# %% tags=["check"]
+def _rising(body, x, size):
+    body = rules.returned(body(), str, "the lines of C as a string")
+    return vector_launch(body, x, len(x), -(-len(x) // size), size)
+
+
+check(
+    rise_body,
+    lambda x, size: np.diff(x, append=x[-1]),
+    lambda rng: [(cp.asarray(rng.normal(size=n), "f"), size) for n, size in [(10, 4), (64, 32)]],
+    run=rules.launch(_rising, draw="plot_threads"),
+    mistakes={"the sign is reversed.": lambda x, size: -np.diff(x, append=x[-1])},
+    rules=[rules.one_element_each(_rising)],
+)
+
+# %% [markdown] tags=["hint"]
+# There are three kinds of thread: those with a next element, the one at the last element, and the
+# spare ones.
+
+# %% [markdown] tags=["hint"]
+# Only the first kind may read `x[i + 1]`. The spare threads must write nothing, not even 0.
+
+# %% [markdown] tags=["answer"]
+# In the picture, `x[4]` is read by threads of two different blocks. Blocks divide the threads, and
+# they do not divide the arrays: any thread can read any element.
+
+# %% [markdown]
+# ## Two dimensions
+#
+# For a 2-D array, the blocks and the grid can have two dimensions as well. Then `threadIdx`, `blockIdx`
+# and `blockDim` each have a `.y` beside their `.x`. Use `x` to find the column, and `y` to find the
+# row, each in the way that you found `i`. In the launch, `x` comes first: a block of `(4, 2)` is 4
+# columns wide and 2 rows high.
+#
+# The array itself is still flat in memory, one row after another. So the element in row `row` and
+# column `col` is `z[row * cols + col]`. (`z[row, col]` compiles, but in C it means `z[col]`.)
+
+# %% tags=["figure"]
+_, (left, right) = plt.subplots(1, 2, figsize=(9, 2.7))
+for row, col in np.ndindex(4, 8):
+    inside = row < 3 and col < 7
+    colour = [diagrams.DEVICE, "#BFE5D3", "#EBD0E2", "#F7F1B5"][row // 2 * 2 + col // 4]
+    for ax, label in [(left, f"{col % 4},{row % 2}"), (right, row * 7 + col if inside else "")]:
+        shade = colour if inside or ax is left else "0.85"
+        ax.add_patch(plt.Rectangle((col - 0.5, row - 0.5), 1, 1, fc=shade, ec="white"))
+        ax.text(col, row, label, ha="center", va="center")
+for ax in (left, right):
+    ax.set(xlim=(-0.5, 7.5), ylim=(3.5, -0.5), xticks=range(8), yticks=range(4), frame_on=False)
+    ax.set(xlabel="col, from x", ylabel="row, from y")
+left.set_title("threadIdx (x,y) in four blocks of (4, 2)")
+right.set_title("Flat index in a 3 x 7 array. Grey: spare threads")
+alt_text(
+    "Four coloured blocks, each 4 threads wide and 2 high, cover an array of 3 rows and 7 columns. "
+    "The flat index runs from 0 to 20 along the rows. The last row and column of threads are spare."
+)
+
+# %% [markdown]
+# ### Exercise 6: mirror a map
+#
+# Make `out` equal to `z[:, ::-1]`. Return the lines that take the place of `BODY` in this kernel. The
+# launch has enough 2-D blocks to cover `z`. In C, "and" is written `&&`, and "or" is written `||`.
+
+# %%
+MAP = r"""extern "C" __global__ void step(const float* z, float* out, int rows, int cols) {
+BODY
+}"""
+
+
+# %% tags=["exercise"]
+def mirror_body():
+    # BEGIN SOLUTION
+    return """
+        int col = blockIdx.x * blockDim.x + threadIdx.x;
+        int row = blockIdx.y * blockDim.y + threadIdx.y;
+        if (row < rows && col < cols) out[row * cols + col] = z[row * cols + cols - 1 - col];
+    """
+    # END SOLUTION
+
+
+# %% tags=["check"]
+def _mirroring(body, z):
+    source = MAP.replace("BODY", rules.returned(body(), str, "the lines of C as a string"))
+    (rows, cols), out = z.shape, cp.full_like(z, cp.nan)
+    grid = (-(-cols // 4), -(-rows // 2))
+    return cp.RawKernel(source, "step"), grid, (4, 2), (z, out, cp.int32(rows), cp.int32(cols))
+
+
+check(
+    mirror_body,
+    lambda z: z[:, ::-1],
+    lambda rng: [(cp.asarray(rng.normal(size=shape), "f"),) for shape in [(3, 7), (13, 6)]],
+    run=rules.launch(_mirroring, draw="plot_threads"),
+    mistakes={
+        "the rows are reversed. Reverse the columns.": lambda z: z[::-1],
+        "both the rows and the columns are reversed.": lambda z: z[::-1, ::-1],
+    },
+    rules=[rules.one_element_each(_mirroring)],
+)
+
+# %% [markdown] tags=["hint"]
+# Compute `col` from the three `.x` numbers, and `row` from the three `.y` numbers. Guard both.
+
+# %% [markdown] tags=["hint"]
+# The thread writes `out[row * cols + col]`. It reads from the same row, in column `cols - 1 - col`.
+
+# %% [markdown] tags=["answer"]
+# A guard on the flat index alone is not enough. A spare thread to the right of one row has the same
+# flat index as an element of the next row.
+
+# %% [markdown]
+# ### Exercise 7: a stencil
+#
+# A *stencil* computes each element from its neighbours. Set `body` to the lines of C for this one.
+# For each inner element, `out` gets the element's height minus the mean height of its four
+# neighbours: left, right, above and below. Do not write the first or last row, or the first or last
+# column. The launch has enough 2-D blocks to cover `z`, and each thread may write one element. A
+# thread can stop early with `return;`.
 
 
 # %% tags=["exercise"]
@@ -301,10 +587,18 @@ def bump_source():
 
 
 # %% tags=["check"]
-def _launch_bump(bump_source, z):
-    (rows, cols), out = z.shape, cp.zeros_like(z)
+def _bumping(bump_source, z):
+    source = rules.returned(bump_source(), str, "the source text")
+    (rows, cols), kernel = z.shape, cp.RawKernel(source, "bump")
     grid = ((cols + 7) // 8, (rows + 7) // 8)
-    cp.RawKernel(bump_source(), "bump")(grid, (8, 8), (z, out, cp.int32(rows), cp.int32(cols)))
+    return kernel, grid, (8, 8), (z, cp.zeros_like(z), cp.int32(rows), cp.int32(cols))
+
+
+_launch = rules.launch(_bumping, draw="plot_threads")
+
+
+def _launch_bump(bump_source, z):
+    out = _launch(bump_source, z)
     assert not (out[:, 0].any() or out[:, -1].any()), (
         "the first or last column was written. Its neighbour in memory is in another row."
     )
@@ -318,7 +612,9 @@ def _around(z):
 check(
     bump_source,
     lambda z: np.pad(z[1:-1, 1:-1] - _around(z) / 4, 1),
-    lambda rng: [(cp.asarray(rng.normal(size=shape), "f"),) for shape in [(11, 21), (18, 5)]],
+    lambda rng: [
+        (cp.asarray(rng.normal(size=shape), "f"),) for shape in [(4, 7), (11, 21), (18, 5)]
+    ],
     run=_launch_bump,
     mistakes={
         "the neighbours count for nothing. In C, `1 / 4` divides whole numbers, and is 0.": (
@@ -326,13 +622,15 @@ check(
         ),
         "the sign is reversed.": lambda z: np.pad(_around(z) / 4 - z[1:-1, 1:-1], 1),
     },
+    rules=[rules.one_element_each(_bumping)],
 )
 
 # %% [markdown] tags=["hint"]
-# The first four lines of `slope` stay as they are. Write `body = """ ... """` around them.
+# Find `row` and `col` as in exercise 6. The guard must now stop the threads on the edges as well.
 
 # %% [markdown] tags=["hint"]
-# The neighbours are at `i - 1`, `i + 1`, `i - cols` and `i + cols`.
+# If an element is at the flat index `i`, its neighbours are at `i - 1`, `i + 1`, `i - cols` and
+# `i + cols`.
 
 # %% [markdown] tags=["answer"]
 # The guard does two jobs: it stops the spare threads, and keeps `i - cols` inside the array. Note that
@@ -341,9 +639,10 @@ check(
 # %% [markdown]
 # ## Two silent bugs
 #
-# ### Exercise 3: the histogram that loses count
+# ### Exercise 8: a histogram
 #
-# Each thread here adds its cell to one of eleven bins, 100 m wide.
+# This kernel counts the terrain's heights in eleven bins, each 100 m wide. Each thread finds the bin
+# of one height, and adds 1 to that bin.
 
 # %%
 HISTOGRAM = r"""
@@ -355,9 +654,9 @@ extern "C" __global__ void histogram(const float* z, int* counts, int n) {
 }"""
 
 
-def histogram_broken(z, source=HISTOGRAM):
+def histogram_broken(z):
     counts = cp.zeros(11, dtype=cp.int32)
-    cp.RawKernel(source, "histogram")(
+    cp.RawKernel(HISTOGRAM, "histogram")(
         ((z.size + 255) // 256,), (256,), (z, counts, cp.int32(z.size))
     )
     return counts
@@ -365,25 +664,52 @@ def histogram_broken(z, source=HISTOGRAM):
 
 # %% tags=["predict"] name="histogram"
 predict(
-    "There are 138,632 cells. On a GPU, what do the counts add up to?",
-    ["138,632", "Far fewer", "It raises an error"],
-    answer="Far fewer",
-    why="`+= 1` is three steps: read, add, write. A thousand threads read the same 0, and all "
-    "write 1. This is a race, and a GPU does not notice it.",
+    "There are 138,632 heights. On a large GPU, what do the counts add up to?",
+    ["Less than 100", "About 70,000", "About 138,000", "Exactly 138,632"],
+    answer="Less than 100",
+    why="On an H100 they added up to 9, in each of eight runs, and there was no error. Thousands of "
+    "threads read the same count before any of them had written a new one. Another GPU may give "
+    "another total.",
 )
 
 # %%
 with reported():
     print("counted", histogram_broken(z).sum(), "of", z.size)
 
+# %% tags=["figure"]
+ax = diagrams.canvas((8, 2.4), (0, 8), (-0.5, 2.5))
+for height, name in [(2, "thread A"), (1, "counts[bin]"), (0, "thread B")]:
+    diagrams.lane(ax, height, name, diagrams.DEVICE if height == 1 else diagrams.NEUTRAL, 0.7)
+for height, start in [(2, 2), (0, 2.8)]:
+    for step, text in enumerate(["reads 0", "adds 1", "writes 1"]):
+        diagrams.box(ax, (start + 1.9 * step, height), text)
+    near, far = 1 + 0.15 * (height - 1), 1 + 0.75 * (height - 1)
+    diagrams.arrow(ax, (start, near), (start, far))
+    diagrams.arrow(ax, (start + 3.8, far), (start + 3.8, near))
+for position, value in [(2, 0), (2.8, 0), (5.8, 1), (6.6, 1)]:
+    ax.text(position, 1, value, ha="center", va="center")
+ax.set_title("Two threads add 1, but the count rises by only 1. An H100 counted 9 of 138,632.")
+alt_text(
+    "Time runs from left to right. Threads A and B both read the count 0, both add 1, and both "
+    "write 1. One of the two additions is lost."
+)
+
 # %% [markdown]
-# On an H100, this kernel counted **9 of the 138,632 cells**, in each of eight runs, and reported no
-# error. Thousands of threads read the same count before any of them had written a new one. Such a bug
-# is called a *race*. Another GPU may give another total, and a total that repeats is no proof that it
-# is right.
+# When two threads use the same element, and at least one of them writes it, the result can depend on
+# which thread comes first. This bug is called a *race*. Some races go wrong only rarely, so one right
+# result does not prove that a kernel has no race.
 #
-# `atomicAdd(&a[k], v)` adds `v` to `a[k]` in one step that no other thread can interrupt. (`&` means
-# "the address of".) Return the source text with the race repaired. `HISTOGRAM.replace` will do.
+# An *atomic* function reads an element and changes it in one step, which no other thread can interrupt.
+# It takes the element's address, and you get an address by writing `&` in front of the element.
+#
+# | Function | What it does to the element |
+# |:--|:--|
+# | `atomicExch(address, v)` | Replaces it with `v` |
+# | `atomicAdd(address, v)` | Increases it by `v` |
+# | `atomicMax(address, v)` | Replaces it with `v`, if `v` is larger |
+#
+# Return the kernel's source text with the race repaired. Each thread must still handle one height.
+# You can use `HISTOGRAM.replace(old, new)`.
 
 
 # %% tags=["exercise"]
@@ -394,27 +720,45 @@ def histogram_source():
 
 
 # %% tags=["check"]
+def _counting(source, z):
+    kernel = cp.RawKernel(rules.returned(source(), str, "the source text"), "histogram")
+    return kernel, (-(-z.size // 256),), (256,), (z, cp.zeros(11, cp.int32), cp.int32(z.size))
+
+
 check(
     histogram_source,
     lambda z: np.bincount((z // 100).astype(int), minlength=11),
     lambda rng: [(cp.asarray(rng.integers(0, 1100, n) + 0.5, "f"),) for n in (700, 3000)],
-    run=lambda source, z: histogram_broken(z, rules.returned(source(), str, "the source text")),
+    run=rules.launch(_counting),
+    rules=[rules.one_element_each(_counting)],
 )
 
 # %% [markdown] tags=["hint"]
-# Only one line is shared between threads.
+# Which line writes an element that other threads also write?
 
 # %% [markdown] tags=["hint"]
-# `atomicAdd` does the writing itself. Do not assign its result to anything.
+# The address of that element is `&counts[bin]`. An atomic function does the writing itself, so do not
+# assign its result to anything.
 
 # %% [markdown] tags=["answer"]
-# Threads that hit the same bin now take turns, which costs time. `__syncthreads()`, below, would not
-# have helped: it holds threads back, and then lets them all go at once.
+# Threads that update the same bin now take turns, which costs time. Lesson 15 shows how to avoid most
+# of that waiting.
 
 # %% [markdown]
-# ### Exercise 4: the wrong bytes
+# ### Exercise 9: the wrong bytes
 #
-# CuPy hands a raw kernel its arguments as bytes, and checks nothing. This wrapper looks harmless:
+# CuPy gives a raw kernel its arguments as bytes, and does not check them. Here is a correct kernel,
+# with a Python function that launches it wrongly.
+
+# %%
+scale_kernel = cp.RawKernel(
+    r"""
+extern "C" __global__ void scale(const float* x, float factor, float* y, int n) {
+    int i = blockIdx.x * blockDim.x + threadIdx.x;
+    if (i < n) y[i] = factor * x[i];
+}""",
+    "scale",
+)
 
 
 # %%
@@ -428,10 +772,16 @@ with reported():
     print(scale_broken(cp.arange(4, dtype=cp.float32), 3.0))
 
 # %% [markdown]
-# On a GPU, that cell prints zeros. A Python float has eight bytes, and the kernel reads four of
-# them as its `float`. Two more faults of the same kind are waiting in `x`. Write a wrapper that
-# takes any 1-D CuPy array and a Python number, launches `scale_kernel`, and returns the right
-# float32 result.
+# On a GPU, that cell prints zeros. A Python float has eight bytes, and the kernel reads only four of
+# them as its `float`. A number such as `cp.float32(3)` has the right four bytes.
+#
+# An array can be misread too, because the kernel gets only the address of its first element. The
+# kernel assumes that the array is *contiguous*, which means that the elements follow each other in
+# memory with no gaps. A view such as `x[::3]` is not contiguous. `cp.ascontiguousarray` makes a copy
+# that is.
+#
+# Write a function that takes a 1-D CuPy array of any dtype and a Python number. It must launch
+# `scale_kernel`, and return the right result as a float32 CuPy array.
 
 
 # %% tags=["exercise"]
@@ -455,6 +805,7 @@ check(
     scale,
     lambda x, factor: (x * factor).astype(np.float32),
     _vectors,
+    run=rules.checked_kernels(namespace=globals()),
     library="cupy",
     same_dtype=True,
     rules=[rules.calls("scale_kernel", globals())],
@@ -468,7 +819,7 @@ check(
 
 # %% [markdown] tags=["answer"]
 # A kernel sees an address: no dtype, no strides. Give every raw kernel one Python wrapper that
-# converts its arguments, and call it through nothing else.
+# converts its arguments, and always launch the kernel through that wrapper.
 
 # %% [markdown]
 # ## Was it worth it?
@@ -523,44 +874,11 @@ recorded(
 # times faster on the small ones, where it saves launches. `cp.fuse` gains almost as much as the line
 # of C. The estimate used no fact about the H100, so expect a similar gain on another GPU.
 #
-# ## Going further
-#
-# ### Shared memory
-#
-# The threads of one block can share a small, fast scratch array, declared `__shared__`. Here each
-# block sums its 256 cells in eight halving steps, and only one thread in 256 needs an atomic.
-# `__syncthreads()` makes the block's threads wait for each other, so that no one reads a value before
-# it is written. Every thread must reach it, which is why the spare ones add 0 and do not return.
-
-# %% tags=["same"]
-total_kernel = cp.RawKernel(
-    r"""
-extern "C" __global__ void total(const float* z, double* sum, int n) {
-    __shared__ double partial[256];
-    int t = threadIdx.x, i = blockIdx.x * 256 + t;
-    partial[t] = i < n ? z[i] : 0;
-    for (int half = 128; half > 0; half /= 2) {
-        __syncthreads();
-        if (t < half) partial[t] += partial[t + half];
-    }
-    if (t == 0) atomicAdd(sum, partial[0]);
-}""",
-    "total",
-)
-result = cp.zeros(1)
-with reported():
-    total_kernel(((z.size + 255) // 256,), (256,), (z, result, cp.int32(z.size)))
-    print(result[0], terrain().sum())
-
-# %% [markdown]
-# Delete the `__syncthreads()` and run it again. The practice device names the two threads that
-# collide. A GPU reports nothing: on an H100, the sum without this line was wrong in all of 200 runs.
-# Other races go wrong only rarely, so one right answer does not prove that a kernel has no race.
-#
 # ## What to remember
 #
 # - Each array operation reads memory and writes it. Fusion removes the trips in between.
-# - Reach for `cp.fuse` first, then `ElementwiseKernel` or `ReductionKernel`, and `RawKernel` last.
+# - Try `cp.fuse` first, then `ElementwiseKernel` or `ReductionKernel`, and `RawKernel` last.
+# - In a raw kernel, each thread computes its position from `blockIdx`, `blockDim` and `threadIdx`.
 # - A raw kernel needs a bounds guard, exact dtypes, contiguous arrays, and an atomic wherever two
 #   threads write to one place.
 # - A GPU reports almost none of these mistakes. Always compare with array code.
@@ -576,5 +894,6 @@ with reported():
 # **Further reading:** CuPy's guide to
 # [user-defined kernels](https://docs.cupy.dev/en/stable/user_guide/kernel.html).
 #
-# **Next:** [05 · TensorFlow's NumPy API](05_tensorflow_numpy.ipynb). On Binder, shut this notebook's
+# **Next:** [05 · TensorFlow's NumPy API](05_tensorflow_numpy.ipynb). To go on with kernels, take
+# [15 · Make a kernel fast](15_fast_kernels.ipynb). On Binder, shut this notebook's
 # kernel down first.

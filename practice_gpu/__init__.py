@@ -45,7 +45,7 @@ from ._transfer import (
 
 max, min, round = amax, amin, around
 globals().update(_ufuncs.UFUNCS)
-_KERNELS = ("ElementwiseKernel", "RawKernel", "ReductionKernel")
+_KERNELS = ("ElementwiseKernel", "RawKernel", "RawModule", "ReductionKernel")
 
 
 def __getattr__(name: str) -> _typing.Any:

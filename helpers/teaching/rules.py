@@ -17,6 +17,7 @@ from ..backends.arrays import placement
 from ..base.words import count
 from .checks import Rule, Trial
 from .faults import NOTHING_RETURNED, Rejected
+from .kernel_rules import checked_kernels, launch, one_element_each, traffic_at_most
 
 __all__ = [
     "at_most",
@@ -29,6 +30,7 @@ __all__ = [
     "same_place",
     "traced_once",
 ]
+__all__ += ["checked_kernels", "launch", "one_element_each", "traffic_at_most"]
 T = TypeVar("T")
 _RIGHT = "the values are right, but"
 

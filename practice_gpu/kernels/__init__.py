@@ -5,6 +5,7 @@ The learner's CUDA C is compiled with g++ and run in a child process that checks
 
 from .elementwise import ElementwiseKernel
 from .errors import CompileException, CUDADriverError, KernelError, NoCompiler
+from .module import RawModule
 from .raw import RawKernel
 from .reduction import ReductionKernel
 from .toolchain import missing
@@ -16,6 +17,7 @@ __all__ = [
     "KernelError",
     "NoCompiler",
     "RawKernel",
+    "RawModule",
     "ReductionKernel",
     "missing",
 ]

@@ -7,7 +7,7 @@ import numpy as np
 
 from .._array import ndarray
 from ..errors import NotInPractice
-from .build import CType, Program
+from .build import CompiledKernel, CType
 from .errors import KernelError
 from .launch import Argument
 from .layout import ArrayArgument
@@ -16,7 +16,7 @@ from .parameters import C_TYPES
 _MISREAD = "A GPU would say nothing, and misread the bytes."
 
 
-def bind(program: Program, values: Sequence[Any]) -> list[Argument]:
+def bind(program: CompiledKernel, values: Sequence[Any]) -> list[Argument]:
     for value in values:
         _check_passable(value)
     kernel = program.source.name
@@ -55,7 +55,7 @@ def _check_passable(value: Any) -> None:
         raise TypeError(f"Unsupported type {type(value)}")
 
 
-def _names(program: Program) -> list[str]:
+def _names(program: CompiledKernel) -> list[str]:
     """The parameters' names, or their positions where the names could not be read."""
     names, count = program.parameter_names, len(program.parameters)
     return [(len(names) == count and names[n]) or f"#{n}" for n in range(count)]
@@ -82,7 +82,8 @@ def _array(subject: str, name: str, c_type: CType, value: Any) -> Argument:
             "slice or a transpose. A kernel gets only the address of the first element, so a GPU "
             "would use the wrong ones. Pass cp.ascontiguousarray(...) of it."
         )
-    return ArrayArgument(name, data, c_type.writable, pointer=True)
+    offset = 0 if value.base is None else data.ctypes.data - value.base._data.ctypes.data
+    return ArrayArgument(name, data, c_type.writable, pointer=True, offset=offset)
 
 
 def _same_bits(data: np.ndarray, wanted: np.dtype) -> bool:

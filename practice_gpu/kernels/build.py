@@ -7,6 +7,7 @@ import functools
 import re
 import subprocess
 import tempfile
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -23,6 +24,7 @@ DYNAMIC_SHARED = "_practice_dynamic_shared"
 _LAUNCHER = """
 void _practice::run_kernel() {{ _practice::call({path}); }}
 void _practice::describe_kernel() {{ _practice::describe({path}); }}
+void* _practice::constant(int number) {{ void* all[] = {{{constants}0}}; return all[number]; }}
 """
 
 
@@ -45,7 +47,7 @@ class SharedVariable:
 
 
 @dataclass(frozen=True)
-class Program:
+class CompiledKernel:
     source: Source
     tools: Toolchain
     executable: bytes
@@ -66,20 +68,23 @@ class Program:
 
     def line(self, address: int) -> Line | None:
         """The learner's line that made the call which returns to `address`."""
-        if not address:
-            return None
+        return self.lines([address])[0] if address else None
+
+    def lines(self, addresses: Sequence[int]) -> list[Line | None]:
         with workspace() as folder:
-            command = [self.tools.addr2line, "-e", str(self.install(folder)), hex(address - 1)]
-            place = re.search(r"(\w+):(\d+)[^/]*$", process.run(command, seconds=5).stdout)
-        return self.source.line(place[1], int(place[2])) if place else None
+            command = [self.tools.addr2line, "-e", str(self.install(folder))]
+            asked = "".join(f"{address - 1:#x}\n" for address in addresses)
+            answers = process.run(command, seconds=5, stdin=asked).stdout.splitlines()
+        places = (re.search(r"(\w+):(\d+)[^/]*$", answer) for answer in answers)
+        return [self.source.line(place[1], int(place[2])) if place else None for place in places]
 
 
-def build(source: Source) -> Program:
+def build(source: Source) -> CompiledKernel:
     return _build(source, toolchain.find())
 
 
 @functools.lru_cache(maxsize=256)
-def _build(source: Source, tools: Toolchain) -> Program:
+def _build(source: Source, tools: Toolchain) -> CompiledKernel:
     if source.cupy_headers and {"-std=c++11", "-std=c++14"} & set(source.options):
         raise diagnostics.compile_error(source, "CuPy's headers need --std=c++17", None)
     with workspace() as folder:
@@ -90,9 +95,9 @@ def _build(source: Source, tools: Toolchain) -> Program:
         dynamic_shared = _bind_dynamic_shared(compiler, text)
         compiler.link()
         symbols = compiler.symbols("kernel.o", "--defined-only")
-        if not any(symbol.name == source.name for symbol in symbols):
+        if not source.name_expression and not any(symbol.name == source.name for symbol in symbols):
             raise _not_found(source, 'Write extern "C" before __global__, or C++ changes the name.')
-        program = Program(
+        program = CompiledKernel(
             source,
             tools,
             (folder / "kernel").read_bytes(),
@@ -113,9 +118,12 @@ def _compile_with_launcher(
 ) -> tuple[declarations.Signature, str]:
     """Make kernel.o, and give the kernel's signature and the text that was compiled."""
     source = compiler.source
-    signature = declarations.find_kernel(source.name, tokens)
-    launcher = labelled("launcher", _LAUNCHER.format(path=signature.path)) if signature else ""
-    text = source.text + launcher
+    find = declarations.find_instance if source.name_expression else declarations.find_kernel
+    signature = find(source.name, tokens)
+    constants = "".join(f"&::{name}, " for name in source.constants)
+    text = source.text
+    if signature:
+        text += labelled("launcher", _LAUNCHER.format(path=signature.path, constants=constants))
     compiled = compiler.compile(text)
     # Without the launcher, an unclosed brace is blamed on the learner's last line.
     checked = compiler.check(source.text) if compiled.returncode else compiled
@@ -125,6 +133,10 @@ def _compile_with_launcher(
     declarations.check_qualifiers(source, tokens)
     if source.name.startswith("_Z"):
         raise diagnostics.gpu_only("a kernel by its mangled C++ name", None)
+    if source.name_expression and (not signature or compiled.returncode):
+        if signature:  # a template's mistakes show only now that it has its types
+            raise diagnostics.explain(source, compiled.stderr)
+        raise diagnostics.compile_error(source, "the code has no kernel of that name", None)
     if not signature or (compiled.returncode and compiler.check(text).returncode):
         raise _not_found(source, f'It should start: extern "C" __global__ void {source.name}(')
     if compiled.returncode:

@@ -29,14 +29,17 @@ _KERNEL_FLAGS = (
     *("-fno-dollars-in-identifiers", "-fwrapv", "-fsigned-char"),
     # An `extern __shared__` array has no constructor to call.
     "-fno-extern-tls-init",
-    # native/hooks.h receives these checks.
-    "-fsanitize=thread,bounds,return,integer-divide-by-zero,shift-exponent,float-cast-overflow",
+    "-fsanitize=thread",  # native/hooks.h receives a call before each access
     "-fstack-clash-protection",
     # A kernel named `read` must not replace the C library's, and the shared memory of other
     # kernels in the same source must not count.
     *("-fwhole-program", "-ffunction-sections", "-fdata-sections"),
     *("-fmax-errors=1", "-ftrack-macro-expansion=0", "-ftabstop=1"),
     *("-fdiagnostics-color=never", "-fno-diagnostics-show-caret"),
+)
+# A build that counts goes without these, because they read `a[i]` twice in `s[a[i]]`.
+_CHECKS = (
+    "-fsanitize=alignment,bounds,return,integer-divide-by-zero,shift-exponent,float-cast-overflow"
 )
 # A sum that is never set to zero should not come out right by luck. g++ 12 added this.
 _POISON_LOCALS = "-ftrivial-auto-var-init=pattern"
@@ -104,7 +107,8 @@ class Compiler:
     def _run(self, text: str, include: str, *flags: str) -> subprocess.CompletedProcess[str]:
         headers = ["cuda.h", "cupy.h"] if self.source.cupy_headers else ["cuda.h"]
         includes = [word for header in headers for word in (include, str(NATIVE / header))]
-        arguments = [*_KERNEL_FLAGS, *self.source.options, *includes, *flags, "-xc++", "-"]
+        options = [*self.source.options, *[_CHECKS] * (not self.source.counting)]
+        arguments = [*_KERNEL_FLAGS, *options, *includes, *flags, "-xc++", "-"]
         return _gxx(self.tools, self.folder, *arguments, stdin=text)
 
 

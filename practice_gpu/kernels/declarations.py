@@ -77,6 +77,13 @@ def find_kernel(name: str, tokens: Sequence[Token]) -> Signature | None:
     return None
 
 
+def find_instance(expression: str, tokens: Sequence[Token]) -> Signature | None:
+    """The same for a name in C++, such as `filters::blur<float, 3>`."""
+    expression = expression.strip().removeprefix("&")
+    found = find_kernel(expression.partition("<")[0].rpartition("::")[2].strip(), tokens)
+    return found and Signature(expression, found.parameters)
+
+
 def _namespaces(tokens: Sequence[Token], position: int) -> list[str]:
     names: list[str] = []
     depth = tokens[position].depth

@@ -10,10 +10,10 @@ from .source import Line, Source
 # Real CUDA and CuPy have these, so a kernel that uses one is not wrong.
 _GPU_ONLY_NAME = re.compile(
     r"""
-      __(shfl|ballot|any|all|match|reduce|activemask|syncwarp|threadfence|syncthreads_)\w*
+      __(match|reduce|uni_sync|activemask|threadfence|syncthreads_)\w*
+    | __(shfl(_up|_down|_xor)?|ballot|any|all)
     | __(half|nv_|managed__|nanosleep|trap|brev|byte_perm|funnelshift)\w*
     | __(u?mul|u?sad|clzll|ffsll|sincosf|ld[cl]|st[cw])\w* | __\w+_r[nzud]
-    | (make_)?(u?(char|short|int|long|longlong)|float|double)[1-4]
     | atomic\w+_(block|system) | (tex|surf)[123]D\w* | cuda[A-Z]\w+ | NV_[A-Z]\w+
     | malloc | free | clock64 | complex | float16 | thrust | cub | cooperative_groups
     | (erfc?inv|erfcx|normcdfinv|r?norm[34]d|rhypot|sincospi|cyl_bessel_i[01])f? | [jy][01n]f

@@ -4,16 +4,17 @@ import json
 import math
 import subprocess
 from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 
 from ..errors import NotInPractice
 from . import layout, process
-from .build import Program
+from .build import CompiledKernel
 from .compiler import workspace
 from .errors import KernelError
-from .layout import ArrayArgument, GlobalRegion, SharedRegion
+from .layout import ArrayArgument, GlobalRegion, Region, SharedRegion
 from .reports import Reporter
 
 RUN_SECONDS = 20
@@ -29,37 +30,51 @@ Argument = ArrayArgument | np.generic
 Dimensions = tuple[int, int, int]
 
 
+@dataclass(frozen=True)
+class Finished:
+    regions: list[Region]  # in the runner's order
+    counts: str  # what native/counters.h printed, if the kernel was built to count
+
+
 def launch(
-    program: Program,
+    program: CompiledKernel,
     grid: Dimensions,
     block: Dimensions,
     arguments: Sequence[Argument],
     dynamic_shared: int = 0,
-) -> None:
-    """Run the kernel. The arrays change only if it finishes with nothing to report."""
+    constants: Sequence[bytes] = (),
+    *,
+    keep: bool = True,
+) -> Finished:
+    """Run the kernel. The arrays change only if `keep` is set and there is nothing to report."""
     arrays = [argument for argument in arguments if isinstance(argument, ArrayArgument)]
     regions = layout.global_regions(arrays)
     shared = layout.shared_regions(program, dynamic_shared)
     _check_size(math.prod(grid) * math.prod(block), regions)
     plan = [
+        int(program.source.counting),
         *grid,
         *block,
         *_plan_regions(regions, shared),
         *_plan_arrays(arrays, regions),
         *_plan_arguments(arguments, arrays),
+        *_plan_constants(constants),
     ]
     with workspace() as folder:
         memory = folder / "memory"
         _copy_in(regions, memory)
         result = _run(program, folder, memory, plan)
-        print(result.stdout, end="")
+        if keep:
+            print(result.stdout, end="")
         if result.returncode == _REPORTED:
             reporter = Reporter(program, grid, block, arrays, [*regions, *shared], RUN_SECONDS)
             raise reporter.error(json.loads(result.stderr))
         if result.returncode:
             reason = result.stderr.strip() or f"signal {-result.returncode}"
             raise KernelError(f"{program.source.name} was stopped ({reason}). Is memory short?")
-        _copy_out(regions, memory)
+        if keep:
+            _copy_out(regions, memory)
+    return Finished([*regions, *shared], result.stderr)
 
 
 def _check_size(threads: int, regions: list[GlobalRegion]) -> None:
@@ -81,7 +96,7 @@ def _check_size(threads: int, regions: list[GlobalRegion]) -> None:
 
 
 def _run(
-    program: Program, folder: Path, memory: Path, plan: list[int]
+    program: CompiledKernel, folder: Path, memory: Path, plan: list[int]
 ) -> subprocess.CompletedProcess[str]:
     command = [str(program.install(folder)), str(memory), str(RUN_SECONDS)]
     try:
@@ -94,8 +109,8 @@ def _run(
 def _in_file(regions: list[GlobalRegion]) -> Iterator[tuple[int, GlobalRegion]]:
     position = 0
     for region in regions:
-        yield position, region
-        position += math.ceil(region.size / _PAGE) * _PAGE
+        yield position + region.skew, region
+        position += math.ceil((region.skew + region.size) / _PAGE) * _PAGE
 
 
 def _copy_in(regions: list[GlobalRegion], memory: Path) -> None:
@@ -140,3 +155,9 @@ def _plan_arguments(arguments: Sequence[Argument], arrays: list[ArrayArgument]) 
             yield from (int(argument.pointer), arrays.index(argument))
         else:
             yield from (0, int.from_bytes(argument.tobytes(), "little", signed=True))
+
+
+def _plan_constants(constants: Sequence[bytes]) -> Iterator[int]:
+    yield len(constants)
+    for content in constants:
+        yield from (len(content), *content)

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 import numpy as np
 from numpy.lib.array_utils import byte_bounds
 
-from .build import Program
+from .build import CompiledKernel
 
 
 @dataclass(frozen=True, eq=False)
@@ -16,6 +16,7 @@ class ArrayArgument:
     writable: bool
     pointer: bool  # passed as an address, rather than as one of cupy.h's arrays
     unwritten: bool = False  # a new output, which holds nothing yet
+    offset: int = 0  # bytes from the start of its allocation, if it is a view
 
     @property
     def address(self) -> int:
@@ -33,6 +34,12 @@ class GlobalRegion:
     @property
     def size(self) -> int:
         return self.end - self.start
+
+    @property
+    def skew(self) -> int:
+        """How far `start` would lie past a 256-byte boundary on a GPU, where allocations begin."""
+        first = self.arrays[0]
+        return (first.offset + self.start - first.address) % 256
 
     @property
     def writable(self) -> bool:
@@ -71,7 +78,7 @@ def global_regions(arrays: list[ArrayArgument]) -> list[GlobalRegion]:
     return regions
 
 
-def shared_regions(program: Program, dynamic_size: int) -> list[SharedRegion]:
+def shared_regions(program: CompiledKernel, dynamic_size: int) -> list[SharedRegion]:
     regions = [
         SharedRegion(item.name, item.position, item.size, is_guard=item.is_guard)
         for item in program.shared

@@ -1,17 +1,19 @@
 """`cupy.RawKernel` on the practice device."""
 
+import dataclasses
 import math
 import operator
 from typing import Any
 
 import numpy as np
 
+from .._array import ndarray
 from ..errors import NotInPractice
 from ..observer import touch
 from . import arguments
-from .build import SHARED_LIMIT, Program, build
+from .build import SHARED_LIMIT, CompiledKernel, build
 from .errors import CUDADriverError, KernelError
-from .launch import Dimensions, launch
+from .launch import Argument, Dimensions, Finished, launch
 from .options import translate
 from .parameters import check_stream, check_type
 from .source import Source, labelled
@@ -48,6 +50,8 @@ class RawKernel:
         self.name = self.__name__ = name
         self.options = options
         self.backend = backend
+        self._constants: dict[str, ndarray] = {}
+        self._is_expression = False
         self._gpu_only = {
             "backend='nvcc'": backend == "nvcc",
             "translate_cucomplex": translate_cucomplex,
@@ -68,12 +72,7 @@ class RawKernel:
         touch()
         program = self._program()
         check_stream(stream)
-        blocks, threads = _dimensions("grid", grid), _dimensions("block", block)
-        shared_mem = _shared_size(shared_mem)
-        _check_limits(blocks, threads, program.shared_size + shared_mem)
-        if not isinstance(args, tuple | list):
-            raise _not_a_tuple(args)
-        launch(program, blocks, threads, arguments.bind(program, args), shared_mem)
+        launch(program, *_prepare(program, grid, block, args, shared_mem), self._contents())
 
     def compile(self, log_stream: Any = None) -> None:
         """Compile now instead of at the first launch."""
@@ -84,14 +83,56 @@ class RawKernel:
             raise NotInPractice(f"RawKernel.{name} describes code for a real GPU.")
         raise AttributeError(f"'RawKernel' object has no attribute {name!r}")
 
-    def _program(self) -> Program:
+    def _program(self) -> CompiledKernel:
         if self.backend not in ("nvrtc", "nvcc"):
             raise ValueError(f"Invalid backend {self.backend}")
         for feature, wanted in self._gpu_only.items():
             if wanted:
                 raise NotInPractice(f"{feature} needs a real GPU.")
         parts = (("code", self.code),)
-        return build(Source(self.name, labelled(*parts[0]), parts, translate(self.options)))
+        source = Source(
+            self.name,
+            labelled(*parts[0]),
+            parts,
+            translate(self.options),
+            name_expression=self._is_expression,
+            constants=tuple(self._constants),
+        )
+        return build(source)
+
+    def _contents(self) -> list[bytes]:
+        return [memory._data.tobytes() for memory in self._constants.values()]
+
+
+def module_kernel(
+    code: str, name: str, settings: dict[str, Any], constants: dict[str, ndarray], expression: bool
+) -> RawKernel:
+    """A RawModule's kernel. Each launch copies `constants` into the variables of those names."""
+    kernel = RawKernel(code, name, **settings)
+    kernel._constants, kernel._is_expression = constants, expression
+    return kernel
+
+
+def rehearse(
+    kernel: RawKernel, grid: Any, block: Any, args: Any, shared_mem: int
+) -> tuple[CompiledKernel, Finished]:
+    """Check a launch, and then run it again to count its accesses. No array changes."""
+    checking = kernel._program()
+    prepared = _prepare(checking, grid, block, args, shared_mem)
+    launch(checking, *prepared, kernel._contents(), keep=False)
+    counting = build(dataclasses.replace(checking.source, counting=True))
+    return counting, launch(counting, *prepared, kernel._contents(), keep=False)
+
+
+def _prepare(
+    program: CompiledKernel, grid: Any, block: Any, args: Any, shared_mem: int
+) -> tuple[Dimensions, Dimensions, list[Argument], int]:
+    blocks, threads = _dimensions("grid", grid), _dimensions("block", block)
+    shared_mem = _shared_size(shared_mem)
+    _check_limits(blocks, threads, program.shared_size + shared_mem)
+    if not isinstance(args, tuple | list):
+        raise _not_a_tuple(args)
+    return blocks, threads, arguments.bind(program, args), shared_mem
 
 
 def _dimensions(name: str, sizes: tuple[int, ...]) -> Dimensions:

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from ..errors import NotInPractice
-from .build import Program
+from .build import CompiledKernel
 from .errors import KernelError
 from .layout import ArrayArgument, GlobalRegion, Region, SharedRegion
 from .source import Line
@@ -28,6 +28,19 @@ _SIMPLE = {
     ),
     "return": ("reached the end of a function without returning a value", _UNDEFINED),
     "assertion": ("failed an assert", "On a GPU, every later call would fail until a restart."),
+    "alignment": (
+        "used an address that is not a multiple of its type's alignment",
+        "A float4, for example, must start at a multiple of 16 bytes. Is the array a slice? "
+        "A GPU would stop with `misaligned address`.",
+    ),
+    "width": (
+        "shuffled with a width that is not 1, 2, 4, 8, 16 or 32",
+        _UNDEFINED,
+    ),
+    "mask": (
+        "is not in the mask that it gave to a warp operation",
+        "Bit k of the mask names lane k of the warp. Only the threads that it names may call.",
+    ),
     "stray": (
         "used an address that is in none of its arrays",
         "Is a pointer null or never set, or an index wildly wrong?",
@@ -46,7 +59,7 @@ class _Event:
 
 @dataclass(frozen=True)
 class Reporter:
-    program: Program
+    program: CompiledKernel
     grid: tuple[int, int, int]
     block: tuple[int, int, int]
     arrays: list[ArrayArgument]
@@ -69,6 +82,13 @@ class Reporter:
                 return self._unwritten(event, self.regions[subject], offset, size)
             case "barrier":
                 return self._barrier(event, other)
+            case "absent":
+                return self._absent(event, other, mask=offset)
+            case "uncountable":
+                return NotInPractice(
+                    f"One warp of {self.program.source.name} made over {size:,} requests between "
+                    "two barriers, which is too many to count. Try a smaller problem."
+                )
             case "timeout":
                 return self._timeout(event)
             case "constant":
@@ -170,6 +190,19 @@ class Reporter:
             "Keep it outside any `if`, and do not return before it."
         )
         return self._error("Divergent barrier", what, [waiting, absent], advice)
+
+    def _absent(self, waiting: _Event, absent: _Event, mask: int) -> KernelError:
+        instead = "waits for something else" if absent.line else "ended without arriving"
+        what = (
+            f"{waiting.who} waits for the threads in the mask {mask:#010x}, "
+            f"but {absent.who} {instead}"
+        )
+        advice = (
+            "Every thread that a mask names must make the same call with the same mask, or a GPU "
+            "may hang or give a meaningless value. Keep the call outside any `if`, and do not "
+            "return before it."
+        )
+        return self._error("Divergent warp", what, [waiting, absent], advice)
 
     def _timeout(self, event: _Event) -> KernelError:
         done = max(event.thread, 0) // math.prod(self.block)

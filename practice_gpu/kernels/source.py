@@ -11,6 +11,9 @@ class Source:
     parts: tuple[tuple[str, str], ...]
     options: tuple[str, ...] = ()
     cupy_headers: bool = False  # CuPy includes its own in the kernels that it generates
+    name_expression: bool = False  # the name is C++, such as `fill<float>`, and not a symbol
+    constants: tuple[str, ...] = ()  # the variables whose bytes each launch supplies
+    counting: bool = False  # built to count its accesses, and not to check them
 
     def line(self, label: str, number: int) -> "Line | None":
         """The learner's line at a place that the compiler named, if it is one of theirs."""

@@ -10,6 +10,8 @@ from tools.course import lessons
 CUPY_LESSONS = [lesson for lesson in lessons.sources() if "cupy" in lessons.needs(lesson)]
 # The mock cannot capture a stream. The others take it minutes, and also run at a small size.
 NOT_RUN = ("cupy_graph", "one_graph", "array_code", "fused", "one_stream", "three_streams")
+# This has one size, with an array of 2 GB.
+NOT_RUN += ("kernel_stride",)
 
 
 @pytest.mark.parametrize("lesson", CUPY_LESSONS, ids=lambda path: path.stem)

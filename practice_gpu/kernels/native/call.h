@@ -12,14 +12,18 @@ template <>
 struct Type<void> {
     enum { kind = 'v', size = 0, writable = true };
 };
+
+// The same for what a pointer points to. An array of float4 is an array of floats to Python.
 template <class T>
-struct Type<const T> : Type<T> {
+struct Target : Type<T> {};
+template <class T>
+struct Target<const T> : Target<T> {
     enum { writable = false };
 };
 template <class T>
-struct Type<volatile T> : Type<T> {};
+struct Target<volatile T> : Target<T> {};
 template <class T>
-struct Type<const volatile T> : Type<const T> {};
+struct Target<const volatile T> : Target<const T> {};
 
 #define _PRACTICE_TYPE(T, letter)                                  \
     template <>                                                    \
@@ -42,7 +46,7 @@ struct Parameter {
 template <class T>
 struct Parameter<T*> {
     static void describe() {
-        describe_parameter(Type<T>::kind, Type<T>::size, true, Type<T>::writable);
+        describe_parameter(Target<T>::kind, Target<T>::size, true, Target<T>::writable);
     }
 };
 

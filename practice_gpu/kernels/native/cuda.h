@@ -34,9 +34,8 @@
 typedef unsigned long size_t;
 typedef long ptrdiff_t;
 
-struct uint3 {
-    unsigned x, y, z;
-};
+#include "call.h"
+#include "cuda_vectors.h"
 
 struct dim3 {
     unsigned x, y, z;
@@ -56,12 +55,14 @@ const int warpSize = 32;
 inline void __syncthreads() { _practice::barrier(_PRACTICE_CALLER); }
 
 template <class T>
-T __ldg(const T* address) {
+_PRACTICE_UNCHECKED T __ldg(const T* address) {
+    _practice::check_read(address, sizeof(T), _PRACTICE_CALLER);
     return *address;
 }
 
 #include "cuda_math.h"
 #include "cuda_std.h"
+#include "cuda_warp.h"
 
 // Fibers take turns, so a plain read and write is atomic. There is one overload for each of
 // CUDA's: a template would accept types that a GPU has no instruction for.
@@ -103,5 +104,3 @@ _PRACTICE_ATOMIC(atomicOr, long long, old | value)
 _PRACTICE_ATOMIC(atomicXor, long long, old ^ value)
 _PRACTICE_ATOMIC(atomicInc, unsigned, old >= value ? 0 : old + 1)
 _PRACTICE_ATOMIC(atomicDec, unsigned, old == 0 || old > value ? value : old - 1)
-
-#include "call.h"

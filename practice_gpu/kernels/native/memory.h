@@ -23,6 +23,7 @@ struct Region {
     long cells() const { return (size >> cell_shift) + 1; }
 };
 
+const unsigned WARP = 32;
 static Region* regions;
 static int region_count;
 static uint32_t first_thread_of_block;
@@ -50,10 +51,18 @@ static void fit_cells(Region& region, long offset, long size) {
     free(coarse);
 }
 
-// Only a barrier orders two threads, and nothing orders two blocks.
+// In the warp that is running, lane a comes after all that lane b did before phase synced[a][b].
+static uint32_t synced[WARP][WARP];
+static uint32_t phase_of_barrier;
+
+// Only a barrier or a __syncwarp orders two threads, and nothing orders two blocks.
 static bool concurrent(Event earlier) {
-    return earlier.thread && earlier.thread != current_thread &&
-           (earlier.thread < first_thread_of_block || earlier.phase == current_phase);
+    if (!earlier.thread || earlier.thread == current_thread) return false;
+    if (earlier.thread < first_thread_of_block) return true;
+    if (earlier.phase < phase_of_barrier) return false;
+    uint32_t ours = current_thread - first_thread_of_block;
+    uint32_t theirs = earlier.thread - first_thread_of_block;
+    return ours / WARP != theirs / WARP || earlier.phase >= synced[ours % WARP][theirs % WARP];
 }
 
 // Threads that all store the same value, such as a flag, do no harm. A store is announced before
@@ -108,9 +117,7 @@ static void check_cell(Region& region, History& history, Event event, long offse
 
 extern "C" char __executable_start, _end;
 
-static void check_access(const void* pointer, long size, Action action, const void* caller) {
-    const char* address = (const char*)pointer;
-    if ((size_t)(address - current_stack) < STACK_SIZE || !current_thread || !size) return;
+static void check_access(const char* address, long size, Action action, const void* caller) {
     if (action != READ) judge_second_write();
     Event event = now(caller, action);
 

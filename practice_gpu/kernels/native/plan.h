@@ -62,8 +62,10 @@ static void read_regions(const char* path) {
         region.shared = next();
         region.writable = next();
         region.unwritten = next();
-        region.start = region.shared ? _practice_dynamic_shared + position
-                                     : map_argument(file, position, region.size, number);
+        long skew = position % 256;  // a view starts as far into an aligned allocation as on a GPU
+        region.start = region.shared
+                           ? _practice_dynamic_shared + position
+                           : map_argument(file, position - skew, region.size + skew, number) + skew;
         // Shared memory that the kernel cannot write is one of g++'s guard flags. Setting it skips
         // a shared variable's constructor, which a GPU never runs.
         if (region.shared && !region.writable) *region.start = 1;
@@ -93,12 +95,22 @@ static void read_arguments() {
     }
 }
 
+// The bytes that Python has put into a module's __constant__ variables.
+static void read_constants() {
+    for (int number = 0, count = next(); number < count; number++) {
+        char* address = (char*)_practice::constant(number);
+        for (long size = next(); size > 0; size--) *address++ = next();
+    }
+}
+
 static void read_plan(const char* memory_path) {
+    counting = next();
     gridDim = read_index();
     blockDim = read_index();
     read_regions(memory_path);
     read_arrays();
     read_arguments();
+    read_constants();
 }
 
 void _practice::read_argument(int position, void* into, int size) {

@@ -10,7 +10,7 @@ enum Action { READ, WRITE, ATOMIC, COMPARE_AND_SWAP };
 // One thing that one thread did. Three are kept for each element, so it is packed.
 struct Event {
     uint32_t thread;  // counted from 1 across the whole grid; 0 means that nothing happened
-    uint32_t phase;   // goes up at each barrier and each new block
+    uint32_t phase;   // goes up at each barrier, __syncwarp and new block
     uint32_t code : 30;  // an address in the program, which is linked at a low, fixed address
     uint32_t action : 2;
 };

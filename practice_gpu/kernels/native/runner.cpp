@@ -45,5 +45,6 @@ int main(int argc, char** argv) {
     alarm(atoi(argv[2]));
     run_grid();
     alarm(0);
+    if (counting) print_counts();
     finish(0);
 }

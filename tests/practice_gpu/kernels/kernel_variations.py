@@ -55,6 +55,10 @@ VALID = [
     ("#warning slow\n#if 1\n#endif done", "#pragma unroll\nfor (int i = 0; i < 2; i++) v = -v;"),
     ("#ifndef __CUDACC__\n#include <math.h>\n#endif", "#if __CUDA_ARCH__ < 600\nv = 0;\n#endif"),
     ("", "#if defined(__GNUC__) || defined(__x86_64__) || !__cpp_lambdas\nv = 0;\n#endif"),
+    ("", "v = __shfl_xor_sync(15, __shfl_xor_sync(15, v, 1), 1); __syncwarp(15);"),
+    ("", "short k = t; v *= __shfl_sync(15, k, t, 4) == t && __ballot_sync(15, k) == 14;"),
+    ("", "float4 f = make_float4(v, 0, 0, 0); uchar2 c = {1, 2}; v = f.x * c.x;"),
+    ('static_assert(alignof(double4) + alignof(short4) + sizeof(int3) == 36, "");', ""),
 ]
 
 INVALID = [
@@ -76,6 +80,10 @@ INVALID = [
     ("", "register int r = 0;"),
     ("", "v = fmaxf(v, -__FLT_MAX__);"),
     ("", "v = pow(v, 1.0);"),
+    ("", "float2 f = make_float2(v, v); f = f + f;"),
+    ("", "float2 f = {v, v}; f = __shfl_sync(15, f, 0);"),
+    ("", "v = __shfl_down_sync(v, 1);"),
+    ("struct float3 { float x, y, z; };", ""),
     ("#ifdef __CUDA_ARCH__\n#error for the host only\n#endif", ""),
 ]
 

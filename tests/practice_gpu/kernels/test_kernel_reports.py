@@ -221,8 +221,8 @@ def test_unclosed_brace_is_a_compile_error():
 @pytest.mark.parametrize(
     ("code", "phrase"),
     [
-        (small("y[t] = __shfl_down_sync(0xffffffff, y[t], 1);"), "__shfl_down_sync"),
-        (small("float4 v = make_float4(1, 2, 3, 4);"), "float4"),
+        (small("y[t] = __activemask();"), "__activemask"),
+        (small("y[t] = __match_any_sync(1, t);"), "__match_any_sync"),
         (small('asm("exit;");'), "assembly"),
         (small("y[t] = clock();"), "clock"),
         (small("", before="#include <cuda_fp16.h>"), "cuda_fp16.h"),

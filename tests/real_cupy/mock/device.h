@@ -20,7 +20,16 @@
 #define __align__(bytes) __attribute__((aligned(bytes)))
 #define __shared__ static  // blocks run one after another
 
-struct uint3 { unsigned x, y, z; };
+#define MOCK_VECTORS(name, T)                                                      \
+  struct alignas(2 * sizeof(T)) name##2 { T x, y; };                               \
+  struct name##3 { T x, y, z; };                                                   \
+  struct alignas(sizeof(T) < 4 ? 4 * sizeof(T) : 16) name##4 { T x, y, z, w; };    \
+  inline name##2 make_##name##2(T x, T y) { return {x, y}; }                       \
+  inline name##3 make_##name##3(T x, T y, T z) { return {x, y, z}; }               \
+  inline name##4 make_##name##4(T x, T y, T z, T w) { return {x, y, z, w}; }
+MOCK_VECTORS(uchar, unsigned char) MOCK_VECTORS(int, int) MOCK_VECTORS(uint, unsigned)
+MOCK_VECTORS(float, float) MOCK_VECTORS(double, double)
+
 const int warpSize = 32;
 extern "C" {
 extern uint3 threadIdx, blockIdx, blockDim, gridDim;
@@ -50,6 +59,15 @@ template <class T> T __shfl_down_sync(unsigned mask, T value, int by, int width 
 template <class T> T __shfl_xor_sync(unsigned mask, T value, int bits, int width = 32) {
   return __shfl_sync(mask, value, mock_lane() ^ bits, width);
 }
+
+inline unsigned __ballot_sync(unsigned mask, int vote) {
+  unsigned votes = 0;
+  for (int lane = 0; lane < warpSize; lane++)
+    if (mask >> lane & 1) votes |= unsigned(__shfl_sync(mask, vote != 0, lane)) << lane;
+  return votes;
+}
+inline int __any_sync(unsigned mask, int vote) { return __ballot_sync(mask, vote) != 0; }
+inline int __all_sync(unsigned mask, int vote) { return __ballot_sync(mask, vote) == mask; }
 
 #define __int_as_float(x) __builtin_bit_cast(float, (int)(x))
 #define __float_as_int(x) __builtin_bit_cast(int, (float)(x))

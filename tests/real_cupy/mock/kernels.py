@@ -52,7 +52,9 @@ class Kernels:
 
         def compile_and_note(source, options=(), *others, **named):
             module = compile_module(source, options, *others, **named)
-            self._sources[module.ptr] = source, [x for x in options if x.startswith("-D")]
+            defines = [x for x in options if x.startswith("-D")]
+            expressions = {mangled: text for text, mangled in (module.mapping or {}).items()}
+            self._sources[module.ptr] = source, defines, expressions
             return module
 
         compiler._compile_module_with_cache = compile_and_note
@@ -83,7 +85,8 @@ class Kernels:
         return ctypes.CDLL(str(library), ctypes.RTLD_GLOBAL)
 
     def _build(self, module, name):
-        source, defines = self._sources[module]
+        source, defines, expressions = self._sources[module]
+        name = expressions.get(name, name)
         source = _DYNAMIC_SHARED.sub(r"\1* \2 = (\1*)mock_shared;", source)
         source += f'\nextern "C" void mock_entry(void** args) {{ mock_call(::{name}, args); }}\n'
         library = self._folder / f"{_digest(source + str(defines))}.so"

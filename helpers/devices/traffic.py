@@ -1,0 +1,125 @@
+"""`traffic`: count what a kernel asks of a GPU's memory, and say what is wasteful."""
+
+from __future__ import annotations
+
+import collections
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+import pandas as pd
+
+from practice_gpu import kernels
+from practice_gpu.kernels import counting
+
+from ..base.cards import Card, Displayed
+from ..base.words import count
+from . import traffic_pictures
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+_COUNTS = [
+    *("load_requests", "load_sectors", "store_requests", "store_sectors"),
+    *("atomic_requests", "atomic_sectors", "atomic_updates", "shared_requests", "bank_conflicts"),
+]
+_WASTEFUL = 1.5  # a row that starts inside a sector needs 5 in place of 4, which is no fault
+
+
+def _counts(access: counting.Access) -> dict[str, int]:
+    if access.shared:
+        return {"shared_requests": access.requests, "bank_conflicts": access.bank_conflicts}
+    return {
+        f"{access.action}_requests": access.requests,
+        f"{access.action}_sectors": access.sectors,
+        "atomic_updates": access.executions if access.action == "atomic" else 0,
+    }
+
+
+def _finding(access: counting.Access) -> str | None:
+    start = f"Line {access.line.number} {traffic_pictures.VERBS[access.action]}"
+    if access.bank_conflicts:
+        each = access.bank_conflicts / access.requests
+        return f"{start} shared memory with {each:.3g} bank conflict{'s' * (each != 1)} a request."
+    if access.shared:
+        return None
+    if access.action == "atomic" and len({t.byte for t in access.worst}) < len(access.worst):
+        return (
+            f"{start} global memory {count(access.executions, 'time')}. "
+            "Threads that update the same element must take turns."
+        )
+    if access.sectors >= _WASTEFUL * access.fewest_sectors:
+        used, needed = access.sectors / access.requests, access.fewest_sectors / access.requests
+        return f"{start} {used:.3g} sectors a request, where {needed:.3g} would do."
+    return None
+
+
+@dataclass(frozen=True, repr=False)
+class Traffic(Displayed):
+    """The counts of one launch. docs/kernels.md defines them."""
+
+    _name: str
+    _grid: tuple[int, ...]
+    _block: tuple[int, ...]
+    _accesses: list[counting.Access]
+    load_requests: int = 0
+    load_sectors: int = 0
+    store_requests: int = 0
+    store_sectors: int = 0
+    atomic_requests: int = 0
+    atomic_sectors: int = 0
+    atomic_updates: int = 0
+    shared_requests: int = 0
+    bank_conflicts: int = 0
+
+    @property
+    def lines(self) -> pd.DataFrame:
+        """The counts for each line that uses memory. `line` counts from the top of the C source."""
+        rows = [
+            {"line": a.line.number, "source": a.line.text.strip()}
+            | dict.fromkeys(_COUNTS, 0)
+            | _counts(a)
+            for a in self._accesses
+        ]
+        table = pd.DataFrame(rows, columns=["line", "source", *_COUNTS])
+        return table.groupby(["line", "source"], as_index=False).sum()
+
+    @property
+    def findings(self) -> list[str]:
+        """One sentence for each wasteful access."""
+        return list(dict.fromkeys(filter(None, map(_finding, self._accesses))))
+
+    def card(self) -> Card:
+        table = self.lines
+        used = [name for name in _COUNTS if getattr(self, name) or name == "bank_conflicts"]
+        used = used if self.shared_requests else used[:-1]
+        rows = [
+            ["line", *(name.replace("_", " ") for name in used)],
+            *([f"{n:,}" for n in row] for row in table[["line", *used]].to_numpy()),
+            ["all", *(f"{getattr(self, name):,}" for name in used)],
+        ]
+        return Card(
+            f"Memory traffic of {self._name}.",
+            " ".join(self.findings) or "No access is wasteful.",
+            "\n".join(f"line {row.line}: {row.source}" for row in table.itertuples()),
+            rows if used else (),
+            tone="warn" if self.findings else "good",
+        )
+
+    def plot(self) -> Figure:
+        """Draw one warp's request for each access: its sectors, or its banks."""
+        return traffic_pictures.warps(self._accesses)
+
+    def plot_threads(self) -> Figure:
+        """Draw which thread touched which element, for a launch on small arrays."""
+        return traffic_pictures.threads(self._accesses, self._grid, self._block)
+
+
+def traffic(kernel: Any, grid: Any, block: Any, args: Any, *, shared_mem: int = 0) -> Traffic:
+    """Count the memory accesses of `kernel(grid, block, args)`, on the CPU. No array changes."""
+    if reason := kernels.missing():
+        raise kernels.NoCompiler(f"traffic() always runs the kernel on the CPU. {reason}")
+    accesses = counting.count(kernel, grid, block, args, shared_mem)
+    totals: collections.Counter[str] = collections.Counter()
+    for access in accesses:
+        totals.update(_counts(access))
+    return Traffic(kernel.name, grid, block, accesses, **totals)

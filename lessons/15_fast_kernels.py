@@ -1,0 +1,958 @@
+# %% [markdown]
+# # 15 · Make a kernel fast
+#
+# **Your kernel gives the right answer. Why is it slow?**
+#
+# In this lesson you will:
+#
+# - count how much memory a kernel really moves, and find the line that wastes it;
+# - repair five slow kernels, with coalescing, shared memory and warp shuffles;
+# - see what each repair gains on a real GPU, and decide when to stop.
+#
+# *75 minutes. After [lesson 04](04_kernels.ipynb). The exercises are checked on counts, never on time.
+# The counting runs on the CPU, and needs Linux and g++ even if you have a GPU. Colab has both.*
+
+# %% tags=["setup"] runtime="gpu"
+from helpers import (
+    NotInPractice,
+    alt_text,
+    check,
+    diagrams,
+    explore,
+    load_cupy,
+    predict,
+    recorded,
+    rules,
+    setup,
+    sweep,
+    terrain,
+    traffic,
+)
+
+setup("cupy")
+
+# %% [markdown]
+# As in lesson 04, `with reported():` prints a kernel's mistake and lets the notebook go on.
+
+# %%
+import contextlib
+
+import matplotlib.pyplot as plt
+import numpy as np
+
+cp = load_cupy()
+
+
+@contextlib.contextmanager
+def reported():
+    try:
+        yield
+    except (
+        NotInPractice,
+        cp.cuda.compiler.CompileException,
+        cp.cuda.driver.CUDADriverError,
+    ) as report:
+        print(report)
+
+
+def land(n):
+    return cp.asarray(terrain(n), dtype=cp.float32)
+
+
+# %% tags=["given"]
+def square_launch(source, name, block, *inputs, tile=32):
+    kernel, n = cp.RawKernel(source, name), len(inputs[0])
+
+    def run():
+        out = cp.empty_like(inputs[0])
+        kernel(((n + tile - 1) // tile,) * 2, block, (*inputs, out, cp.int32(n)))
+        return out
+
+    return run
+
+
+def flat_launch(source, name, z, size, dtype, most_blocks=2**30):
+    kernel, blocks = cp.RawKernel(source, name), min((z.size + 255) // 256, most_blocks)
+
+    def run():
+        out = cp.zeros(size, dtype=dtype)
+        kernel((blocks,), (256,), (z, out, cp.int32(z.size)))
+        return out
+
+    return run
+
+
+def bars(timings, names):
+    """Draw some of the timings at the largest size, and compare each with the first."""
+    table = timings.table.dropna(subset="seconds")
+    size = table["size"].max()
+    ms = 1000 * table[table["size"] == size].set_index("name").seconds[names]
+    labels = [f" {t:.3g} ms" + f", {ms.iloc[0] / t:,.1f}x" * (n > 0) for n, t in enumerate(ms)]
+    _, ax = plt.subplots(figsize=(8, 1 + 0.35 * len(names)))
+    ax.bar_label(ax.barh(names, ms), labels)
+    where = "Measured on this GPU" if timings.source == "live" else "Recorded on an NVIDIA H100"
+    ax.set(title=f"{where}, with {size:,} x {size:,} elements", xlim=(0, 1.3 * ms.max()))
+    ax.set(xlabel="milliseconds (shorter is faster)", ylim=(len(names) - 0.5, -0.5))
+    alt_text(f"{where}. " + "; ".join(f"{n} takes{t}" for n, t in zip(names, labels, strict=True)))
+
+
+# %% [markdown]
+# ## How a GPU reads memory
+#
+# Most kernels spend their time waiting for *global memory*, which is the GPU's main memory. All your
+# CuPy arrays are there. Three facts decide what an access to it costs.
+#
+# - A GPU runs the threads of a block in groups of 32. Such a group is a *warp*, and a thread's
+#   place in its warp, from 0 to 31, is its *lane*.
+# - When a warp reaches `x[i]`, it sends one *request* for all of its 32 threads.
+# - Memory moves in *sectors* of 32 bytes, which hold eight float32 numbers. If a request needs any
+#   byte of a sector, the whole sector moves.
+#
+# In this kernel, neighbouring threads read elements that are `stride` apart.
+
+# %%
+STRIDED = r"""
+extern "C" __global__ void pick(const float* x, float* y, int n, int stride) {
+    int i = blockIdx.x * blockDim.x + threadIdx.x;
+    if (i < n) y[i] = x[i * stride];
+}"""
+
+# %% tags=["predict"] name="stride_four"
+predict(
+    "With a stride of 1, one request for `x` moves 4 sectors. How many does it move with a stride of 4?",
+    ["4", "8", "16", "32"],
+    answer="16",
+    why="Each sector now holds only two of the 32 numbers that the warp needs. The other six numbers "
+    "in each sector are moved and never used.",
+)
+
+# %% [markdown]
+# `traffic` takes a kernel and the things that you would launch it with. It runs the kernel on the CPU,
+# and counts the requests and sectors of each line. A *load* is a read, and a *store* is a write.
+
+
+# %%
+def picking(stride):
+    x, y = cp.zeros(256 * stride, cp.float32), cp.zeros(256, cp.float32)
+    kernel = cp.RawKernel(STRIDED, "pick")
+    return traffic(kernel, (1,), (256,), (x, y, cp.int32(256), cp.int32(stride)))
+
+
+with reported():
+    print(picking(4))
+
+# %% tags=["claim"]
+with reported():
+    assert picking(4).load_sectors == 16 * picking(4).load_requests
+
+# %% [markdown]
+# `.plot()` draws one request for each access. Each column is a sector, and the grey boxes are bytes
+# that were moved for nothing. Change the stride, and find where the number of sectors stops growing.
+
+
+# %%
+def sectors(stride=2):
+    with reported():
+        picking(stride).plot()
+
+
+explore(sectors, stride=[1, 2, 3, 4, 8, 16, 32])
+
+# %% [markdown]
+# An access is *coalesced* when the threads of a warp use neighbouring elements, so that no sector is
+# wasted. Here is what the stride costs on a GPU. The kernel reads and writes 16 million numbers each
+# time.
+
+
+# %% tags=["result"]
+def kernel_stride():
+    """The size is the stride. Both versions read and write 2**24 numbers."""
+    n, kernel = 2**24, cp.RawKernel(STRIDED, "pick")
+    x, y = cp.random.default_rng(0).random(32 * n, dtype=cp.float32), cp.empty(n, cp.float32)
+
+    def pick(stride):
+        kernel((n // 256,), (256,), (x, y, cp.int32(n), cp.int32(stride)))
+        return y
+
+    def both(stride):
+        return {"neighbours": lambda: pick(1), "strided": lambda: pick(stride)}
+
+    return sweep(both, [1, 2, 4, 8, 16, 32], budget=0.4, check=False)
+
+
+recorded("kernel_stride", kernel_stride, size_label="stride")
+
+# %% [markdown]
+# On the H100, a stride of 8 is 3.4 times slower than a stride of 1. Larger strides are slower again,
+# although the count of sectors no longer grows. So the counts show you where the waste is, but they do
+# not predict the time exactly.
+#
+# ### Exercise 1: a slow kernel that looks right
+#
+# This kernel doubles a square array. In a 2-D block, the threads are put into warps in the order of
+# `threadIdx.x` first. So in a block of `(16, 16)`, the first warp has the threads whose `threadIdx.y`
+# is 0 or 1.
+
+# %% tags=["same"]
+TWICE_BROKEN = r"""
+extern "C" __global__ void twice(const float* z, float* out, int n) {
+    int row = blockIdx.x * blockDim.x + threadIdx.x;
+    int col = blockIdx.y * blockDim.y + threadIdx.y;
+    if (row < n && col < n) out[row * n + col] = 2 * z[row * n + col];
+}"""
+
+
+def square(source, name, z, side):
+    """Everything for a launch on the square array z, with blocks of side x side threads."""
+    grid = ((len(z) + side - 1) // side,) * 2
+    arguments = (z, cp.full_like(z, cp.nan), cp.int32(len(z)))
+    return cp.RawKernel(source, name), grid, (side, side), arguments
+
+
+with reported():
+    print(traffic(*square(TWICE_BROKEN, "twice", land(64), 16)))
+
+# %% [markdown]
+# Return the source of a kernel `twice` that gives the same result and wastes no sector. The check
+# launches it with `square`, in blocks of 16 × 16 threads, and draws your accesses.
+
+
+# %% tags=["exercise"]
+def twice_source():
+    # BEGIN SOLUTION
+    return r"""
+extern "C" __global__ void twice(const float* z, float* out, int n) {
+    int col = blockIdx.x * blockDim.x + threadIdx.x;
+    int row = blockIdx.y * blockDim.y + threadIdx.y;
+    if (row < n && col < n) out[row * n + col] = 2 * z[row * n + col];
+}"""
+    # END SOLUTION
+
+
+# %% tags=["check"]
+def _doubling(source, z):
+    return square(rules.returned(source(), str, "the source text"), "twice", z, 16)
+
+
+check(
+    twice_source,
+    lambda z: 2 * z,
+    lambda rng: [(cp.asarray(rng.normal(size=(n, n)), "f"),) for n in (32, 56)],
+    run=rules.launch(_doubling, draw="plot"),
+    mistakes={"the result is transposed. Read and write the same element.": lambda z: 2 * z.T},
+    rules=[
+        rules.traffic_at_most(
+            _doubling,
+            lambda z: {"load_sectors": z.size // 8, "store_sectors": z.size // 8},
+            "Neighbouring threads should use neighbouring elements.",
+        )
+    ],
+)
+
+# %% [markdown] tags=["hint"]
+# Take two threads whose `threadIdx.x` differs by 1. How far apart in memory are their elements?
+
+# %% [markdown] tags=["hint"]
+# They are a whole row apart. Which of `row` and `col` should come from `threadIdx.x`?
+
+# %% [markdown] tags=["answer"]
+# Let `threadIdx.x` run along the last axis of the array, because those elements are neighbours in
+# memory.
+
+# %% tags=["result"]
+DOUBLING = r"""
+extern "C" __global__ void twice(const float* z, float* out, int n) {
+    int row = blockIdx.ROW * blockDim.ROW + threadIdx.ROW;
+    int col = blockIdx.COL * blockDim.COL + threadIdx.COL;
+    if (row < n && col < n) out[row * n + col] = 2 * z[row * n + col];
+}"""
+
+
+def kernel_axes():
+    def both(n):
+        z = land(n)
+        return {
+            name: square_launch(
+                DOUBLING.replace("ROW", row).replace("COL", col), "twice", (16, 16), z, tile=16
+            )
+            for name, row, col in [("x down a column", "x", "y"), ("x along a row", "y", "x")]
+        }
+
+    return sweep(both, [256, 1024, 4096, 8192], budget=0.4)
+
+
+bars(recorded("kernel_axes", kernel_axes), ["x down a column", "x along a row"])
+
+# %% [markdown]
+# The slow kernel asks for four times as many sectors, but on the H100 the repair is only 1.4 times
+# faster. A GPU keeps recently used sectors in a *cache*, and other warps find part of their data
+# there. The cache hides some of the cost of a bad pattern.
+#
+# ## Shared memory
+#
+# A transpose cannot be repaired in that way. If a warp reads along a row, it writes down a column. If
+# you exchange `x` and `y`, the writes are coalesced and the reads are not.
+
+# %% tags=["same"]
+NAIVE = r"""
+extern "C" __global__ void transpose(const float* z, float* out, int n) {
+    int col = blockIdx.x * 32 + threadIdx.x, row = blockIdx.y * 32 + threadIdx.y;
+    if (row < n && col < n) out[col * n + row] = z[row * n + col];
+}"""
+with reported():
+    print(traffic(*square(NAIVE, "transpose", land(64), 32)))
+
+# %% [markdown]
+# The solution is *shared memory*: a small, fast memory that all the threads of one block can use. It
+# has no sectors. One thread can put a number there, and another thread can take it out.
+#
+# The next kernel shows how. It reverses each group of 32 numbers, although every thread reads and
+# writes global memory at its own position. `__syncthreads()` is a *barrier*: each thread waits there
+# until all the threads of its block have arrived. Without the barrier, a thread could read an element
+# of `held` before it is written. Every thread must reach the barrier, so do not put it inside an `if`
+# or after a `return`.
+
+# %% tags=["same"]
+reverse_kernel = cp.RawKernel(
+    r"""
+extern "C" __global__ void reverse(const int* x, int* y) {
+    __shared__ int held[32];  // each block has its own; the size must be a constant
+    int t = threadIdx.x, i = blockIdx.x * 32 + t;
+    held[t] = x[i];
+    __syncthreads();
+    y[i] = held[31 - t];
+}""",
+    "reverse",
+)
+numbers, answer = cp.arange(64, dtype=cp.int32), cp.zeros(64, cp.int32)
+with reported():
+    reverse_kernel((2,), (32,), (numbers, answer))
+    print(answer)
+
+# %% [markdown]
+# For a transpose, each block copies one square piece of `z`, called a *tile*, into shared memory.
+# Then the block writes the transposed tile into `out`. Follow the orange numbers in the picture: they
+# are the ones that one warp handles in each step.
+
+# %% tags=["figure"]
+_, axes = plt.subplots(1, 4, figsize=(9, 2.7))
+steps = [
+    ("1. Read a row of z", 12, np.s_[0:4, 8:12], np.s_[1, 8:12]),
+    ("2. Store it in the tile", 4, np.s_[:, :], np.s_[1, :]),
+    ("3. After the barrier,\nread a column of the tile", 4, np.s_[:, :], np.s_[:, 1]),
+    ("4. Write it as a row of out", 12, np.s_[8:12, 0:4], np.s_[9, 0:4]),
+]
+shades = plt.matplotlib.colors.ListedColormap([diagrams.NEUTRAL, diagrams.DEVICE, "C1"])
+for ax, (title, side, tile, warp) in zip(axes, steps, strict=True):
+    marks = np.zeros((side, side))
+    marks[tile], marks[warp] = 1, 2
+    ax.pcolormesh(marks[::-1], cmap=shades, vmin=0, vmax=2, edgecolors="white", linewidth=0.5)
+    ax.set(title=title, aspect="equal", xticks=[], yticks=[], frame_on=False)
+    ax.set_xlabel("global memory" if side == 12 else "shared memory")
+alt_text(
+    "Four steps. A warp reads a row of a tile at the top right of z, and stores it in shared memory. "
+    "It then reads a column of the shared tile, and writes it as a row at the bottom left of out."
+)
+
+# %% [markdown]
+# ### Exercise 2: a tiled transpose
+#
+# Return the source of a kernel `transpose`, with the same parameters as `NAIVE`, that wastes no
+# sector when it reads or when it writes. The check launches it with `square`, in blocks of 32 × 32
+# threads. `n` need not be a multiple of 32, so both global accesses need a bounds guard.
+#
+# Declare the tile as `__shared__ float tile[32][32];`, and index it as `tile[row][column]`. The
+# check's picture will also show the tile's *banks*, which the next section explains.
+
+
+# %% tags=["exercise"]
+def tiled_source():
+    # BEGIN SOLUTION
+    return r"""
+extern "C" __global__ void transpose(const float* z, float* out, int n) {
+    __shared__ float tile[32][32];
+    int x = threadIdx.x, y = threadIdx.y, left = blockIdx.x * 32, top = blockIdx.y * 32;
+    if (top + y < n && left + x < n) tile[y][x] = z[(top + y) * n + left + x];
+    __syncthreads();
+    if (left + y < n && top + x < n) out[(left + y) * n + top + x] = tile[x][y];
+}"""
+    # END SOLUTION
+
+
+# %% tags=["check"]
+def _tiling(source, z):
+    return square(rules.returned(source(), str, "the source text"), "transpose", z, 32)
+
+
+check(
+    tiled_source,
+    lambda z: z.T,
+    lambda rng: [(cp.asarray(rng.normal(size=(n, n)), "f"),) for n in (64, 72)],
+    run=rules.launch(_tiling, draw="plot"),
+    mistakes={
+        "that is a plain copy.": lambda z: z,
+        "each tile is transposed, but it is still in its old place in the array.": lambda z: (
+            z[:64, :64].reshape(2, 32, 2, 32).swapaxes(1, 3).reshape(64, 64)
+        ),
+        "each tile is in the right place, but it is not transposed.": lambda z: (
+            z[:64, :64].reshape(2, 32, 2, 32).swapaxes(0, 2).reshape(64, 64)
+        ),
+    },
+    rules=[
+        rules.traffic_at_most(
+            _tiling,
+            lambda z: {"load_sectors": z.size // 8, "store_sectors": z.size // 8},
+            "In both global arrays, `threadIdx.x` should run along a row.",
+        )
+    ],
+)
+
+# %% [markdown] tags=["hint"]
+# The block's tile starts in row `top = blockIdx.y * 32` and column `left = blockIdx.x * 32` of `z`.
+# In `out`, it starts in row `left` and column `top`.
+
+# %% [markdown] tags=["hint"]
+# Call the thread's indices `x` and `y`. It copies row `top + y`, column `left + x` of `z` into
+# `tile[y][x]`. After the barrier, it writes `tile[x][y]` to row `left + y`, column `top + x` of
+# `out`.
+
+# %% [markdown] tags=["answer"]
+# A thread writes a different number from the one that it read. That is why the barrier is needed, and
+# why the two guards are different.
+
+# %% tags=["result"]
+TILED = r"""
+extern "C" __global__ void transpose(const float* z, float* out, int n) {
+    __shared__ float tile[32][32];
+    int x = threadIdx.x, y = threadIdx.y, left = blockIdx.x * 32, top = blockIdx.y * 32;
+    if (top + y < n && left + x < n) tile[y][x] = z[(top + y) * n + left + x];
+    __syncthreads();
+    if (left + y < n && top + x < n) out[(left + y) * n + top + x] = tile[x][y];
+}"""
+PADDED = TILED.replace("tile[32][32]", "tile[32][33]")
+FOUR_EACH = r"""
+extern "C" __global__ void transpose(const float* z, float* out, int n) {
+    __shared__ float tile[32][33];
+    int x = threadIdx.x, left = blockIdx.x * 32, top = blockIdx.y * 32;
+    for (int k = 0; k < 32; k += 8) {
+        int y = threadIdx.y + k;
+        if (top + y < n && left + x < n) tile[y][x] = z[(top + y) * n + left + x];
+    }
+    __syncthreads();
+    for (int k = 0; k < 32; k += 8) {
+        int y = threadIdx.y + k;
+        if (left + y < n && top + x < n) out[(left + y) * n + top + x] = tile[x][y];
+    }
+}"""
+
+
+def kernel_transpose():
+    """The plain copy is the ceiling. The grid is symmetric so that it can be compared too."""
+
+    def versions(n):
+        z = land(n)
+        for source, block in [(NAIVE, 32), (TILED, 32), (PADDED, 32), (FOUR_EACH, 8)]:
+            assert (square_launch(source, "transpose", (32, block), z)() == z.T).all()
+        z = z + z.T
+        return {
+            "naive": square_launch(NAIVE, "transpose", (32, 32), z),
+            "tiled": square_launch(TILED, "transpose", (32, 32), z),
+            "padded": square_launch(PADDED, "transpose", (32, 32), z),
+            "four cells a thread": square_launch(FOUR_EACH, "transpose", (32, 8), z),
+            "z.T.copy()": lambda: z.T.copy(),
+            "plain copy": lambda: z.copy(),
+        }
+
+    return sweep(versions, [256, 1024, 4096, 8192], budget=0.8)
+
+
+transposes = recorded("kernel_transpose", kernel_transpose)
+bars(transposes, ["naive", "tiled"])
+
+# %% [markdown]
+# On the H100, the tiled kernel is 2.1 times faster. But it has a new problem.
+#
+# ## Bank conflicts
+#
+# Shared memory is divided into 32 *banks*. Its first float32 is in bank 0, the next is in bank 1, and
+# so on. After bank 31 comes bank 0 again. Each bank can deliver one number at a time. If a request
+# needs several different numbers from one bank, the warp must wait for them one by one. Each extra
+# turn is a *bank conflict*.
+#
+# In the next kernel, neighbouring threads read shared numbers that are `stride` apart.
+
+# %% tags=["predict"] name="bank_strides"
+predict(
+    "Which stride causes the fewest bank conflicts?",
+    ["2", "3", "8", "32"],
+    answer="3",
+    why="With any odd stride, the 32 threads reach 32 different banks. With a stride of 2 they use only "
+    "the even banks, and with a stride of 32 they all use bank 0.",
+)
+
+# %%
+BANKED = r"""
+extern "C" __global__ void banked(float* y, int stride) {
+    __shared__ float held[2048];
+    int t = threadIdx.x;
+    held[t * stride] = t;
+    y[t] = held[t * stride];
+}"""
+
+
+def banking(stride):
+    arguments = (cp.zeros(32, cp.float32), cp.int32(stride))
+    return traffic(cp.RawKernel(BANKED, "banked"), (1,), (32,), arguments)
+
+
+def banks(stride=4):
+    with reported():
+        banking(stride).plot()
+
+
+explore(banks, stride=(1, 36))
+
+# %% tags=["claim"]
+with reported():
+    assert [banking(stride).bank_conflicts for stride in (2, 3, 8, 32)] == [2, 0, 14, 62]
+
+# %% [markdown]
+# ### Exercise 3: remove the conflicts
+#
+# `TILED` holds our answer to exercise 2, and `print(TILED)` shows it. Its sectors are perfect, but
+# look at its bank conflicts:
+
+# %% tags=["same"]
+with reported():
+    print(traffic(*square(TILED, "transpose", land(64), 32)).findings)
+
+# %% [markdown]
+# Return the source of a tiled transpose that has no bank conflicts, and still wastes no sector. Start
+# from `TILED` or from your own kernel. The launch is the same as in exercise 2. A very small change
+# is enough.
+
+
+# %% tags=["exercise"]
+def conflict_free_source():
+    # BEGIN SOLUTION
+    return TILED.replace("tile[32][32]", "tile[32][33]")
+    # END SOLUTION
+
+
+# %% tags=["check"]
+def _transposing(source, z):
+    return square(rules.returned(source(), str, "the source text"), "transpose", z, 32)
+
+
+check(
+    conflict_free_source,
+    lambda z: z.T,
+    lambda rng: [(cp.asarray(rng.normal(size=(n, n)), "f"),) for n in (64, 72)],
+    run=rules.launch(_transposing, draw="plot"),
+    rules=[
+        rules.traffic_at_most(
+            _transposing,
+            lambda z: {
+                "bank_conflicts": 0,
+                "load_sectors": z.size // 8,
+                "store_sectors": z.size // 8,
+            },
+        )
+    ],
+)
+
+# %% [markdown] tags=["hint"]
+# The warp reads one column of the tile. What is the stride between two elements of a column? Which
+# strides near to it had no conflicts?
+
+# %% [markdown] tags=["hint"]
+# The stride is the length of the tile's rows. A row may be longer than the part of it that you use.
+
+# %% [markdown] tags=["answer"]
+# With rows of 33 numbers, each row starts one bank later than the row before. So a column is spread
+# over all 32 banks. The extra column is never used, and is called *padding*.
+
+# %% tags=["result"]
+bars(transposes, ["naive", "tiled", "padded"])
+
+# %% [markdown]
+# On the H100, the transpose is now 3.5 times faster than the first version.
+#
+# ## Atomics that wait for each other
+#
+# In lesson 04, `atomicAdd` repaired a histogram. But atomic updates of the same element must take
+# turns, and here all the threads of the grid compete for eleven bins. This is called *contention*.
+
+# %% tags=["same"]
+HISTOGRAM_GLOBAL = r"""
+extern "C" __global__ void histogram(const float* z, int* counts, int n) {
+    int i = blockIdx.x * blockDim.x + threadIdx.x;
+    if (i >= n) return;
+    int bin = z[i] / 100;
+    atomicAdd(&counts[bin], 1);
+}"""
+
+
+def flat(source, name, z, out, blocks):
+    """Everything for a launch on all of z, with blocks of 256 threads."""
+    return cp.RawKernel(source, name), (blocks,), (256,), (z, out, cp.int32(z.size))
+
+
+with reported():
+    print(traffic(*flat(HISTOGRAM_GLOBAL, "histogram", land(64), cp.zeros(11, cp.int32), 16)))
+
+# %% [markdown]
+# ### Exercise 4: private bins
+#
+# Atomic functions also work on shared memory, where they are much faster, and where only one block
+# competes. Return the source of a kernel `histogram` in which each block first counts in bins of its
+# own.
+#
+# Each block may make at most 11 atomic updates in global memory, and the reads of `z` must stay
+# coalesced. The check launches the kernel with `flat`, with enough blocks to cover `z`. Shared memory
+# does not start at zero: it holds whatever was there before.
+
+
+# %% tags=["exercise"]
+def private_bins_source():
+    # BEGIN SOLUTION
+    return r"""
+extern "C" __global__ void histogram(const float* z, int* counts, int n) {
+    __shared__ int own[11];
+    int t = threadIdx.x, i = blockIdx.x * blockDim.x + t;
+    if (t < 11) own[t] = 0;
+    __syncthreads();
+    if (i < n) atomicAdd(&own[(int)(z[i] / 100)], 1);
+    __syncthreads();
+    if (t < 11 && own[t]) atomicAdd(&counts[t], own[t]);
+}"""
+    # END SOLUTION
+
+
+# %% tags=["check"]
+def _binning(source, z):
+    source = rules.returned(source(), str, "the source text")
+    return flat(source, "histogram", z, cp.zeros(11, cp.int32), -(-z.size // 256))
+
+
+check(
+    private_bins_source,
+    lambda z: np.bincount((z // 100).astype(int), minlength=11),
+    lambda rng: [(cp.asarray(rng.integers(0, 1100, n) + 0.5, "f"),) for n in (1000, 520)],
+    run=rules.launch(_binning),
+    rules=[
+        rules.traffic_at_most(
+            _binning,
+            lambda z: {"atomic_updates": 11 * -(-z.size // 256), "load_sectors": z.size // 8},
+            "Let each thread count one height in its block's own bins.",
+        )
+    ],
+)
+
+# %% [markdown] tags=["hint"]
+# There are three steps, with a barrier between each two: set the block's bins to zero, count, and add
+# the block's bins to `counts`.
+
+# %% [markdown] tags=["hint"]
+# Threads 0 to 10 do the first and the last step, one bin each. The spare threads must reach both
+# barriers, so replace the `return` with an `if` around the counting.
+
+# %% [markdown] tags=["answer"]
+# The block still makes 256 atomic updates, but they are in shared memory. Only its totals go to global
+# memory. This method is called *privatisation*.
+
+# %% tags=["result"]
+HISTOGRAM_PRIVATE = r"""
+extern "C" __global__ void histogram(const float* z, int* counts, int n) {
+    __shared__ int own[11];
+    int t = threadIdx.x, i = blockIdx.x * blockDim.x + t;
+    if (t < 11) own[t] = 0;
+    __syncthreads();
+    if (i < n) atomicAdd(&own[(int)(z[i] / 100)], 1);
+    __syncthreads();
+    if (t < 11 && own[t]) atomicAdd(&counts[t], own[t]);
+}"""
+
+
+def kernel_histogram():
+    def versions(n):
+        z = land(n)
+        return {
+            "global atomics": flat_launch(HISTOGRAM_GLOBAL, "histogram", z, 11, cp.int32),
+            "private bins": flat_launch(HISTOGRAM_PRIVATE, "histogram", z, 11, cp.int32),
+            "cp.bincount": lambda: cp.bincount((z.ravel() / 100).astype(cp.int32), minlength=11),
+        }
+
+    return sweep(versions, [256, 1024, 4096, 8192], budget=1)
+
+
+bars(recorded("kernel_histogram", kernel_histogram), ["global atomics", "private bins"])
+
+# %% [markdown]
+# On the H100, private bins are 77 times faster.
+#
+# ## Warp shuffles
+#
+# The threads of one warp can exchange values directly, with no memory and no barrier. This is a
+# *shuffle*. `__shfl_down_sync(0xffffffff, v, d)` gives each thread the value that `v` has in the
+# thread `d` lanes higher. If there is no such lane, the thread gets its own `v`. The first argument
+# says that all 32 lanes take part, so all of them must make the call.
+#
+# Here, each lane starts with its own number. It adds the value from 16 lanes higher, and then the
+# value from 8 lanes higher. Look at what lane 0 has collected.
+
+# %% tags=["same"]
+shuffle_kernel = cp.RawKernel(
+    r"""
+extern "C" __global__ void shuffle(const int* x, int* y) {
+    int v = x[threadIdx.x];
+    v += __shfl_down_sync(0xffffffff, v, 16);
+    v += __shfl_down_sync(0xffffffff, v, 8);
+    y[threadIdx.x] = v;
+}""",
+    "shuffle",
+)
+with reported():
+    shuffle_kernel((1,), (32,), (numbers, answer))
+    print("lane 0 has", answer[0], "which is 0 + 8 + 16 + 24")
+
+# %% [markdown]
+# ### Exercise 5: a sum
+#
+# The kernel below adds up an array, in a `double` (a float64). It is launched with fewer threads than
+# elements, so each thread first adds up several elements in a loop. `for (start; test; step)` is C's
+# loop, and `gridDim.x` is the number of blocks. After the loop, every thread makes an atomic update
+# of the same number.
+
+# %%
+SUM_BROKEN = r"""
+extern "C" __global__ void total(const float* z, double* sum, int n) {
+    double mine = 0;
+    for (int i = blockIdx.x * 256 + threadIdx.x; i < n; i += gridDim.x * 256) mine += z[i];
+    atomicAdd(sum, mine);  // sum is already an address, so it needs no &
+}"""
+
+# %% [markdown]
+# Return the source of a kernel `total` that makes only one atomic update for each warp. Use no shared
+# memory, and keep the reads coalesced. The check launches it with `flat`. A thread's lane is
+# `threadIdx.x % 32`.
+
+
+# %% tags=["exercise"]
+def sum_source():
+    # BEGIN SOLUTION
+    return r"""
+extern "C" __global__ void total(const float* z, double* sum, int n) {
+    double mine = 0;
+    for (int i = blockIdx.x * 256 + threadIdx.x; i < n; i += gridDim.x * 256) mine += z[i];
+    for (int half = 16; half > 0; half /= 2) mine += __shfl_down_sync(0xffffffff, mine, half);
+    if (threadIdx.x % 32 == 0) atomicAdd(sum, mine);
+}"""
+    # END SOLUTION
+
+
+# %% tags=["check"]
+def _summing(source, z):
+    return flat(rules.returned(source(), str, "the source text"), "total", z, cp.zeros(1), 2)
+
+
+def _sum_of_lanes(z, lanes):
+    return z[np.isin(np.arange(z.size) % 32, lanes)].sum(dtype=float, keepdims=True)
+
+
+check(
+    sum_source,
+    lambda z: z.sum(dtype=float, keepdims=True),
+    lambda rng: [(cp.asarray(rng.uniform(1, 9, n), "f"),) for n in (2000, 328)],
+    run=rules.launch(_summing),
+    rtol=1e-5,
+    mistakes={
+        f"lane 0 has collected only {32 // step} of its warp's 32 values. It needs more shuffles.": (
+            lambda z, step=step: _sum_of_lanes(z, range(0, 32, step))
+        )
+        for step in (2, 4, 8, 16, 32)
+    },
+    rules=[
+        rules.traffic_at_most(
+            _summing,
+            lambda z: {"atomic_updates": 16, "shared_requests": 0, "load_sectors": z.size // 8},
+            "Let each warp add up its 32 values with shuffles.",
+        )
+    ],
+)
+
+# %% [markdown] tags=["hint"]
+# After the two shuffles in the example, lanes 0 to 7 each hold the sum of four values. How do you get
+# those eight sums into lane 0?
+
+# %% [markdown] tags=["hint"]
+# Keep halving the distance, down to 1. Then only lane 0 has the whole sum, so only lane 0 should call
+# `atomicAdd`.
+
+# %% [markdown] tags=["answer"]
+# Five shuffles add up 32 values. The other lanes end with partial sums, which nobody uses.
+
+# %% [markdown]
+# The chart compares this kernel with two simpler ones that have one thread for each element. In the
+# first, every thread makes an atomic update. In the second, each block adds up its elements in shared
+# memory.
+
+# %% tags=["result"]
+SUM_ATOMIC = r"""
+extern "C" __global__ void total(const float* z, double* sum, int n) {
+    int i = blockIdx.x * 256 + threadIdx.x;
+    if (i < n) atomicAdd(sum, (double)z[i]);
+}"""
+SUM_SHARED = r"""
+extern "C" __global__ void total(const float* z, double* sum, int n) {
+    __shared__ double partial[256];
+    int t = threadIdx.x, i = blockIdx.x * 256 + t;
+    partial[t] = i < n ? z[i] : 0;
+    for (int half = 128; half > 0; half /= 2) {
+        __syncthreads();
+        if (t < half) partial[t] += partial[t + half];
+    }
+    if (t == 0) atomicAdd(sum, partial[0]);
+}"""
+SUM_WARP = r"""
+extern "C" __global__ void total(const float* z, double* sum, int n) {
+    double mine = 0;
+    for (int i = blockIdx.x * 256 + threadIdx.x; i < n; i += gridDim.x * 256) mine += z[i];
+    for (int half = 16; half > 0; half /= 2) mine += __shfl_down_sync(0xffffffff, mine, half);
+    if (threadIdx.x % 32 == 0) atomicAdd(sum, mine);
+}"""
+
+
+def kernel_sum():
+    def versions(n):
+        z = land(n)
+        return {
+            "an atomic for each cell": flat_launch(SUM_ATOMIC, "total", z, (), float),
+            "shared memory": flat_launch(SUM_SHARED, "total", z, (), float),
+            "warp shuffles": flat_launch(SUM_WARP, "total", z, (), float, most_blocks=1024),
+            "z.sum()": lambda: z.sum(),
+        }
+
+    return sweep(versions, [256, 1024, 4096, 8192], budget=1.5, rtol=1e-4)
+
+
+sums = recorded("kernel_sum", kernel_sum)
+bars(sums, ["an atomic for each cell", "shared memory", "warp shuffles"])
+
+# %% [markdown]
+# On the H100, the kernel with shuffles is 915 times faster than the first one. That gain has two
+# causes: the loop and the shuffles both reduce the number of atomic updates.
+#
+# ## Know when to stop
+#
+# Before you tune a kernel further, make two comparisons. First, compare it with a plain copy of the
+# same array. A transpose must read and write every element, so it cannot be much faster than a good
+# copy.
+#
+# The chart has one more version of the transpose, with blocks of 32 × 8 threads. Each of its threads
+# moves four elements.
+
+# %% tags=["result"]
+bars(transposes, ["naive", "padded", "four cells a thread", "z.T.copy()", "plain copy"])
+
+# %% tags=["claim"]
+with reported():
+    padded = square(PADDED, "transpose", land(64), 32)
+    four = traffic(cp.RawKernel(FOUR_EACH, "transpose"), padded[1], (32, 8), padded[3])
+    assert four.lines.iloc[:, 2:].sum().equals(traffic(*padded).lines.iloc[:, 2:].sum())
+
+# %% [markdown]
+# On the H100, the padded transpose is as fast as `z.copy()`. The new version has exactly the same
+# counts, and is 1.7 times faster again. The likely reason is that each thread waits for four reads at
+# once. Counts cannot show that, so always finish by measuring the time.
+#
+# That version even beats `z.copy()`, so CuPy's copy is not the true limit. It reaches 90% of the
+# highest rate at which we saw this GPU copy memory, so there is little left to gain.
+#
+# Second, compare your kernel with the library. Here is the sum again, and a matrix product with and
+# without tiles in shared memory.
+
+# %% tags=["result"]
+PRODUCT_NAIVE = r"""
+extern "C" __global__ void product(const float* a, const float* b, float* out, int n) {
+    int col = blockIdx.x * 32 + threadIdx.x, row = blockIdx.y * 32 + threadIdx.y;
+    float sum = 0;
+    for (int k = 0; k < n; k++) sum += a[row * n + k] * b[k * n + col];
+    out[row * n + col] = sum;
+}"""
+PRODUCT_TILED = r"""
+extern "C" __global__ void product(const float* a, const float* b, float* out, int n) {
+    __shared__ float p[32][32], q[32][32];
+    int x = threadIdx.x, y = threadIdx.y, col = blockIdx.x * 32 + x, row = blockIdx.y * 32 + y;
+    float sum = 0;
+    for (int start = 0; start < n; start += 32) {
+        p[y][x] = a[row * n + start + x];
+        q[y][x] = b[(start + y) * n + col];
+        __syncthreads();
+        for (int k = 0; k < 32; k++) sum += p[y][k] * q[k][x];
+        __syncthreads();
+    }
+    out[row * n + col] = sum;
+}"""
+
+
+def kernel_product():
+    def versions(n):
+        a, b = cp.random.default_rng(0).random((2, n, n), dtype=cp.float32)
+        return {
+            "naive": square_launch(PRODUCT_NAIVE, "product", (32, 32), a, b),
+            "tiled": square_launch(PRODUCT_TILED, "product", (32, 32), a, b),
+            "a @ b": lambda: a @ b,
+        }
+
+    return sweep(versions, [256, 1024, 4096], budget=1, rtol=1e-3)
+
+
+bars(sums, ["warp shuffles", "z.sum()"])
+bars(recorded("kernel_product", kernel_product), ["naive", "tiled", "a @ b"])
+
+# %% [markdown]
+# On the H100, `z.sum()` is 1.4 times faster than our best sum, although it adds in float32 and ours
+# adds in float64. `a @ b` is 5.6 times faster than the tiled product. Write your own kernel when the
+# library has no function for the job, or when one kernel can replace several.
+#
+# All these charts show large arrays. With 256 × 256 elements, all four of our transposes take 12 µs
+# on the H100. That is the cost of the launch, and no change to the kernel can reduce it.
+#
+# ## Going further
+#
+# **Nsight Compute** is NVIDIA's profiler for single kernels. It reads these counts from the GPU
+# itself, which needs rights that many rented machines do not give. `traffic` counts your source as it
+# is written. A compiler may merge or remove accesses, and then the GPU's counts are lower.
+#
+# | In `traffic` | In Nsight Compute |
+# |:--|:--|
+# | Load requests | `l1tex__t_requests_pipe_lsu_mem_global_op_ld.sum` |
+# | Load sectors | `l1tex__t_sectors_pipe_lsu_mem_global_op_ld.sum` |
+# | The same for stores, and for atomics | The same, with `st` or `red` in place of `ld` |
+# | Bank conflicts | `l1tex__data_bank_conflicts_pipe_lsu_mem_shared_op_ld.sum`, plus the same with `st` |
+#
+# **Kernels in Python.** With numba-cuda, you write the same threads, blocks and shared memory in
+# Python, so all of this lesson applies. With Triton, or with Pallas in JAX, you write what happens to
+# a whole tile. Their compilers choose the threads and the shared memory, and you still choose the
+# tiles.
+#
+# ## What to remember
+#
+# - Let neighbouring threads use neighbouring elements: `threadIdx.x` runs along a row.
+# - When the reads and the writes need different orders, go through a tile in shared memory.
+# - Pad the tile, so that a column is spread over all the banks.
+# - Combine values within a warp or a block first, and make few atomic updates in global memory.
+# - Counts find the waste, and only a timing shows the gain. Compare with a copy and with the library.
+#
+# | Message | What it means |
+# |:--|:--|
+# | `sectors a request, where ... would do` | The access is not coalesced. Let `threadIdx.x` run along a row. |
+# | `shared memory with ... bank conflict` | Several threads of a warp use one bank. Pad the rows of the tile. |
+#
+# **Further reading:** CuPy's guide to
+# [user-defined kernels](https://docs.cupy.dev/en/stable/user_guide/kernel.html), which also covers
+# `RawModule` and templates.
+#
+# **Next:** [05 · TensorFlow's NumPy API](05_tensorflow_numpy.ipynb), if you came here from lesson 04.
+# On Binder, shut this notebook's kernel down first.

@@ -1,0 +1,129 @@
+"""`cupy.RawModule` on the practice device: several kernels, templates and constant memory."""
+
+import ctypes
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from .._array import ndarray, wrap
+from ..errors import NotInPractice
+from ..observer import record_upload
+from .errors import CompileException, CUDADriverError, KernelError
+from .parameters import check_type
+from .raw import RawKernel, module_kernel
+from .source import labelled
+
+_CONSTANT_LIMIT = 64 * 1024
+_EMPTY = 'extern "C" __global__ void _practice_probe() {}'
+# This does not compile unless the name is a variable that can be set.
+_READER = """
+extern "C" __global__ void _practice_probe(unsigned char* bytes, long long* size) {{
+    void* variable = &::{name};
+    *size = sizeof ::{name};
+    if (*size <= {limit}) memcpy(bytes, variable, *size);
+}}"""
+
+
+class MemoryPointer:
+    """The memory of one `__constant__` variable, as `RawModule.get_global` gives it."""
+
+    def __init__(self, memory: ndarray) -> None:
+        self._memory = memory
+
+    def copy_from_host(self, mem: int | ctypes.c_void_p, size: int) -> None:
+        """Copy `size` bytes from an address on the host, such as `weights.ctypes.data`."""
+        self._require_room(size)
+        ctypes.memmove(self._memory._data.ctypes.data, mem, size)
+        record_upload(size)
+
+    def _require_room(self, size: int) -> None:
+        if not 0 <= size <= self._memory.nbytes:
+            raise KernelError(
+                f"The variable has {self._memory.nbytes:,} bytes, and not {size:,}. A GPU would "
+                "use whatever memory lies after it. Check the length and the dtype."
+            )
+
+
+class RawModule:
+    """One source with any number of kernels. List each template's types in `name_expressions`."""
+
+    def __init__(
+        self,
+        *,
+        code: str | None = None,
+        path: str | None = None,
+        options: tuple[str, ...] = (),
+        backend: str = "nvrtc",
+        translate_cucomplex: bool = False,
+        enable_cooperative_groups: bool = False,
+        name_expressions: Sequence[str] | None = None,
+        jitify: bool | None = None,
+    ) -> None:
+        if (code is None) == (path is None):
+            raise TypeError("Exactly one of `code` and `path` keyword arguments must be given.")
+        if code is None:
+            raise NotInPractice("RawModule(path=...) loads code for a real GPU. Give code=.")
+        check_type("code", code, str)
+        check_type("options", options, tuple)
+        self.code, self.options, self.backend = code, options, backend
+        self.name_expressions = tuple(name_expressions) if name_expressions else None
+        self._constants: dict[str, ndarray] = {}
+        self._settings = {
+            "options": options,
+            "backend": backend,
+            "translate_cucomplex": translate_cucomplex,
+            "enable_cooperative_groups": enable_cooperative_groups,
+            "jitify": jitify,
+        }
+
+    def compile(self, log_stream: Any = None) -> None:
+        """Compile now. As in CuPy, one bad name expression fails the whole module."""
+        for expression in self.name_expressions or ():
+            self._kernel(expression).compile()
+        if not self.name_expressions:
+            self._probe(_EMPTY).compile()
+
+    def get_function(self, name: str) -> RawKernel:
+        check_type("name", name, str)
+        if self.name_expressions:
+            self.compile()
+        kernel = self._kernel(name)
+        kernel.compile()
+        return kernel
+
+    def get_global(self, name: str) -> MemoryPointer:
+        """The memory of a `__constant__` variable. Every later launch sees what it holds."""
+        check_type("name", name, str)
+        if name not in self._constants:
+            self.compile()
+            self._constants[name] = self._initial_bytes(name)
+        return MemoryPointer(self._constants[name])
+
+    def _kernel(self, name: str) -> RawKernel:
+        expression = name in (self.name_expressions or ())
+        return module_kernel(self.code, name, self._settings, self._constants, expression)
+
+    def _probe(self, kernel: str) -> RawKernel:
+        code = self.code + labelled("generated", kernel)
+        return module_kernel(code, "_practice_probe", self._settings, {}, expression=False)
+
+    def _initial_bytes(self, name: str) -> ndarray:
+        content, size = wrap(np.zeros(_CONSTANT_LIMIT, np.uint8)), wrap(np.zeros(1, np.int64))
+        reader = self._probe(_READER.format(name=name, limit=_CONSTANT_LIMIT))
+        try:
+            reader((1,), (1,), (content, size))
+        except CompileException as error:
+            if "const void*" in str(error):
+                raise NotInPractice(
+                    f"{name} is const, so it cannot be set. Remove that word."
+                ) from None
+            raise CUDADriverError(
+                f"CUDA_ERROR_NOT_FOUND: the code has no variable named {name!r}. "
+                f"Declare it outside the kernels, as in: __constant__ float {name}[16];"
+            ) from None
+        if size._data[0] > _CONSTANT_LIMIT:
+            raise NotInPractice(
+                f"{name} is over 64 KiB, the size of constant memory. Pass an array."
+            )
+        return wrap(content._data[: size._data[0]].copy())

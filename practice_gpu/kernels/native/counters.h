@@ -1,0 +1,190 @@
+// Counts what a GPU's memory system would be asked to do. docs/kernels.md states the rule.
+//
+// A request is the k-th execution of one access in the code by each thread of a warp. The threads
+// take turns here, so a warp's requests stay open until all of its threads wait or have ended.
+#pragma once
+#include "memory.h"
+
+const long SECTOR = 32, WORD = 4, BANKS = 32;
+const long MAX_OPEN_REQUESTS = 1 << 18, MAX_TOUCHES = 4096;
+
+struct Request {
+    const char* addresses[WARP];  // null for a thread that takes no part
+};
+
+// One access in the code.
+struct Site {
+    const void* code;
+    Action action;
+    bool shared;
+    long size, piece;
+    Site *next, *next_in_bucket;
+
+    long executions[WARP], open_count, capacity;
+    Request* open;
+
+    long accesses, requests;
+    long cost, least;  // sectors, and the fewest that hold as many bytes; or bank conflicts, and 0
+    Request worst;
+    long worst_waste;
+};
+
+// One access by one thread. Only the first few are kept, for pictures of small launches.
+struct Touch {
+    const Site* site;
+    uint32_t thread;
+    const char* address;
+};
+
+static bool counting;
+static Site *sites, *buckets[1024];
+static Touch touches[MAX_TOUCHES];
+static long touch_count, open_requests;
+
+static Region* region_of(const char* address) {
+    for (Region* region = regions; region < regions + region_count; region++)
+        if ((size_t)(address - region->start) < (size_t)region->size) return region;
+    return nullptr;
+}
+
+static Site& find_site(const void* code, Action action, bool shared, long size, long piece) {
+    Site*& bucket = buckets[(uintptr_t)code % 1024];
+    for (Site* site = bucket; site; site = site->next_in_bucket)
+        if (site->code == code && site->action == action && site->shared == shared &&
+            site->size == size && site->piece == piece)
+            return *site;
+    Site* site = allocate<Site>(0);
+    *site = {code, action, shared, size, piece, sites, bucket};
+    return *(sites = bucket = site);
+}
+
+static void join_request(Site& site, const char* address) {
+    unsigned lane = (current_thread - first_thread_of_block) % WARP;
+    long turn = site.executions[lane]++;
+    if (turn == site.open_count) {
+        if (++open_requests > MAX_OPEN_REQUESTS)
+            report({"uncountable", now(site.code), {}, -1, 0, MAX_OPEN_REQUESTS});
+        if (turn == site.capacity) {
+            site.capacity = 2 * turn + 1;
+            site.open = (Request*)realloc(site.open, site.capacity * sizeof(Request));
+            if (!site.open) give_up("realloc");
+        }
+        site.open[site.open_count++] = {};
+    }
+    site.open[turn].addresses[lane] = address;
+    site.accesses++;
+    if (touch_count < MAX_TOUCHES) touches[touch_count++] = {&site, current_thread - 1, address};
+}
+
+static void count_access(const char* address, long size, Action action, const void* caller,
+                         bool range) {
+    const Region* region = region_of(address);
+    if (!region || (region->shared && !region->writable)) return;  // a constant, or g++'s guard
+    long width = range ? 1 << __builtin_ctzl(size | WORD) : size;
+    for (long piece = 0; piece < size; piece += width)
+        join_request(find_site(caller, action, region->shared, width, piece), address + piece);
+}
+
+// Sorts the different values of address / unit into `found`, and says how many there are.
+static int distinct(const char* const* addresses, int lanes, long unit, uintptr_t* found) {
+    int count = 0, shift = __builtin_ctzl(unit);
+    for (int lane = 0; lane < lanes; lane++) {
+        if (!addresses[lane]) continue;
+        uintptr_t value = (uintptr_t)addresses[lane] >> shift;
+        int place = count;
+        while (place && found[place - 1] > value) place--;
+        if (place && found[place - 1] == value) continue;
+        for (int later = count++; later > place; later--) found[later] = found[later - 1];
+        found[place] = value;
+    }
+    return count;
+}
+
+// The banks serve 128 bytes at once, so values of 8 or 16 bytes go by half or quarter warps.
+static long bank_conflicts(const Request& request, long size) {
+    int lanes = size > WORD ? WARP * WORD / size : WARP;
+    long conflicts = 0;
+    for (unsigned first = 0; first < WARP; first += lanes) {
+        uintptr_t words[WARP];
+        int depth[BANKS] = {}, deepest = 1;
+        for (int n = distinct(request.addresses + first, lanes, WORD, words); n--;)
+            if (++depth[words[n] % BANKS] > deepest) deepest++;
+        conflicts += deepest - 1;
+    }
+    return conflicts;
+}
+
+// Atomics on one address go one after another, so a sector is visited once for each of them.
+static long atomic_sectors(Request request) {
+    long sectors = 0;
+    uintptr_t found[WARP];
+    while (int visited = distinct(request.addresses, WARP, SECTOR, found)) {
+        sectors += visited;
+        for (int n = distinct(request.addresses, WARP, 1, found); n--;) {
+            const char** address = request.addresses;
+            while ((uintptr_t)*address != found[n]) address++;
+            *address = nullptr;
+        }
+    }
+    return sectors;
+}
+
+static void close_request(Site& site, const Request& request) {
+    long cost = 0, least = 0;
+    if (!site.shared) {
+        uintptr_t found[WARP];
+        cost = site.action >= ATOMIC ? atomic_sectors(request)
+                                     : distinct(request.addresses, WARP, SECTOR, found);
+        least = (distinct(request.addresses, WARP, 1, found) * site.size + SECTOR - 1) / SECTOR;
+    } else if (site.action < ATOMIC) {
+        cost = bank_conflicts(request, site.size);
+    }
+    if (!site.requests++ || cost - least > site.worst_waste) {
+        site.worst = request;
+        site.worst_waste = cost - least;
+    }
+    site.cost += cost;
+    site.least += least;
+}
+
+static void close_requests() {
+    for (Site* site = sites; site; site = site->next) {
+        if (!site->open_count) continue;
+        for (long turn = 0; turn < site->open_count; turn++) close_request(*site, site->open[turn]);
+        site->open_count = 0;
+        memset(site->executions, 0, sizeof site->executions);
+    }
+    open_requests = 0;
+}
+
+static void print_place(long who, const char* address) {
+    const Region* region = region_of(address);
+    fprintf(stderr, "[%ld, %ld, %ld]", who, region - regions, address - region->start);
+}
+
+// One line of JSON for each site, the last that was reached first. counting.py reads them.
+static void print_counts() {
+    setvbuf(stderr, nullptr, _IOFBF, 0);
+    for (const Site* site = sites; site; site = site->next) {
+        fprintf(stderr,
+                "{\"code\": %lu, \"action\": %d, \"shared\": %d, \"size\": %ld, \"accesses\": %ld, "
+                "\"requests\": %ld, \"cost\": %ld, \"least\": %ld, \"worst\": [",
+                (uintptr_t)site->code, site->action, site->shared, site->size, site->accesses,
+                site->requests, site->cost, site->least);
+        int printed = 0;
+        for (unsigned lane = 0; lane < WARP; lane++) {
+            if (!site->worst.addresses[lane]) continue;
+            if (printed++) fputs(", ", stderr);
+            print_place(lane, site->worst.addresses[lane]);
+        }
+        fputs("], \"touches\": [", stderr);
+        printed = 0;
+        for (const Touch* touch = touches; touch < touches + touch_count; touch++) {
+            if (touch->site != site) continue;
+            if (printed++) fputs(", ", stderr);
+            print_place(touch->thread, touch->address);
+        }
+        fputs("]}\n", stderr);
+    }
+    fflush(stderr);
+}
