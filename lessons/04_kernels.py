@@ -24,7 +24,6 @@ from helpers import (
     recorded,
     rules,
     setup,
-    show,
     sweep,
     terrain,
     timeline,

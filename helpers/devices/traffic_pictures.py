@@ -5,7 +5,7 @@ from __future__ import annotations
 import collections
 import math
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
@@ -34,12 +34,26 @@ def _panels(heights: Sequence[float]) -> tuple[Figure, list[Axes]]:
     return figure, list(figure.subplots(len(heights), squeeze=False, height_ratios=heights).flat)
 
 
-def _cell(ax: Axes, x: float, y: float, colour: str, text: str = "", height: float = 1) -> None:
-    from matplotlib.patches import Rectangle
+class _Box(NamedTuple):
+    x: int
+    y: float
+    colour: str
+    text: str = ""
+    height: float = 1
 
-    ax.add_patch(Rectangle((x - 0.5, y), 1, height, facecolor=colour, edgecolor="white"))
-    if text:
-        ax.text(x, y + height / 2, text, ha="center", va="center_baseline", fontsize=8)
+
+def _draw(ax: Axes, boxes: list[_Box]) -> None:
+    from matplotlib.collections import PolyCollection
+
+    corners = [
+        [(x - 0.5, y), (x + 0.5, y), (x + 0.5, y + height), (x - 0.5, y + height)]
+        for x, y, _, _, height in boxes
+    ]
+    colours = [box.colour for box in boxes]
+    ax.add_collection(PolyCollection(corners, facecolors=colours, edgecolors="white"))
+    for x, y, _, text, height in boxes:
+        if text:
+            ax.text(x, y + height / 2, text, ha="center", va="center", size=8, in_layout=False)
 
 
 def _words(access: Access) -> dict[tuple[str, int], str]:
@@ -54,12 +68,14 @@ def _words(access: Access) -> dict[tuple[str, int], str]:
 def _sectors(ax: Axes, access: Access) -> str:
     words = _words(access)
     sectors = sorted({(array, word // _ROWS) for array, word in words})
+    boxes = []
     for x, (array, sector) in enumerate(sectors):
         for y in range(_ROWS):
             lanes = words.get((array, sector * _ROWS + y), "")
-            _cell(ax, x, y, DEVICE if lanes else NEUTRAL, lanes)
-    ax.set_xticks(range(len(sectors)), [str(sector) for _, sector in sectors], fontsize=7)
-    ax.set_xlabel("sector (grey: moved, but not used)", loc="left")
+            boxes.append(_Box(x, y, DEVICE if lanes else NEUTRAL, lanes))
+    _draw(ax, boxes)
+    ax.set_xticks([])
+    ax.set_xlabel("Each column is a sector. Grey: moved, but not used.", loc="left")
     return f"{count(len(sectors), 'sector')}, {len(words) / _ROWS / len(sectors):.0%} used"
 
 
@@ -68,13 +84,17 @@ def _banks(ax: Axes, access: Access) -> str:
     for (_, word), lanes in _words(access).items():
         banks[word % 32].append(lanes)
     free = max(access.size // 4, 1)  # wide values go in several turns, even with no conflict
+    boxes = []
     for bank in range(32):
         stack = banks[bank]
         shown = stack if len(stack) <= _ROWS else [*stack[: _ROWS - 2], "...", stack[-1]]
         for y, lanes in enumerate(shown or [""]):
-            _cell(ax, bank, y, _CONFLICT if y >= free else DEVICE if lanes else NEUTRAL, lanes)
-    ax.set_xticks(range(32), map(str, range(32)), fontsize=7)
-    ax.set_xlabel("bank of shared memory (orange: must wait)", loc="left")
+            boxes.append(
+                _Box(bank, y, _CONFLICT if y >= free else DEVICE if lanes else NEUTRAL, lanes)
+            )
+    _draw(ax, boxes)
+    ax.set_xticks([0, 8, 16, 24, 31])
+    ax.set_xlabel("Each column is a bank of shared memory. Orange: must wait.", loc="left")
     return f"at most {count(max(map(len, banks.values())), 'word')} in one bank"
 
 
@@ -127,14 +147,16 @@ def threads(accesses: Sequence[Access], grid: tuple[int, ...], block: tuple[int,
     )
     width, legend, parts = max(12, *(key[3] for key in found)), {}, []
     for ax, ((array, verb, rows, cols), elements) in zip(axes, found.items(), strict=True):
+        boxes = []
         for index in range(rows * cols):
-            _cell(ax, index % cols, index // cols, NEUTRAL)
+            boxes.append(_Box(index % cols, index // cols, NEUTRAL))
             shown = sorted(elements.get(index, ()))[:_STRIPES]
             for n, thread in enumerate(shown):
                 number, place = divmod(thread, math.prod(block))
                 legend[number] = colour = _BLOCK_COLOURS[number % len(_BLOCK_COLOURS)]
                 top = index // cols + n / len(shown)
-                _cell(ax, index % cols, top, colour, _index(place, block), 1 / len(shown))
+                boxes.append(_Box(index % cols, top, colour, _index(place, block), 1 / len(shown)))
+        _draw(ax, boxes)
         ax.set_title(f"Which thread {verb} each element of {array}", loc="left")
         ax.set(xlim=(-0.5, width - 0.5), ylim=(rows, 0), xticks=range(cols), frame_on=False)
         ax.set_yticks(np.arange(rows) + 0.5, [f"row {r}" * (rows > 1) for r in range(rows)])

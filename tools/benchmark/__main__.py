@@ -10,13 +10,14 @@ from helpers import machine
 from helpers.devices import hardware
 from helpers.devices.startup import set_defaults
 
-from . import capstone, chunks, course, timer
+from . import capstone, chunks, course, kernels, timer
 
 # Those that load a framework into this process come last.
 PARTS = {
     "import": course.importing,
     "lessons": course.running,
     "dask": chunks.scaling,
+    "traffic": kernels.counting,
     "neighbour": timer.neighbour,
     "accuracy": timer.accuracy,
     "capstone": capstone.ports,

@@ -166,6 +166,31 @@ QUOTED = [
         lambda: ms("capstone", "Numba", 1024) / ms("capstone", "CuPy kernel", 1024),
     ),
     ("13", "is {:.0f} times faster", lambda: gain("dask_cupy", "CuPy chunks", 1024)),
+    ("15", "is {:.1f} times slower", lambda: 1 / gain("kernel_stride", "strided", 8)),
+    ("15", "only {:.1f} times faster", lambda: gain("kernel_axes", "x along a row", 8192)),
+    ("15", "kernel is {:.1f} times", lambda: gain("kernel_transpose", "tiled", 8192)),
+    ("15", "now {:.1f} times", lambda: gain("kernel_transpose", "padded", 8192)),
+    ("15", "bins are {:.0f} times", lambda: gain("kernel_histogram", "private bins", 8192)),
+    ("15", "shuffles is {:.0f} times", lambda: gain("kernel_sum", "warp shuffles", 8192)),
+    (
+        "15",
+        "is {:.1f} times faster again",
+        lambda: (
+            ms("kernel_transpose", "padded", 8192)
+            / ms("kernel_transpose", "four cells a thread", 8192)
+        ),
+    ),
+    (
+        "15",
+        "`z.sum()` is {:.1f} times",
+        lambda: ms("kernel_sum", "warp shuffles", 8192) / ms("kernel_sum", "z.sum()", 8192),
+    ),
+    (
+        "15",
+        "`a @ b` is {:.1f} times",
+        lambda: ms("kernel_product", "tiled", 4096) / ms("kernel_product", "a @ b", 4096),
+    ),
+    ("15", "take {:.0f} µs", lambda: 1000 * ms("kernel_transpose", "naive", 256)),
 ]
 
 
