@@ -88,10 +88,10 @@ def bars(timings, names):
     size = table["size"].max()
     ms = 1000 * table[table["size"] == size].set_index("name").seconds[names]
     labels = [f" {t:.3g} ms" + f", {ms.iloc[0] / t:,.1f}x" * (n > 0) for n, t in enumerate(ms)]
-    _, ax = plt.subplots(figsize=(8, 1 + 0.35 * len(names)))
+    _, ax = plt.subplots(figsize=(8, 1.2 + 0.35 * len(names)))
     ax.bar_label(ax.barh(names, ms), labels)
-    where = "Measured on this GPU" if timings.source == "live" else "Recorded on an NVIDIA H100"
-    ax.set(title=f"{where}, with {size:,} x {size:,} elements", xlim=(0, 1.3 * ms.max()))
+    where = "Measured on this GPU" if timings.source == "live" else timings.about.split(" and ")[0]
+    ax.set(title=f"{size:,} x {size:,} elements\n{where}", xlim=(0, 1.3 * ms.max()))
     ax.set(xlabel="milliseconds (shorter is faster)", ylim=(len(names) - 0.5, -0.5))
     alt_text(f"{where}. " + "; ".join(f"{n} takes{t}" for n, t in zip(names, labels, strict=True)))
 
@@ -474,10 +474,10 @@ bars(transposes, ["naive", "tiled"])
 #
 # ## Bank conflicts
 #
-# Shared memory is divided into 32 *banks*. Its first float32 is in bank 0, the next is in bank 1, and
-# so on. After bank 31 comes bank 0 again. Each bank can deliver one number at a time. If a request
-# needs several different numbers from one bank, the warp must wait for them one by one. Each extra
-# turn is a *bank conflict*.
+# Shared memory is divided into 32 *banks*. Its first *word* (4 bytes, or one float32) is in bank 0,
+# the next is in bank 1, and so on. After bank 31 comes bank 0 again. Each bank can deliver one number
+# at a time. If a request needs several different numbers from one bank, the warp must wait for them
+# one by one. Each extra turn is a *bank conflict*.
 #
 # In the next kernel, neighbouring threads read shared numbers that are `stride` apart.
 

@@ -6,8 +6,6 @@ import collections
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
-import pandas as pd
-
 from practice_gpu import kernels
 from practice_gpu.kernels import counting
 
@@ -16,6 +14,7 @@ from ..base.words import count
 from . import traffic_pictures
 
 if TYPE_CHECKING:
+    import pandas as pd
     from matplotlib.figure import Figure
 
 _COUNTS = [
@@ -74,6 +73,8 @@ class Traffic(Displayed):
     @property
     def lines(self) -> pd.DataFrame:
         """The counts for each line that uses memory. `line` counts from the top of the C source."""
+        import pandas as pd
+
         rows = [
             {"line": a.line.number, "source": a.line.text.strip()}
             | dict.fromkeys(_COUNTS, 0)
