@@ -236,14 +236,14 @@ with reported():
 # no loop. Each check draws what your threads touched.
 
 # %%
-VECTOR = r"""extern "C" __global__ void step(const float* x, float* y, int n) {
+VECTOR = r"""extern "C" __global__ void your_kernel(const float* x, float* y, int n) {
 BODY
 }"""
 
 
 def vector_launch(body, x, n, blocks, threads):
     """Everything for one launch. y has n elements, which start as NaN."""
-    kernel = cp.RawKernel(VECTOR.replace("BODY", body), "step")
+    kernel = cp.RawKernel(VECTOR.replace("BODY", body), "your_kernel")
     return kernel, (blocks,), (threads,), (x, cp.full(n, cp.nan, cp.float32), cp.int32(n))
 
 
@@ -514,7 +514,7 @@ alt_text(
 # launch has enough 2-D blocks to cover `z`. In C, "and" is written `&&`, and "or" is written `||`.
 
 # %%
-MAP = r"""extern "C" __global__ void step(const float* z, float* out, int rows, int cols) {
+MAP = r"""extern "C" __global__ void your_kernel(const float* z, float* out, int rows, int cols) {
 BODY
 }"""
 
@@ -535,7 +535,12 @@ def _mirroring(body, z):
     source = MAP.replace("BODY", rules.returned(body(), str, "the lines of C as a string"))
     (rows, cols), out = z.shape, cp.full_like(z, cp.nan)
     grid = (-(-cols // 4), -(-rows // 2))
-    return cp.RawKernel(source, "step"), grid, (4, 2), (z, out, cp.int32(rows), cp.int32(cols))
+    return (
+        cp.RawKernel(source, "your_kernel"),
+        grid,
+        (4, 2),
+        (z, out, cp.int32(rows), cp.int32(cols)),
+    )
 
 
 check(

@@ -115,16 +115,15 @@ static long bank_conflicts(const Request& request, long size) {
 }
 
 // Atomics on one address go one after another, so a sector is visited once for each of them.
-static long atomic_sectors(Request request) {
-    long sectors = 0;
+static long atomic_sectors(const Request& request) {
     uintptr_t found[WARP];
-    while (int visited = distinct(request.addresses, WARP, SECTOR, found)) {
-        sectors += visited;
-        for (int n = distinct(request.addresses, WARP, 1, found); n--;) {
-            const char** address = request.addresses;
-            while ((uintptr_t)*address != found[n]) address++;
-            *address = nullptr;
-        }
+    int count = distinct(request.addresses, WARP, 1, found), deepest = 0;
+    long sectors = 0;
+    for (int n = 0; n < count; n++) {
+        int repeats = 0;
+        for (const char* address : request.addresses) repeats += (uintptr_t)address == found[n];
+        if (n && found[n] / SECTOR != found[n - 1] / SECTOR) deepest = 0;
+        if (repeats > deepest) sectors += repeats - deepest, deepest = repeats;
     }
     return sectors;
 }

@@ -98,5 +98,14 @@ class Kernels:
 
     def _link(self, library, *arguments, source=""):
         unfinished = library.with_suffix(f".{os.getpid()}")
-        _compile("-shared", *arguments, "-lgcc", "-o", unfinished, source=source)
+        # Without -Bsymbolic, a kernel named `step` would call the C library's function instead.
+        _compile(
+            "-shared",
+            "-Wl,-Bsymbolic-functions",
+            *arguments,
+            "-lgcc",
+            "-o",
+            unfinished,
+            source=source,
+        )
         unfinished.replace(library)
