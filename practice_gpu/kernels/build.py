@@ -88,9 +88,10 @@ def _build(source: Source, tools: Toolchain) -> CompiledKernel:
     if source.cupy_headers and {"-std=c++11", "-std=c++14"} & set(source.options):
         raise diagnostics.compile_error(source, "CuPy's headers need --std=c++17", None)
     with workspace() as folder:
-        compiler = Compiler(source, tools, folder)
-        tokens, warnings = compiler.preprocess()
+        tokens, warnings = Compiler(source, tools, folder).preprocess()
         declarations.refuse_unsupported(source, tokens)
+        words = " ".join([source.name, *(token.text for token in tokens)])
+        compiler = Compiler(source, tools, folder, words)
         signature, text = _compile_with_launcher(compiler, tokens, warnings)
         dynamic_shared = _bind_dynamic_shared(compiler, text)
         compiler.link()

@@ -2,6 +2,7 @@
 
 import contextlib
 import functools
+import re
 import subprocess
 import tempfile
 from collections.abc import Iterator
@@ -43,6 +44,10 @@ _CHECKS = (
 )
 # A sum that is never set to zero should not come out right by luck. g++ 12 added this.
 _POISON_LOCALS = "-ftrivial-auto-var-init=pattern"
+_OPTIONAL = {
+    "-D_PRACTICE_WITH_VECTORS": r"(char|short|int|long|float|double)[1-4]\b",
+    "-D_PRACTICE_WITH_WARPS": r"_sync\b|__syncwarp",
+}
 _LINK_FLAGS = ("-no-pie", "-Wl,--gc-sections", "-nodefaultlibs", "-lm", "-lc", "-lgcc")
 
 
@@ -71,6 +76,7 @@ class Compiler:
     source: Source
     tools: Toolchain
     folder: Path
+    words: str = ""  # the source's tokens, once they are known
 
     def preprocess(self) -> tuple[list[Token], str]:
         """The source's tokens, and the preprocessor's warnings."""
@@ -89,7 +95,7 @@ class Compiler:
 
     def link(self) -> None:
         """Make the program `kernel` from kernel.o and the runner."""
-        (self.folder / "runner.o").write_bytes(_runner(self.tools))
+        (self.folder / "runner.o").write_bytes(_runner(self.tools, self.source.counting))
         objects = ("kernel.o", "runner.o")
         linked = _gxx(self.tools, self.folder, *objects, "-o", "kernel", *_LINK_FLAGS)
         if linked.returncode:
@@ -108,14 +114,15 @@ class Compiler:
         headers = ["cuda.h", "cupy.h"] if self.source.cupy_headers else ["cuda.h"]
         includes = [word for header in headers for word in (include, str(NATIVE / header))]
         options = [*self.source.options, *[_CHECKS] * (not self.source.counting)]
+        options += [flag for flag, names in _OPTIONAL.items() if re.search(names, self.words)]
         arguments = [*_KERNEL_FLAGS, *options, *includes, *flags, "-xc++", "-"]
         return _gxx(self.tools, self.folder, *arguments, stdin=text)
 
 
 @functools.cache
-def _runner(tools: Toolchain) -> bytes:
+def _runner(tools: Toolchain, counting: bool) -> bytes:
     with workspace() as folder:
-        flags = (*_COMMON_FLAGS, "-std=c++17", "-O1", "-c")
+        flags = (*_COMMON_FLAGS, "-std=c++17", "-O1", "-c", f"-D_PRACTICE_COUNTING={counting:d}")
         result = _gxx(tools, folder, *flags, str(NATIVE / "runner.cpp"))
         if result.returncode:
             raise NoCompiler(

@@ -52,7 +52,6 @@ def launch(
     shared = layout.shared_regions(program, dynamic_shared)
     _check_size(math.prod(grid) * math.prod(block), regions)
     plan = [
-        int(program.source.counting),
         *grid,
         *block,
         *_plan_regions(regions, shared),

@@ -36,7 +36,7 @@ struct Touch {
     const char* address;
 };
 
-static bool counting;
+const bool counting = _PRACTICE_COUNTING;  // a runner that only checks compiles none of this
 static Site *sites, *buckets[1024];
 static Touch touches[MAX_TOUCHES];
 static long touch_count, open_requests;

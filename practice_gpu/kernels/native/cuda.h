@@ -35,7 +35,18 @@ typedef unsigned long size_t;
 typedef long ptrdiff_t;
 
 #include "call.h"
+
+// These take long to compile, so compiler.py asks for them only if the source has their names.
+#ifdef _PRACTICE_WITH_WARPS
+#include "cuda_warp.h"
+#endif
+#ifdef _PRACTICE_WITH_VECTORS
 #include "cuda_vectors.h"
+#else
+struct uint3 {
+    unsigned x, y, z;
+};
+#endif
 
 struct dim3 {
     unsigned x, y, z;
@@ -62,7 +73,6 @@ _PRACTICE_UNCHECKED T __ldg(const T* address) {
 
 #include "cuda_math.h"
 #include "cuda_std.h"
-#include "cuda_warp.h"
 
 // Fibers take turns, so a plain read and write is atomic. There is one overload for each of
 // CUDA's: a template would accept types that a GPU has no instruction for.

@@ -104,7 +104,6 @@ static void read_constants() {
 }
 
 static void read_plan(const char* memory_path) {
-    counting = next();
     gridDim = read_index();
     blockDim = read_index();
     read_regions(memory_path);
