@@ -49,7 +49,7 @@ _methods.attach()
 max, min, round = amax, amin, around
 asanyarray = asarray
 globals().update(_ufuncs.UFUNCS | _functions.FUNCTIONS | _functions.GRIDS)
-_KERNELS = ("ElementwiseKernel", "RawKernel", "ReductionKernel")
+_KERNELS = ("ElementwiseKernel", "RawKernel", "RawModule", "ReductionKernel")
 
 
 def __getattr__(name: str) -> _typing.Any:

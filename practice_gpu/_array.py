@@ -102,7 +102,7 @@ class ndarray(Partial):
     __getitem__: Any
     __setitem__: Any
 
-    @listed(memptr=NEVER, strides=NEVER, order=optional(one_of("F")))
+    @listed(strides=NEVER, order=optional(one_of("F")))
     def __init__(
         self,
         shape: Any,
@@ -112,6 +112,12 @@ class ndarray(Partial):
         order: Any = "C",
     ) -> None:
         shape, dtype = as_shape(shape), device_dtype(dtype)
+        if memptr is not None:
+            from .kernels.module import variable_bytes
+
+            self._base, self._allocation = variable_bytes(memptr, nbytes(shape, dtype)), None
+            self._data = np.ndarray(shape, dtype, self._base._data, order=order)
+            return
         self._allocation = pool._allocate(nbytes(shape, dtype))
         self._data = np.empty(shape, dtype, order)
         self._base = None

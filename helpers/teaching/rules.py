@@ -6,7 +6,6 @@ A rule takes a `Trial`, and returns what is wrong, or None. `returned` and `onnx
 
 from __future__ import annotations
 
-from collections.abc import Callable
 from typing import Any, TypeVar
 
 import numpy as np
@@ -16,16 +15,6 @@ from ..base.words import count
 from ..devices.ledger import transfers
 from .checks import Rule, Trial
 from .faults import NOTHING_RETURNED, Rejected
-from .watching import (
-    ScriptedDevice,
-    call_log,
-    dask_computations,
-    few_arrays,
-    no_loop_over_cells,
-    one_number,
-    sides,
-    within_memory,
-)
 from .graph_rules import (
     explained,
     no_loop_over_tensor,
@@ -37,30 +26,45 @@ from .graph_rules import (
     traced,
     traced_once,
 )
+from .kernel_rules import checked_kernels, launch, one_element_each, traffic_at_most
+from .watching import (
+    ScriptedDevice,
+    call_log,
+    dask_computations,
+    few_arrays,
+    no_loop_over_cells,
+    one_number,
+    sides,
+    within_memory,
+)
 
 __all__ = [
+    "ScriptedDevice",
     "at_most",
+    "call_log",
     "calls",
+    "checked_kernels",
     "computed_on_device",
+    "dask_computations",
     "explained",
+    "few_arrays",
+    "launch",
     "no_loop_over_cells",
     "no_loop_over_rows",
     "no_loop_over_tensor",
     "not_unrolled",
+    "one_element_each",
+    "one_number",
     "onnx_model",
     "operations",
     "returned",
     "runs_on",
     "same_place",
+    "sides",
     "stays_in_tensorflow",
     "traced",
     "traced_once",
-    "ScriptedDevice",
-    "call_log",
-    "dask_computations",
-    "few_arrays",
-    "one_number",
-    "sides",
+    "traffic_at_most",
     "within_memory",
 ]
 T = TypeVar("T")

@@ -2,6 +2,7 @@
 
 import contextlib
 import functools
+import re
 import subprocess
 import tempfile
 from collections.abc import Iterator
@@ -29,8 +30,7 @@ _KERNEL_FLAGS = (
     *("-fno-dollars-in-identifiers", "-fwrapv", "-fsigned-char"),
     # An `extern __shared__` array has no constructor to call.
     "-fno-extern-tls-init",
-    # native/hooks.h receives these checks.
-    "-fsanitize=thread,bounds,return,integer-divide-by-zero,shift-exponent,float-cast-overflow",
+    "-fsanitize=thread",  # native/hooks.h receives a call before each access
     "-fstack-clash-protection",
     # A kernel named `read` must not replace the C library's, and the shared memory of other
     # kernels in the same source must not count.
@@ -38,8 +38,16 @@ _KERNEL_FLAGS = (
     *("-fmax-errors=1", "-ftrack-macro-expansion=0", "-ftabstop=1"),
     *("-fdiagnostics-color=never", "-fno-diagnostics-show-caret"),
 )
+# A build that counts goes without these, because they read `a[i]` twice in `s[a[i]]`.
+_CHECKS = (
+    "-fsanitize=alignment,bounds,return,integer-divide-by-zero,shift-exponent,float-cast-overflow"
+)
 # A sum that is never set to zero should not come out right by luck. g++ 12 added this.
 _POISON_LOCALS = "-ftrivial-auto-var-init=pattern"
+_OPTIONAL = {
+    "-D_PRACTICE_WITH_VECTORS": r"(char|short|int|long|float|double)[1-4]\b",
+    "-D_PRACTICE_WITH_WARPS": r"_sync\b|__syncwarp",
+}
 _LINK_FLAGS = ("-no-pie", "-Wl,--gc-sections", "-nodefaultlibs", "-lm", "-lc", "-lgcc")
 
 
@@ -68,6 +76,7 @@ class Compiler:
     source: Source
     tools: Toolchain
     folder: Path
+    words: str = ""  # the source's tokens, once they are known
 
     def preprocess(self) -> tuple[list[Token], str]:
         """The source's tokens, and the preprocessor's warnings."""
@@ -86,7 +95,7 @@ class Compiler:
 
     def link(self) -> None:
         """Make the program `kernel` from kernel.o and the runner."""
-        (self.folder / "runner.o").write_bytes(_runner(self.tools))
+        (self.folder / "runner.o").write_bytes(_runner(self.tools, self.source.counting))
         objects = ("kernel.o", "runner.o")
         linked = _gxx(self.tools, self.folder, *objects, "-o", "kernel", *_LINK_FLAGS)
         if linked.returncode:
@@ -104,14 +113,16 @@ class Compiler:
     def _run(self, text: str, include: str, *flags: str) -> subprocess.CompletedProcess[str]:
         headers = ["cuda.h", "cupy.h"] if self.source.cupy_headers else ["cuda.h"]
         includes = [word for header in headers for word in (include, str(NATIVE / header))]
-        arguments = [*_KERNEL_FLAGS, *self.source.options, *includes, *flags, "-xc++", "-"]
+        options = [*self.source.options, *[_CHECKS] * (not self.source.counting)]
+        options += [flag for flag, names in _OPTIONAL.items() if re.search(names, self.words)]
+        arguments = [*_KERNEL_FLAGS, *options, *includes, *flags, "-xc++", "-"]
         return _gxx(self.tools, self.folder, *arguments, stdin=text)
 
 
 @functools.cache
-def _runner(tools: Toolchain) -> bytes:
+def _runner(tools: Toolchain, counting: bool) -> bytes:
     with workspace() as folder:
-        flags = (*_COMMON_FLAGS, "-std=c++17", "-O1", "-c")
+        flags = (*_COMMON_FLAGS, "-std=c++17", "-O1", "-c", f"-D_PRACTICE_COUNTING={counting:d}")
         result = _gxx(tools, folder, *flags, str(NATIVE / "runner.cpp"))
         if result.returncode:
             raise NoCompiler(

@@ -10,7 +10,7 @@ from helpers import machine
 from helpers.devices import hardware
 from helpers.devices.startup import set_defaults
 
-from . import capstone, chunks, course, marking, timer
+from . import capstone, chunks, course, kernels, marking, timer
 
 # Those that load a framework into this process come last.
 PARTS = {
@@ -18,6 +18,7 @@ PARTS = {
     "lessons": course.running,
     "marking": marking.a_class,
     "dask": chunks.scaling,
+    "traffic": kernels.counting,
     "neighbour": timer.neighbour,
     "accuracy": timer.accuracy,
     "capstone": capstone.ports,

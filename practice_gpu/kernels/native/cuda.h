@@ -34,9 +34,19 @@
 typedef unsigned long size_t;
 typedef long ptrdiff_t;
 
+#include "call.h"
+
+// These take long to compile, so compiler.py asks for them only if the source has their names.
+#ifdef _PRACTICE_WITH_WARPS
+#include "cuda_warp.h"
+#endif
+#ifdef _PRACTICE_WITH_VECTORS
+#include "cuda_vectors.h"
+#else
 struct uint3 {
     unsigned x, y, z;
 };
+#endif
 
 struct dim3 {
     unsigned x, y, z;
@@ -56,7 +66,8 @@ const int warpSize = 32;
 inline void __syncthreads() { _practice::barrier(_PRACTICE_CALLER); }
 
 template <class T>
-T __ldg(const T* address) {
+_PRACTICE_UNCHECKED T __ldg(const T* address) {
+    _practice::check_read(address, sizeof(T), _PRACTICE_CALLER);
     return *address;
 }
 
@@ -103,5 +114,3 @@ _PRACTICE_ATOMIC(atomicOr, long long, old | value)
 _PRACTICE_ATOMIC(atomicXor, long long, old ^ value)
 _PRACTICE_ATOMIC(atomicInc, unsigned, old >= value ? 0 : old + 1)
 _PRACTICE_ATOMIC(atomicDec, unsigned, old == 0 || old > value ? value : old - 1)
-
-#include "call.h"
