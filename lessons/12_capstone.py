@@ -546,7 +546,7 @@ if check(
     kernel_body,
     lambda z: smooth(z.astype(float), 1),
     lambda rng: [(cp.asarray(rng.uniform(300, 400, s), "f"),) for s in [(9, 14), (11, 40)]],
-    run=_run_kernel,
+    run=rules.checked_kernels(_run_kernel),
     rtol=0,
     atol=1e-3,
 ):

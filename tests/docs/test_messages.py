@@ -24,7 +24,7 @@ def pattern(message):
 
 
 def our_strings():
-    """The course's own strings, one f-string to a line, without docstrings or the lessons' prose."""
+    """Our own strings, one f-string to a line, without docstrings or the lessons' prose."""
     files = [
         ROOT / "run.py",
         ROOT / "tools/course/find_helpers.py",
