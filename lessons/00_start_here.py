@@ -43,8 +43,8 @@ setup()
 #
 # The whole course uses one data set: the heights, in metres, of about 30 km of Tennessee. The
 # heights form a *grid*, with one number for each *point*. The function `terrain` loads them. It
-# comes from `helpers`, the course's own small package, like every other name here that is not from
-# NumPy or matplotlib.
+# comes from `helpers`, the course's own small package. So do the other ready-made functions here
+# that are not from NumPy or matplotlib.
 
 # %% tags=["same"]
 import math
@@ -98,24 +98,27 @@ show({"Python loops": shade_loops(z), "Array operations": shade(z)})
 print(shade(z).shape, np.allclose(shade(z), shade_loops(z)))
 
 # %% [markdown]
-# `compare` also tests that the results agree. Then it times the two functions, here for three
-# seconds. It needs functions that take no arguments, so each call starts with `lambda:`.
+# `compare` also tests that the results agree. Then it times the two functions, for about `budget`
+# seconds in total. `compare` needs functions that take no arguments, so we write `lambda:` before
+# each call. Here the budget is three seconds.
 
 # %%
 compare({"loops": lambda: shade_loops(z), "arrays": lambda: shade(z)}, budget=3)
 
 # %% [markdown]
-# Look at the *speed-up*: how many times faster the second function is than the first. The two take
-# turns, and the speed-up is the typical ratio of their times in one turn. The range in brackets is
-# an *interval*, in which the true speed-up very probably lies. ("No interval" means that there were
-# too few turns for one. A warning about noise means that the times varied a lot. Neither matters
-# for a difference as large as this one.)
+# Look at the *speed-up*: how many times faster the second function is than the first. `compare`
+# runs the two functions in turn, many times. Each turn gives a ratio of their two times, and the
+# speed-up is the typical ratio. The range in brackets is an *interval*, in which the true speed-up
+# very probably lies. ("No interval" means that there were too few turns to compute an interval. A
+# warning about noise means that the times varied a lot. Neither message matters for a difference as
+# large as this one.)
 #
 # Both versions do the same arithmetic. But the loops need the Python interpreter for each of
 # 137,142 points, and the array version needs it for only about a dozen operations.
 #
-# The rest of the course depends on this step, because a GPU is only fast on whole arrays. The
-# shading is now quick enough for a slider, which sets the position of the sun.
+# The rest of the course depends on replacing loops with array operations, because a GPU is only
+# fast on whole arrays. The shading is now quick enough for a slider, which sets the position of the
+# sun.
 
 
 # %%
@@ -131,9 +134,9 @@ explore(sunlit, bearing=(0, 345, 15), height=(5, 85, 10))
 # ## A GPU wins, and loses
 #
 # A *GPU* is a second processor, with thousands of simple cores and a memory of its own. The next
-# point shades square pieces of the terrain, from small to large, in three ways:
+# cell shades square pieces of the terrain, from small to large, in three ways:
 #
-# - **NumPy** is the baseline, which the other two are compared with.
+# - **NumPy** is the *baseline*: the version that we compare the other two with.
 # - **CuPy**, a library with NumPy's functions, computes on the GPU. The heights are already in the
 #   GPU's memory, and the result stays there.
 # - **CuPy with copies** also copies the heights to the GPU, and copies the result back.
@@ -142,7 +145,7 @@ explore(sunlit, bearing=(0, 345, 15), height=(5, 85, 10))
 # for data centres. If you have a GPU and CuPy, the cell measures yours, in up to 30 seconds.
 #
 # In the picture, look for the size at which each line crosses the dashed line. Above the dashed
-# line the GPU is faster than NumPy, and below it the GPU is slower. (Each point also has a bar for
+# line the GPU is faster than NumPy, and below it the GPU is slower. (Each dot also has a bar for
 # its uncertainty, which is usually too short to see.)
 
 
@@ -176,7 +179,7 @@ recorded("cupy_shade", shading_by_size, size_label="points along each side")
 #   about 0.5 ms for any size up to 1,024, because each of its many operations takes a fixed time
 #   to start.
 # - **On a large grid, the GPU wins.** At 4,096 × 4,096 points it is 304 times faster.
-# - **The copies take most of that gain.** With them, the GPU is at most 7 times faster.
+# - **The copies remove most of that gain.** With them, the GPU is at most 7 times faster.
 #
 # Another GPU gives other numbers, but expect the same three effects. So "how much faster is a GPU?"
 # has no single answer. This course teaches you to find the answer for your own code.
@@ -197,7 +200,7 @@ recorded("cupy_shade", shading_by_size, size_label="points along each side")
 # function on random inputs, and says what is wrong. Your function must not change its inputs. If
 # you need help, open a hint. You can also skip an exercise, because no later cell depends on it.
 #
-# Each lesson ends with a tally of the exercises that you have passed. To see your progress in the
+# Each lesson ends with a count of the exercises that you have passed. To see your progress in the
 # whole course, run `from helpers import progress` and then `progress()` in a new cell.
 
 
@@ -258,10 +261,11 @@ machine()
 # The first line describes the hardware. The table shows which parts of that hardware each library
 # can use.
 #
-# With no accelerator you can still do every exercise, and you see recordings in place of your own
-# GPU timings. Google's Colab lends you a machine, which it calls a *runtime*. Its free GPU is the
-# *T4*, which is much smaller than the H100 of our recordings. To get an accelerator there, choose
-# **Runtime > Change runtime type**, and then **T4 GPU** or a **TPU**.
+# If you have no accelerator, you can still do every exercise, and you see recordings in place of
+# your own GPU timings. Google's Colab is a website that runs notebooks. It lends you a machine,
+# which it calls a *runtime*. Its free GPU is the *T4*, which is much smaller than the H100 of our
+# recordings. To get an accelerator there, choose **Runtime > Change runtime type**, and then **T4
+# GPU** or a **TPU**.
 
 # %% tags=["predict"] name="unchanged_code"
 predict(
@@ -309,8 +313,9 @@ alt_text(
 # %% [markdown]
 # The device has its own memory, and can compute only on data in that memory. An *upload*, or
 # host-to-device copy, takes data there. A *download*, or device-to-host copy, brings data back.
-# Both use a *link* that is much slower than either memory. Python stays on the host and sends
-# commands. This picture explains most of the surprises in this course.
+# Both kinds of copy use the *link*, the connection between the host and the device. The link is
+# much slower than either memory. Python stays on the host and sends commands. This picture explains
+# most of the surprises in this course.
 #
 # ## Three questions
 #
@@ -339,8 +344,8 @@ print("float64:", round(roughness_broken(z)))
 print("int16:  ", round(roughness_broken(z.astype(np.int16))))
 
 # %% [markdown]
-# There is no error and no warning. Find the cause, and write a version that is right for `int16`
-# and for floats, which may have fractions.
+# There is no error and no warning. Find the cause, and write a version that returns the roughness
+# as one number. It must be right for `int16` heights, and also for float heights such as 2.5.
 
 
 # %% tags=["exercise"]
@@ -411,9 +416,9 @@ def peaks_loops(z):
 peaks_loops(z)
 
 # %% [markdown]
-# Write it with array operations and no loops, and return one number. In array code, a comparison
-# such as `z > 900` takes the place of an `if`. It gives an array of booleans, which is called a
-# *mask*.
+# Write `peaks`, which returns the same count as one number. Use array operations and no loops. In
+# array code, a comparison such as `z > 900` takes the place of an `if`. It gives an array of
+# booleans, which is called a *mask*.
 
 
 # %% tags=["exercise"]
@@ -445,7 +450,8 @@ check(
 # `z[1:-1, 1:-1]` is every `z[i, j]` at once. `shade` has the slices for the four neighbours.
 
 # %% [markdown] tags=["hint"]
-# A comparison gives an array of booleans. Join them with `&`, each in brackets, and `.sum()` them.
+# A comparison gives an array of booleans. Put each comparison in round brackets, and join the four
+# with `&`. Then `.sum()` counts the true values.
 
 # %% [markdown] tags=["answer"]
 # The `if` became a mask, and the counter became a sum. This is the usual way to make a decision for
@@ -459,21 +465,21 @@ check(
 # | Library | What it is for | Its limits | Lessons |
 # |:--|:--|:--|:--|
 # | **NumPy** | Array code on the CPU, and the answer to check against | No accelerator; one operation at a time | all |
-# | **CuPy** | NumPy's functions on a GPU | Needs a GPU, in practice NVIDIA's | [02](02_cupy_basics.ipynb), [03](03_when_the_gpu_loses.ipynb), [04](04_kernels.ipynb) |
+# | **CuPy** | NumPy's functions on a GPU | Needs a GPU, in practice NVIDIA's | [02](02_cupy_basics.ipynb), [03](03_when_the_gpu_loses.ipynb), [04](04_kernels.ipynb), [14](14_port_a_program.ipynb), [15](15_fast_kernels.ipynb) |
 # | **TensorFlow** | Arrays with gradients, compiled graphs and device control | Only part of NumPy; arrays cannot be changed | [05](05_tensorflow_numpy.ipynb), [06](06_tracing_and_xla.ipynb), [07](07_device_placement.ipynb) |
 # | **JAX** | NumPy-like functions compiled for a CPU, GPU or TPU | Compiles again for each shape; arrays cannot be changed | [01](01_timing.ipynb), [08](08_tpu_pitfalls.ipynb), [09](09_tpu_compiler.ipynb) |
 # | **Numba** | Compiles single functions, including their loops, for a CPU or a GPU | A subset of Python; no TPU | [08](08_tpu_pitfalls.ipynb), [12](12_capstone.ipynb) |
-# | **ONNX Runtime** | Runs a saved graph of operations, with or without Python | Only ONNX's fixed set of operators | [10](10_onnx_decomposition.ipynb), [11](11_onnx_fusion.ipynb) |
-# | **Dask** | Arrays in chunks, over many cores or machines | Each chunk has an overhead | [13](13_beyond_one_device.ipynb) |
+# | **ONNX Runtime** | Runs a saved graph of operations, with or without Python | Only ONNX's fixed set of operators | [10](10_onnx_decomposition.ipynb), [11](11_onnx_fusion.ipynb), [16](16_export_to_onnx.ipynb) |
+# | **Dask** | Arrays in chunks (pieces), over many cores or machines | Each chunk costs some extra time | [13](13_beyond_one_device.ipynb) |
 #
 # Take the lessons in order. Lessons 00, 01, 02, 05, 07, 08 and 10 are the core of the course, and
-# need none of the other lessons.
-# Lesson 12 solves one problem with all of the first six libraries.
+# need none of the other lessons. Lesson 12 solves one problem with the first six libraries in the
+# table.
 #
 # ## What to remember
 #
 # - Turn loops into array operations first. It is often the largest gain, and it needs no hardware.
-# - A GPU loses on small arrays and wins on large ones. Copies can take most of its gain.
+# - A GPU loses on small arrays and wins on large ones. Copies can remove most of its gain.
 # - Having a GPU and using it are different things. NumPy never uses one.
 # - Host and device each have their own memory, and the link between them is slow.
 # - Ask where it ran, whether it is right, and whether it is faster, in that order.

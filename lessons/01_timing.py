@@ -6,7 +6,7 @@
 # In this lesson you will:
 #
 # - write a timer that is right for an accelerator;
-# - tell a real difference from noise, with a control;
+# - test whether a difference is real, or only random variation (*noise*);
 # - repair benchmarks that time the wrong work.
 #
 # *55 minutes. After [lesson 00](00_start_here.ipynb). You do not need a GPU: a CPU shows
@@ -33,8 +33,8 @@ setup("jax")
 # %% [markdown]
 # ## What does a clock measure?
 #
-# We need a library that behaves like an accelerator on any machine, and JAX does. For now, you need
-# only three facts about JAX:
+# We need a library that behaves like an accelerator on any machine. JAX is such a library. For now,
+# you need only three facts about JAX:
 #
 # - `jax.numpy` has NumPy's functions.
 # - `jnp.asarray` puts an array on JAX's device. That is a GPU or TPU if you have one, and otherwise
@@ -53,9 +53,9 @@ a = jnp.ones((1024, 1024))
 print(a.dtype, (a @ a)[0, 0])
 
 # %% [markdown]
-# For the first experiment, the product `a @ a` must take long enough to watch. A large GPU finishes
-# this one almost at once. So the next cell doubles the size of `a` until one product takes 20 ms on
-# your device, or until `a` fills 1 GB.
+# For the first experiment, the product `a @ a` must take long enough to measure easily. A large GPU
+# finishes a product of this size almost at once. So the next cell doubles the size of `a` until one
+# product takes 20 ms on your device, or until `a` fills 1 GB.
 
 # %% tags=["given"]
 while len(a) < 16_384 and measure(lambda a=a: a @ a, budget=0.1).median < 0.020:
@@ -67,7 +67,7 @@ print(
 
 # %% tags=["predict"] name="launch"
 predict(
-    "`a @ a` is billions of operations. When the line `b = a @ a` returns, how many are done?",
+    "`a @ a` needs billions of operations. When the line `b = a @ a` returns, how many are done?",
     ["Possibly none", "About half of them", "All of them"],
     answer="Possibly none",
     why="The call adds the product to the device's list of work, and returns at once. "
@@ -105,9 +105,9 @@ alt_text(
 
 # %% [markdown]
 # The device has a *queue*: a list of work that it does in order. The host only adds the product to
-# that queue, which is called a *launch*, and is then free to prepare the next command. Work that
-# runs in this way is *asynchronous*. It keeps the device busy, but a simple timer measures only the
-# launch.
+# that queue, and is then free to prepare the next command. Adding work to the queue is called a
+# *launch*. Work that runs in this way is *asynchronous*. It keeps the device busy, but a simple
+# timer measures only the launch.
 #
 # Anything that needs the numbers, such as `float` or `print`, waits for them. So your results are
 # never wrong, but your timings can be. To time the work, you must *synchronise*: wait until the
@@ -123,8 +123,8 @@ alt_text(
 # ## The first call
 #
 # The first call of a function often does extra work. For example, `jax.jit` *compiles* a function
-# at its first call: it translates the function into the device's own instructions. Here are five
-# calls, and we wait for each one.
+# at its first call: it translates the function into the device's own instructions. The next cell
+# times five calls, and waits for the result of each one.
 
 
 # %%
@@ -157,9 +157,11 @@ print(f"mean {np.mean(example):.1f}, median {np.median(example):.1f}")
 # ### Exercise 1: a timer that you can trust
 #
 # `fn()` returns a JAX array. Make one warm-up call, then time `repeats` more calls one by one, and
-# return the typical time of a call in seconds. Time the work itself, without reading its numbers.
-# Read the time with `clock()`. The check passes in its own clock, so it does not matter how fast or
-# busy your machine is.
+# return the typical time of a call in seconds. The typical time is not the shortest time, and one
+# interrupted call must not change it much. No sample may include any of the warm-up's time.
+#
+# Time the work itself, without reading the array's numbers. Read the time with `clock()`. The check
+# passes in its own clock, so it does not matter how fast or busy your machine is.
 
 
 # %% tags=["exercise"]
@@ -225,8 +227,9 @@ check(
 
 # %% [markdown]
 # The course's `measure` is your timer with three additions. It knows how to wait for each library.
-# It times very short calls in groups. And it gives a *95% interval*: a range that holds the true
-# median in 19 measurements out of 20, if the machine continues to behave in the same way.
+# It times very short calls in groups. And it gives a *95% interval*: a range that very probably
+# contains the true median. If the machine continues to behave in the same way, 19 out of 20 such
+# intervals contain it.
 
 # %%
 measure(lambda: a @ a)
@@ -244,12 +247,13 @@ with fails_with(TypeError):
 # ## Testing the method
 #
 # A published TensorFlow 1 notebook multiplies a 2 × 3 matrix once on a CPU, then once on a GPU, and
-# reports a "GPU acceleration" of 1.87x. Here is the same method, with one change: both
-# sides are the same function.
+# reports a "GPU acceleration" of 1.87x. Here is the same method, with one change: the two *sides*
+# of the comparison are the same function. We divide the time of the first call by the time of the
+# second.
 
 # %% tags=["predict"] name="same_call"
 predict(
-    "We time one call, then the very same call again. What speed-up will the second show?",
+    "We time one call, then the very same call again. What speed-up will the second call show?",
     ["Always 1.0x, to within a few percent", "Usually well below 1x", "Usually well above 1x"],
     answer="Usually well above 1x",
     why="One sample of a tiny task is mostly noise, so any result is possible. But the first call "
@@ -272,7 +276,7 @@ for _ in range(5):
 
 # %% [markdown]
 # This is a *control*: an experiment whose true answer you know. Here both sides do the same work.
-# Trust a method on a GPU only if it gets its control right.
+# Trust a timing method only if it gives the true answer in a control.
 #
 # More runs help, and the order of the runs matters too. A computer is sometimes slow for a while,
 # for example when another program is busy. If you time all runs of A and then all runs of B, a slow
@@ -280,9 +284,12 @@ for _ in range(5):
 # ratio stays the same.
 #
 # The next picture tests both methods on real samples of one function, `np.sort(z)`. The upper part
-# shows the samples in the order in which they were taken. Look for the slow periods. For the lower
-# part, we gave those same samples to "A" and "B" in both ways, starting at every possible sample. A
-# good method gives results close to 1.
+# shows the samples in the order in which they were taken. Look for the slow periods.
+#
+# For the lower part, we pretend that the samples come from two functions, A and B. One method gives
+# the first half of a group of samples to A, and the second half to B. The other method lets A and B
+# take turns. We repeat this experiment from every possible starting sample. A good method gives
+# speed-ups close to 1.
 
 # %% tags=["given"]
 z = terrain()
@@ -360,24 +367,26 @@ for runs in (32, 64):
 # %% [markdown]
 # In the recorded samples, with 32 runs for each side, taking turns is almost always right. The
 # other method is often wrong, and more runs do not repair it. With only a few runs, both methods
-# are often wrong. In a notebook, you can also choose this machine's samples. If it had no slow
-# periods, the two methods give similar results, and either may be better.
+# are often wrong. In a notebook, you can also choose this machine's samples. If this machine had no
+# slow periods, the two methods give similar results, and either may be better.
 #
-# So `compare` runs its functions in rounds, in a new random order each time, and takes the median
-# of the rounds' ratios. Here is a control for `compare`:
+# So `compare` runs its functions in *rounds*. In each round, the functions take turns in a new
+# random order. Each round gives one ratio, and the speed-up is the median of those ratios. Here is
+# a control for `compare`:
 
 # %%
 compare({"A": lambda: np.sort(z), "B": lambda: np.sort(z)})
 
 # %% [markdown]
-# The verdict should be "unclear". `compare` says "faster" or "slower" only when the whole interval
-# is more than 2% away from 1.
+# The *verdict*, which is the conclusion of `compare`, should be "unclear". `compare` says "faster"
+# or "slower" only when the whole interval is more than 2% away from 1.
 #
 # ## Timing the wrong work
 #
 # Even a good timer can measure the wrong work. A wrong result is often quicker to compute than the
-# right one, so look at the results first. This "quick variance" saves one pass over the data, with
-# a formula that is mathematically exact. The data are air pressures, near 100,000 Pa.
+# right one, so look at the results first. This "quick variance" reads the data one time less than
+# the usual method, and its formula is mathematically exact. The data are air pressures, near
+# 100,000 Pa.
 
 # %% tags=["same"]
 pressure = np.random.default_rng(0).normal(100_000, 2, 50_000).astype(np.float32)
@@ -422,10 +431,10 @@ def draw():
 compare(middles_broken(draw), check=False)
 
 # %% [markdown]
-# Repair it. Return a dict with the same two keys, whose functions give the same result. Take the
-# numbers from `draw`. Every call must sort, or partition, those same unsorted numbers with NumPy,
-# and the drawing must not be timed. When your answer passes, try `compare(middles(draw))` in a new
-# cell.
+# Repair the benchmark. Return a dict with the same two keys. Both of its functions must return the
+# middle value of the same numbers. Call `draw` only once to get those numbers, and do not let that
+# call be timed. Every call of the two functions must sort, or partition, the unsorted numbers with
+# NumPy. When your answer passes, try `compare(middles(draw))` in a new cell.
 
 
 # %% tags=["exercise"]
@@ -506,8 +515,8 @@ compare(products_broken(h))
 # %% [markdown]
 # We wanted to know how fast each library multiplies float32 matrices that it already holds. This
 # benchmark is unfair to NumPy in one way, and to JAX in another. Repair both faults, and return a
-# dict with the same two keys. Each function must still compute the product with its own library.
-# `h` is a float64 NumPy array.
+# dict with the same two keys. Each function must return the product `h @ h`, computed with its own
+# library, and must do no other work. `h` is a float64 NumPy array.
 
 
 # %% tags=["exercise"]
@@ -546,8 +555,8 @@ check(
 # `compare` warns about one fault. For the other, ask again what runs after `lambda:`.
 
 # %% [markdown] tags=["hint"]
-# Before the dict, make two arrays: `h` as float32 for NumPy, and that one passed through
-# `jnp.asarray` for JAX.
+# Before the dict, make two arrays: a float32 copy of `h` for NumPy, and `jnp.asarray` of that copy
+# for JAX.
 
 # %% [markdown] tags=["answer"]
 # NumPy had twice as many bytes to work on, and JAX's time included two conversions and two uploads
@@ -558,7 +567,7 @@ check(
 # ## What to remember
 #
 # - Wait for the device before you stop the clock.
-# - Report the first call separately, and the median of the rest with an interval.
+# - Report the first call separately. For the other calls, report the median and an interval.
 # - Let the functions take turns, and run a control: a function against itself.
 # - Give both sides the same input, in the same dtype, made before the clock starts.
 # - Compare the results before the times.

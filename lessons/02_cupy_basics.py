@@ -41,7 +41,7 @@ setup("cupy")
 #
 # In your own programs, write `import cupy as cp`. Here `load_cupy()` does that if you have a GPU.
 # If not, it gives you the *practice device*. The practice device computes on the CPU but follows
-# CuPy's rules, so code that works on it is meant to work on a GPU too.
+# CuPy's rules, so code that works on it should work on a GPU too.
 
 # %%
 import matplotlib.pyplot as plt
@@ -89,8 +89,9 @@ print(naive_softmax(cp.array([1001.0, 1002.0, 1003.0])))
 # ### Exercise 1: a stable softmax
 #
 # `scores` is a 2-D CuPy array. Return the softmax of **each row**, as a CuPy array of the same
-# dtype. It must not overflow, however large or small the scores are. Use only CuPy's operations,
-# and no loop over the rows.
+# dtype. The result must be right for very large and for very negative scores, even when the rows
+# are very different. Use only CuPy's operations, download nothing to the host, and use no loop over
+# the rows.
 
 
 # %% tags=["exercise"]
@@ -215,10 +216,11 @@ with transfers() as ledger:
 print("float:", height, ledger)
 
 # %% [markdown]
-# Two errors come from mixing the two kinds of array, and you will see both often.
-# `Unsupported type` means that a device operation was given a NumPy array: upload that array first.
-# (Plain numbers, as in `z_device - 236`, are fine anywhere.) The other error means that host code,
-# such as NumPy, matplotlib or pandas, was given a device array: give it `.get()` of that array.
+# If you mix NumPy arrays and CuPy arrays, you get one of two common errors. `Unsupported type`
+# means that a device operation was given a NumPy array: upload that array first. (Plain numbers, as
+# in `z_device - 236`, are fine anywhere.) The other error, `Implicit conversion`, means that host
+# code such as NumPy, matplotlib or pandas was given a device array. Download that array with
+# `.get()` first.
 
 # %%
 with fails_with(TypeError):
@@ -326,11 +328,11 @@ def rows_or_whole():
 recorded("cupy_row_by_row", rows_or_whole, size_label="rows (and columns)")
 
 # %% [markdown]
-# Compare the two CuPy columns. On the H100, with 1,024 rows, the repair cuts the time from 103 ms
-# to 2.04 ms, so it is 50 times faster. The loop takes about 0.1 ms for every row, and is slower
+# Compare the two CuPy columns. On the H100, with 1,024 rows, the repair reduces the time from 103
+# ms to 2.04 ms, so it is 50 times faster. The loop takes about 0.1 ms for every row, and is slower
 # than NumPy at every size.
 #
-# Even the repaired function is at best 2.4 times faster than NumPy there. It does little
+# Even the repaired function is at most 2.4 times faster than NumPy on the H100. It does little
 # arithmetic, so the copies take most of its time. With a slower link, it may not win at all.
 
 # %% [markdown]
@@ -406,9 +408,10 @@ check(
 # ## Is it faster?
 #
 # A large matrix product suits a GPU well. We time three versions: NumPy, CuPy on data that is
-# already on the device, and CuPy with the copies that a NumPy program would need. We use float64,
-# like the public tutorial "Basics of CuPy", whose results we will compare with ours. Colab's T4 is
-# slow in float64, so on a T4 expect a far smaller speed-up than the published one.
+# already on the device, and CuPy with the copies that a NumPy program would need. Later we compare
+# our results with those of a public tutorial, "Basics of CuPy". That tutorial uses float64, so we
+# do too. Colab's T4 is slow in float64, so on a T4 expect a far smaller speed-up than the published
+# one.
 
 
 # %%
@@ -457,8 +460,8 @@ recorded("cupy_matmul_float64", all_sizes, size_label="n")
 
 # %% tags=["predict"] name="tutorial"
 predict(
-    "The tutorial published 6.45x at n = 100, 1.28x at 200 and 9.83x at 500, from one sample each. "
-    "What is the safest reading?",
+    "The tutorial published speed-ups of 6.45x at n = 100, 1.28x at 200 and 9.83x at 500. "
+    "Each comes from one sample. Which conclusion is the safest?",
     [
         "GPUs are bad at n = 200",
         "The small sizes are mostly noise",
@@ -466,8 +469,9 @@ predict(
     ],
     answer="The small sizes are mostly noise",
     why="A GPU has no reason to be slow at n = 200, and lesson 01 showed that one sample of such a "
-    "short task can give any result. The large sizes are believable, but they leave out the copies. "
-    "The GPU is not named either, and in float64 one model can be 100 times faster than another.",
+    "short task can give any result. The results for large sizes are believable, but they leave out "
+    "the copies. The tutorial also does not name its GPU, and in float64 one GPU can be 100 times "
+    "faster than another.",
 )
 
 # %% [markdown]
@@ -477,8 +481,8 @@ predict(
 # slower.
 #
 # A *timeline* shows what takes the time. It has one row for the host and one for the GPU, and each
-# coloured bar is one thing that they did. This timeline is for `cp.sqrt(cp.asarray(z)).get()`, on
-# 2048 × 2048 points. Try to find the kernel.
+# coloured bar is one activity, such as a copy or a kernel. This timeline is for
+# `cp.sqrt(cp.asarray(z)).get()`, on 2048 × 2048 points. Try to find the kernel.
 
 
 # %% tags=["result"]
@@ -499,9 +503,9 @@ timeline("copies_dominate", lambda: cp.sqrt(cp.asarray(heights)).get())
 # - **Arithmetic intensity.** This is the number of operations for each byte moved. Adding two n × n
 #   matrices takes n² operations. Multiplying them takes 2n³ operations, on the same bytes.
 #
-# The next picture is an **estimate** for a GPU like the T4, from the round numbers in its title. It
-# starts with a small product, for which the GPU loses. In a notebook, use the slider to find the
-# size at which the GPU starts to win. Then choose the sum, and try again.
+# The next picture is an **estimate** for a GPU like the T4, calculated from the approximate speeds
+# in its title. It starts with a small product, for which the GPU loses. In a notebook, use the
+# slider to find the size at which the GPU starts to win. Then choose the sum, and try again.
 
 
 # %% tags=["figure"]
@@ -555,10 +559,12 @@ print(cp.nan_to_num(cp.array([1.0, cp.nan])), cp.abs(cp.fft.fft(cp.ones(4))))
 print("missing:", [name for name in ("sort", "pad", "insert", "errstate") if not hasattr(cp, name)])
 
 # %% [markdown]
-# CuPy lacks strings, dates, object and masked arrays, a few functions, and some keywords such as
-# `where=`. Much of SciPy is in `cupyx.scipy` (`ndimage`, `signal`, `sparse`, `special`), which
-# needs a real GPU. The practice device has only a part of CuPy, so there `hasattr` can be false
-# for a function that CuPy does have. Calling it tells you which case it is.
+# CuPy has no arrays of strings, dates or Python objects, and no masked arrays. A few functions are
+# missing too, and so are some keywords such as `where=`. Much of SciPy is in `cupyx.scipy`
+# (`ndimage`, `signal`, `sparse`, `special`), which needs a real GPU. The practice device has only a
+# part of CuPy, so on the practice device `hasattr` can be false for a function that real CuPy has.
+# If you call such a function, the error says whether it is missing from CuPy or only from the
+# practice device.
 #
 # A few CuPy functions, such as `cp.sum`, accept a NumPy array and compute on the CPU without
 # telling you. The reverse happens too: `np.exp` of a device array passes the work to CuPy. So
@@ -597,7 +603,8 @@ with fails_with(cp.cuda.runtime.CUDARuntimeError), cp.cuda.Device(count):
 # ## What to remember
 #
 # - CuPy has NumPy's functions, but its arrays are on the device. You cannot mix the two kinds.
-# - Upload once, compute, download once. A reduction stays on the device until you ask for it.
+# - Upload once, compute, download once. The result of a reduction stays on the device until Python
+#   needs its value.
 # - `xp = cp.get_array_module(x)` lets one function work for NumPy and CuPy arrays.
 # - A GPU wins on large arrays with much arithmetic for each byte copied.
 #

@@ -61,6 +61,10 @@ predict(
     "data: the host has to download the number of matches.",
 )
 
+# %% [markdown]
+# The next cell runs those three statements and four others. For each statement, it counts the
+# uploads ("up") and the downloads ("down").
+
 # %% tags=["same"]
 statements = {
     "z.max()": lambda: z.max(),
@@ -154,12 +158,12 @@ timeline("with_downloads", lambda: grow_broken(land(1024, cp.float64), 1500, 5))
 
 # %% [markdown]
 # Each step ends with a download. The host waits for it (grey), and only then launches the next
-# step, so the GPU has nothing to do. The H100 is idle for 89% of the time. The waits cause only
-# some of its gaps, and you will see the other cause soon. A slower GPU has longer kernels and fewer
-# gaps.
+# step, so the GPU has nothing to do. The H100 is *idle* (it has no work) for 89% of the time. The
+# downloads cause only some of the gaps in the GPU's row. You will see the other cause after this
+# exercise. A slower GPU has longer kernels and fewer gaps.
 #
-# Write `grow`, which returns the same CuPy array with no downloads at all. Keep the loop over the
-# steps.
+# Write `grow`, which returns the same values as `grow_broken`, in a CuPy array. Make no downloads
+# at all. Keep the loop over the steps.
 
 
 # %% tags=["exercise"]
@@ -239,25 +243,26 @@ def with_and_without():
 recorded("cupy_downloads", with_and_without, size_label="points along each side")
 
 # %% [markdown]
-# On the H100 the repair is 1.1 to 1.5 times faster. Why not more? There, the repaired loop takes
-# 4.6 ms for every size up to 1,024. When a time does not grow with the size, something other than
-# the GPU limits the speed. The timeline of the repaired loop shows the cause.
+# On the H100 the repair is 1.1 to 1.5 times faster. Why is the gain so small? On that GPU, the
+# repaired loop takes 4.6 ms for every size up to 1,024. When a time does not grow with the size,
+# something other than the GPU limits the speed. The timeline of the repaired loop shows the cause.
 
 # %% tags=["result"]
 timeline("without_downloads", lambda: repaired(land(1024, cp.float64), 1500, 5))
 
 # %% [markdown]
 # The host no longer waits, but the H100 still has gaps: it finishes each kernel before the host can
-# launch the next one. We return to that cost under "The break-even size".
+# launch the next one. The section "The break-even size" explains that cost.
 #
-# On the largest grid the kernels themselves take most of the time, so the downloads matter less.
-# On a slower GPU that is true of smaller grids too, and this timeline may have no gaps at all.
+# On the largest grid the kernels themselves take most of the time, so the downloads matter less. On
+# a slower GPU, the kernels take most of the time on smaller grids too, and this timeline may have
+# no gaps at all.
 
 # %% [markdown]
 # ## Memory
 #
-# A GPU has less memory than many hosts, and other programs may need some of it too. So it matters
-# when that memory is given back.
+# A GPU has less memory than many hosts, and other programs may need some of it too. So you need to
+# know at what moment your program gives that memory back.
 
 # %% tags=["predict"] name="memory_pool"
 predict(
@@ -275,6 +280,11 @@ def report(when):
     used, held = pool.used_bytes() / 1e6, pool.total_bytes() / 1e6
     print(f"{when:<22} in arrays {used:5.1f} MB, taken from the GPU {held:5.1f} MB")
 
+
+# %% [markdown]
+# The next cell makes the array and then deletes it. After each step, `report` prints two amounts:
+# the memory that is in arrays, and the memory that CuPy has taken from the GPU. Compare the two
+# lines before you read further.
 
 # %%
 big = cp.zeros(5_000_000)
@@ -306,11 +316,11 @@ pool.set_limit(0)  # no limit
 # %% [markdown]
 # ### Exercise 2: in chunks
 #
-# A *chunk* is one piece of an array that you process piece by piece. For each number in `x`, the
-# distance to the nearest number in `y` is `cp.abs(x[:, None] - y).min(axis=1)`. Compute that in
-# chunks of **`rows` numbers of `x`**. (The last chunk may be shorter.) Larger chunks need too much
-# memory, and much smaller chunks need too many launches. Return the whole result as one CuPy array,
-# and make no downloads.
+# A *chunk* is one piece of an array that you process piece by piece. In this exercise, `x` and `y`
+# are 1-D CuPy arrays. For each number in `x`, the distance to the nearest number in `y` is
+# `cp.abs(x[:, None] - y).min(axis=1)`. Compute those distances in chunks of **`rows` numbers of
+# `x`**. (The last chunk may be shorter.) Larger chunks need too much memory, and much smaller
+# chunks need too many launches. Return the whole result as one CuPy array, and make no downloads.
 
 
 # %% tags=["exercise"]
@@ -366,9 +376,9 @@ check(
 # %% [markdown]
 # ## Two ceilings
 #
-# Suppose that nothing waits, and that there is enough memory. Then two things limit any processor:
-# how many bytes it can move in a second (its *bandwidth*), and how many operations it can do in a
-# second. We call these limits its two *ceilings*.
+# Suppose that there are no hidden copies and no other waiting, and that there is enough memory.
+# Then two things limit any processor: how many bytes it can move in a second (its *bandwidth*), and
+# how many operations it can do in a second. We call these limits its two *ceilings*.
 #
 # The next cell measures both for your CPU. A copy only moves bytes, and a matrix product is nearly
 # all arithmetic. NumPy uses all your cores for a product but only one core for a copy, so we give
@@ -387,11 +397,13 @@ arithmetic = 2 * 1500**3 / measure(lambda: m @ m).median
 print(f"{bandwidth / 1e9:.0f} GB/s, {arithmetic / 1e9:.0f} billion operations/s")
 
 # %% [markdown]
-# The arithmetic intensity of your code decides which ceiling limits it. Adding two float32 arrays
-# moves 12 bytes for each operation, so its intensity is 1/12. The intensity of an n × n product is
-# n/6. The speed, in operations a second, cannot be above `intensity * bandwidth`, and it cannot be
-# above the arithmetic ceiling. In a chart, these two limits make a shape like a roof, which is
-# called the *roofline*. Look at the distance between the two dots: it is the estimated speed-up.
+# The arithmetic intensity of your code is its number of operations for each byte moved. It decides
+# which ceiling limits the code. Adding two float32 arrays moves 12 bytes for each operation, so its
+# intensity is 1/12. The intensity of an n × n product is n/6. The speed, in operations a second,
+# cannot be above `intensity * bandwidth`, and it cannot be above the arithmetic ceiling. In a
+# chart, these two limits make a shape like a roof, which is called the *roofline*. The next chart
+# has one roofline for your CPU and one for a GPU, with a dot on each at the chosen intensity. The
+# vertical distance between the two dots shows the estimated speed-up.
 
 
 # %% tags=["figure"]
@@ -512,14 +524,14 @@ recorded("cupy_dtypes", lambda: sweep(dtypes, [64, 256, 1024, 4096]), size_label
 
 # %% [markdown]
 # According to its maker, a T4 is 32 times slower in float64 than in float32. If you measure on a
-# T4, expect float32 to win by far at large sizes. But on the H100, **float64 is faster**: 2.31 ms
-# against 2.83 ms at n = 4,096.
+# T4, expect float32 to be much faster at large sizes. But on the H100, **float64 is faster**: 2.31
+# ms against 2.83 ms at n = 4,096.
 #
 # The reason is the H100's *tensor cores*, which are special units for matrix products. CuPy uses
-# them for float64 products. They accept float32 only after it is rounded to *TF32*, a format that
-# keeps about three of float32's seven digits. CuPy rounds to TF32 only if you set the environment
-# variable `CUPY_TF32=1`. TensorFlow and JAX do it by default, as lesson 05 shows. So measure on the
-# GPU that you will really use.
+# them for float64 products. The tensor cores accept float32 only after it is rounded to *TF32*, a
+# format that keeps about three of float32's seven digits. CuPy rounds to TF32 only if you set the
+# environment variable `CUPY_TF32=1`. TensorFlow and JAX round to TF32 by default, as lesson 05
+# shows. So measure on the GPU that you will really use.
 
 # %% [markdown]
 # ## The break-even size
@@ -543,13 +555,13 @@ timeline("small_launches", lambda: small_steps(land(64, cp.float32)))  # land: a
 # arrives, and it is idle for 94% of the time. A faster GPU would not help.
 #
 # We can now make a simple model. The host needs `slow` seconds for each element. The device needs
-# `launch` seconds to start, and then `fast` seconds for each element. The *break-even size* is the
-# number of elements for which both take the same time.
+# `launch` seconds once, to start. Then it needs `fast` seconds for each element. The *break-even
+# size* is the number of elements for which both take the same time.
 #
 # ### Exercise 4: above what size?
 #
-# Return the break-even size, without rounding it. If the device is slower at every size, return
-# `np.inf`.
+# Return the break-even size, without rounding it. If the device is slower than the host at every
+# size, return `np.inf`.
 
 
 # %% tags=["exercise"]
@@ -640,12 +652,13 @@ recorded(
 )
 
 # %% [markdown]
-# The H100 needs about 11 µs for every size up to a million elements. That is the launch. In that
-# time, NumPy can add some tens of thousands of elements. So the H100 loses at 10,000 elements, and
-# wins at 100,000.
+# The H100 needs about 11 µs for every size up to a million elements. That time is the launch
+# overhead. In that time, NumPy can add some tens of thousands of elements. So the H100 loses at
+# 10,000 elements, and wins at 100,000.
 #
 # The largest size shows the bandwidth. There, 100 million additions move 1.2 GB in 477 µs, which is
-# 2,500 GB/s. If you measured your own GPU, work out the same two numbers from your table.
+# 2,500 GB/s. If you measured your own GPU, find its launch overhead and its bandwidth from your
+# table.
 
 # %% [markdown]
 # ## Going further
@@ -670,9 +683,9 @@ print(total)
 # %% [markdown]
 # ### Sharing an array
 #
-# DLPack lets one library use another's device memory with no copy: `cp.from_dlpack(x)` takes an
-# array from JAX or PyTorch, and their `from_dlpack` takes CuPy's. In this example, CuPy is both
-# the sender and the receiver.
+# *DLPack* is a standard that lets one library use another library's device memory with no copy.
+# `cp.from_dlpack(x)` takes an array from JAX or PyTorch. Those libraries also have a `from_dlpack`,
+# which takes a CuPy array. In this example, CuPy is both the sender and the receiver.
 
 # %% tags=["same"]
 mine = cp.zeros(3)
@@ -684,10 +697,10 @@ print(mine, ledger)
 # %% [markdown]
 # ### Pinned memory
 #
-# A GPU can fetch data only from host memory that the operating system has promised not to move,
-# which is called *pinned*. An ordinary upload is first copied into such a buffer. If you upload
-# from the same array many times, pin it and save that step. It also lets an upload overlap with a
-# kernel.
+# A GPU can fetch data only from host memory that the operating system has promised not to move.
+# Such memory is called *pinned*. In an ordinary upload, the data is first copied into pinned
+# memory. If you upload from the same array many times, keep that array in pinned memory to avoid
+# the extra copy. Pinned memory also lets an upload run at the same time as a kernel.
 
 
 # %%
@@ -766,14 +779,15 @@ recorded(
 
 # %% [markdown]
 # On the H100, three streams are almost twice as fast on large arrays. On the smallest array they
-# gain nothing there, because the launches take most of the time. Streams help most when the copies
-# and the kernel take similar times.
+# gain nothing, because the launches take most of the time. Streams help most when the copies and
+# the kernel take similar times.
 #
 # ### Many kernels in one launch
 #
 # A *CUDA graph* is a stored list of launches. You *capture* the list once, and then the host starts
-# all of it with one call. Every replay uses the same addresses in memory, so the arrays must stay
-# where they are. Here we capture the 100 launches of `small_steps`.
+# all of it with one call. Each such start is called a *replay*. Every replay uses the same
+# addresses in memory, so the arrays must stay where they are. Here we capture the 100 launches of
+# `small_steps`.
 
 
 # %%
@@ -834,8 +848,9 @@ timeline("one_graph", lambda: small_graph()())
 # | 102 µs | 103 µs | 109 µs | 7 µs |
 # | 10,005 µs | 10,014 µs | 10,015 µs | 7 µs |
 #
-# `timeit` does not wait for the GPU, so it times only the launch. The column `CPU` that `benchmark`
-# prints has the same fault. Read its column `GPU`. If you have a GPU, the next cell prints both.
+# `timeit` does not wait for the GPU, so it times only the launch. `benchmark` prints two times, in
+# the columns `CPU` and `GPU`. The column `CPU` has the same fault as `timeit`, so read the column
+# `GPU`. If you have a GPU, the next cell prints both.
 
 # %%
 if placement(z).kind == "gpu":

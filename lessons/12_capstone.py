@@ -57,9 +57,9 @@ numba, jax, tf, parser, ort = map(
 #
 # We want to smooth the small bumps in the terrain, but keep its cliffs sharp. In each step, every
 # point moves towards the height of each of its four neighbours. We call that movement a *pull*. For
-# a small difference in height `d`, the pull is proportional to `d`. Above 30 m, the pull gets
-# weaker again, so a cliff is hardly changed. The grid is *padded* with a copy of its edge, so that
-# every point has four neighbours.
+# a small difference in height `d`, the pull is proportional to `d`. For a difference above 30 m,
+# the pull gets weaker again, so a cliff is hardly changed. The grid is *padded* with a copy of its
+# edge, so that every point has four neighbours.
 
 
 # %% tags=["same"]
@@ -144,10 +144,11 @@ for name, fn in {"smooth": smooth, "shade": shade}.items():
     print(f"{name:<7}{measure(lambda fn=fn: fn(z), budget=0.3).median * 1000:7.1f} ms")
 
 # %% [markdown]
-# The smoothing takes most of the time, so we leave `shade` as it is. How fast could the
-# smoothing be? A perfectly fused step reads and writes each float32 point once, which is 8 bytes,
-# and does about 28 operations on it. Lesson 03's two ceilings turn those numbers into a shortest
-# possible time, which we call the *ceiling* here too.
+# The smoothing takes most of the time, so we leave `shade` as it is. How fast could the smoothing
+# be? The best possible step is fully *fused*: it does all its operations in one pass over the grid.
+# It reads and writes each float32 point once, which is 8 bytes, and does about 28 operations on the
+# point. From those numbers and lesson 03's two ceilings (bandwidth and arithmetic), we can estimate
+# the shortest possible time. In this lesson, we call that time the *ceiling*.
 #
 # We want the most that this machine can do, so the estimate is optimistic in two ways. It measures
 # the bandwidth of one core, and multiplies that by the number of cores. And it uses the fastest
@@ -174,8 +175,9 @@ narrow = smooth(z.astype(np.float32))
 print(narrow.dtype, np.abs(narrow - reference).max() < 0.001)
 
 # %% [markdown]
-# We will collect the versions in a dict called `ports`. Each exercise adds one when its check
-# passes. These versions need no work from you:
+# A *port* is a version of the function for another library or device. We will collect all the
+# versions in a dict called `ports`. Each exercise adds one version when its check passes. These
+# versions need no work from you:
 #
 # | Version | What it runs |
 # |:--|:--|
@@ -227,8 +229,8 @@ def contenders(z, names):
 # ### Exercise 1: Numba
 #
 # For Numba we write loops again, and Numba compiles them into one pass over the grid. This first
-# attempt at a step saves memory by working in the padded grid itself. Its result is close, but not
-# within a millimetre:
+# attempt at a step saves memory by working in the padded grid itself. Its result is close to the
+# right one, but the error is more than a millimetre:
 
 
 # %% tags=["same"]
@@ -247,9 +249,10 @@ print(
 )
 
 # %% [markdown]
-# The next cell has the code around your step. `with_numba` pads the grid once, and then uses two
-# arrays in turn as the input and the output. It gives your step to `numba.njit`, which compiles a
-# function at its first call. `fastmath` lets the compiler change the order of the arithmetic.
+# The next cell has the code that will call your step. `with_numba` pads the grid once, and then
+# uses two arrays in turn as the input and the output. It gives your step to `numba.njit`, which
+# compiles a function at its first call. `fastmath` lets the compiler change the order of the
+# arithmetic.
 #
 # `pull32` is `pull` with only one division, and with float32 constants. In Numba, a plain `0.2` is
 # a float64, and would turn the whole calculation into float64.
@@ -280,9 +283,9 @@ def with_numba(step):
 
 # %% [markdown]
 # Find the fault in `step_broken`. Then write a step that reads the padded grid `p`, and sets each
-# inner point of `out` to its new height. (`out` starts with values that you cannot use.) Call
-# `pull32`, and add no decorator. In the outer loop, write `numba.prange` in place of `range`, which
-# shares the rows among your cores.
+# inner point of `out` to its new height. `out` has the same shape as `p`, and starts with values
+# that you cannot use. Do not change `p`. Call `pull32` and not `pull`, and add no decorator. In the
+# outer loop, write `numba.prange` in place of `range`. `prange` divides the rows among your cores.
 
 
 # %% tags=["exercise"]
@@ -348,7 +351,8 @@ elif check(
 #
 # The version "JAX, step by step" returns to Python after every step. If you compile all of `smooth`
 # instead, `jax.jit` unrolls its loop into 20 copies, as in lesson 08. `jax.lax.fori_loop` keeps a
-# loop in the graph. This example adds 3, 4 and 5 to 100:
+# loop in the graph. `fori_loop(start, stop, fn, value)` runs `value = fn(i, value)` for each `i` in
+# `range(start, stop)`, and returns the last value. This example adds 3, 4 and 5 to 100:
 
 
 # %%
@@ -360,8 +364,9 @@ if jax:
     print(jax.lax.fori_loop(3, 6, add_index, 100))
 
 # %% [markdown]
-# Write the smoothing for a JAX array, so that its graph does not grow with `steps`. You can use any
-# function from above. The check applies `jax.jit` for you.
+# Write the smoothing for a JAX array. Return the grid after `steps` steps, with the same results as
+# `smooth`, also at the edges. The graph must not grow with `steps`. You can use any function from
+# above. The check applies `jax.jit` for you.
 
 
 # %% tags=["exercise"]
@@ -422,9 +427,11 @@ if tf:
         print(f"{mode:<10}", tf.pad([1, 2, 3, 4], [[3, 2]], mode=mode).numpy())
 
 # %% [markdown]
-# Write the smoothing for a tensor, with the same results at the edges as `smooth`. Its graph must
-# not grow with `steps`: lesson 06 showed how to keep a loop in the graph. You can use `pulls`. The
-# check applies `tf.function(jit_compile=True)` for you.
+# Write the smoothing for a tensor. Return the grid after `steps` steps, with the same results as
+# `smooth`, also at the edges. The graph must not grow with `steps`, which is a Python integer.
+# Lesson 06 showed which loops stay loops in the graph. `tf.range` may help: it is like `np.arange`,
+# but returns a tensor. You can use `pulls`. The check applies `tf.function(jit_compile=True)` for
+# you.
 
 
 # %% tags=["exercise"]
@@ -511,8 +518,9 @@ def with_kernel(body):
 
 
 # %% [markdown]
-# Return the lines of C that take the place of `BODY`, and set `out[i]`. (`__device__` marks a
-# function that a kernel can call.)
+# Return a string with the lines of C that take the place of `BODY`. Those lines must set `out[i]`
+# to the new height of point `i`, also at the edges. They must not read or write outside the arrays.
+# (`__device__` marks a function that a kernel can call.)
 
 
 # %% tags=["exercise"]
@@ -559,7 +567,7 @@ if check(
 # The northern neighbour is `z[row > 0 ? i - cols : i]`. Write the other three like it.
 
 # %% [markdown] tags=["hint"]
-# Then `out[i]` is `z[i]` plus four calls of `pull`, each on a neighbour minus `z[i]`.
+# Then `out[i]` is `z[i]` plus four pulls. Each pull is `pull(neighbour - z[i])`.
 
 # %% [markdown] tags=["answer"]
 # A point that is its own neighbour has `d = 0`, and feels no pull, just as with the padding. The
@@ -611,7 +619,7 @@ if parser and ort:
 
 # %% tags=["predict"] name="difference"
 predict(
-    "On a CPU, what will make the most difference?",
+    "On a CPU, what will make the most difference to the speed of a version?",
     ["Whether the operations are fused", "Whether it is a deep-learning library", "The dtype"],
     answer="Whether the operations are fused",
     why="float32 halves the bytes, which makes the code a few times faster at most. Fusion removes "
@@ -626,9 +634,9 @@ comparison
 
 # %% [markdown]
 # The warning about dtypes is correct, but here we chose float32 on purpose. ONNX Runtime may be no
-# faster than NumPy in float32, and lesson 11 explains why. NumPy's own time can be twice the time
-# that you profiled, because its temporary arrays cost more when the operating system has to supply
-# new memory for each one.
+# faster than NumPy in float32, and lesson 11 explains why. NumPy can take twice as long here as it
+# did in your profile. The reason is that its temporary arrays take more time when the operating
+# system has to supply new memory for each one.
 #
 # If your data starts and ends in NumPy, each version also needs time to move the data there and
 # back. The next chart adds that time, and shows the ceiling as a dashed line. (`to_host` downloads
@@ -683,14 +691,15 @@ recorded("capstone", over_sizes, size_label="points along each side")
 #
 # Go back to the chart of your own machine, with the dashed ceiling, and ask four questions.
 #
-# 1. **How close is the best CPU version to the ceiling?** If it takes only a few times as long,
-#    stop tuning, because divisions are slower than the estimate assumes. A GPU can be faster than
-#    this ceiling. If a CPU version is faster than the ceiling, the machine was busy during the
-#    estimate.
-# 2. **How often will it be called?** The crosses are first calls. For a single run on a small grid,
-#    plain NumPy may finish before a compiler has finished compiling.
-# 3. **What is left?** When the smoothing takes about as long as `shade`, making it another 10 times
-#    faster cannot even halve the time of the whole job.
+# 1. **How close is the best CPU version to the ceiling?** If it takes only a few times as long as
+#    the ceiling, stop improving it. You cannot expect to reach the ceiling, because divisions are
+#    slower than the estimate assumes. A GPU can be faster than this ceiling. If a CPU version is
+#    faster than the ceiling, the machine was busy during the estimate.
+# 2. **How often will the function be called?** The crosses in the chart show the first calls, which
+#    include any compiling. For a single run on a small grid, plain NumPy may finish before a
+#    compiler has finished compiling.
+# 3. **How long does the rest of the job take?** When the smoothing takes about as long as `shade`,
+#    making the smoothing another 10 times faster cannot even halve the time of the whole job.
 # 4. **Who must maintain it?** Six lines of Numba need no GPU, no driver and no second language.
 #
 # "Stay on the CPU" is a good decision when the evidence supports it.
@@ -720,7 +729,8 @@ mine.report()
 # `mine.save("mine.json")` saves the result with a description of the machine. `load`, from
 # `helpers`, opens that file again. In this way you can look at a result from Colab on your own
 # computer.
-#
+
+# %% [markdown]
 # ## What to remember
 #
 # - Profile, estimate, port, verify, measure, decide. Choose the tolerance before you port.

@@ -5,10 +5,10 @@
 #
 # In this lesson you will:
 #
-# - compute on an array that is never whole in memory;
-# - run a stencil on pieces of it, and prove that the result is right where the pieces meet;
+# - compute on an array without ever holding all of it in memory;
+# - smooth the array in pieces, and prove that the result is right where the pieces meet;
 # - choose the size of the pieces;
-# - send the same code to a cluster or a GPU, and label the result.
+# - send the same code to several machines or a GPU, and give names to the result's axes.
 #
 # *60 minutes. After [lesson 12](12_capstone.ipynb). Without a GPU, you see one timing from our
 # recordings.*
@@ -32,8 +32,8 @@ from helpers import (
 setup("dask", "distributed", "xarray", "cupy")
 
 # %% [markdown]
-# Here is the smoothing from lesson 12 again. It is a stencil: the new height of each point depends
-# on the points around it. We will not change this function in this lesson.
+# Here is the smoothing from lesson 12 again. It is a *stencil*: the new height of each point
+# depends on the points around it. We will not change this function in this lesson.
 
 # %%
 import tracemalloc
@@ -93,11 +93,16 @@ def grid(n, side, recipe=read_chunk, **options):
 
 # %% tags=["predict"] name="chunks_built"
 predict(
-    "`huge = grid(20_000, 1000)` is 1.6 GB in 400 chunks. How many chunks does `huge.max()` make?",
+    "`huge = grid(20_000, 1000)` is 1.6 GB in 400 chunks. "
+    "How many of those chunks does the call `huge.max()` make in memory?",
     ["All 400 at once", "All 400, a few at a time", "None"],
     answer="None",
-    why="It only notes what must be done. No chunk is made until you ask for the result.",
+    why="The call only records what must be done. No chunk is made until you ask for the result.",
 )
+
+# %% [markdown]
+# The next cell calls `huge.max()`. Notice how long the cell takes, and look at the type of the
+# result before you read further.
 
 # %% tags=["same"]
 huge = grid(20_000, 1000)
@@ -136,15 +141,16 @@ assert peak < huge.nbytes / 10
 
 # %% [markdown]
 # Because Dask is lazy, remember two things. When you time Dask, include the `.compute()`, or you
-# time only the making of the list. And compute only small results: `huge.compute()` would need all
-# 1.6 GB at once.
+# measure only the time to make the list of tasks. Also, compute only results that are small:
+# `huge.compute()` would need all 1.6 GB at once.
 #
 # ### Exercise 1: one pass
 #
-# Dask keeps nothing between two calls of `.compute()`. So `z.min().compute(), z.max().compute()`
-# makes every chunk twice. Return the same two numbers, but **make each chunk only once**. Never
-# hold the whole grid in memory. Use **one computation** for all the chunks, and not a loop over
-# them, so that the scheduler can use every core.
+# Within one call of `.compute()`, all the tasks that need a chunk share it. But Dask keeps nothing
+# between two calls. So for a Dask array `z`, the code `z.min().compute(), z.max().compute()` makes
+# every chunk twice. Return the same two numbers, already computed and in the same order, but **make
+# each chunk only once**. Never hold the whole grid in memory. Use **one computation** for all the
+# chunks, and not a loop over them, so that the scheduler can use every core.
 
 
 # %% tags=["exercise"]
@@ -255,10 +261,12 @@ differs = (chunked != smooth(z.compute(), 4))[:30].any(axis=0)
 assert np.flatnonzero(differs).tolist() == [37, 38, 39, 40, 41, 42]
 
 # %% [markdown]
-# The seams disappear when the halo is as deep as the number of steps.
+# Increase `depth` with the slider. The seams disappear when the depth of the halo equals the number
+# of steps.
 #
-# Just before they disappear, the errors are very small, and you could not see them in a picture of
-# the smoothed land. So compare with the result for the whole grid, at a size that fits in memory.
+# When the halo is almost deep enough, the errors are very small, and you could not see them in a
+# picture of the smoothed land. So compare with the result for the whole grid, at a size that fits
+# in memory.
 #
 # At the outer edge of the grid, there are no neighbours to copy. `boundary` says what halo Dask
 # should add there. `"none"` adds no halo, so your function handles the edge just as it does on the
@@ -296,8 +304,9 @@ wrong = np.abs(slope_chunks_broken(small, 2).compute() - slope(small.compute(), 
 print("rows that are mostly wrong:", np.flatnonzero(wrong.mean(axis=1) > 0.5))
 
 # %% [markdown]
-# Make the result equal to `slope` on the whole grid, with the smallest depth that is enough. Keep
-# the grid in chunks, and return a lazy Dask array: do not compute anything.
+# `z` is a Dask array. Make the result equal to the result of `slope` on the whole grid, at every
+# point. Use the smallest halo depth that is enough. Keep the grid in chunks, and return a lazy Dask
+# array: do not compute anything.
 
 
 # %% tags=["exercise"]
@@ -355,14 +364,15 @@ check(
 # ## How large a chunk?
 #
 # Small chunks have two costs. The scheduler needs some time for every task, just as a GPU does for
-# every launch. And every halo is smoothed and then thrown away.
+# every launch. And Dask smooths every halo, although it then removes the halo from the result.
 
 # %% tags=["predict"] name="halo_cost"
 predict(
-    "Chunks of 40 x 40, and 20 steps. How many points are smoothed for each one that is kept?",
+    "We smooth for 20 steps, in chunks of 40 x 40 points. For a chunk in the middle of the grid, "
+    "how many points are smoothed for each point that is kept?",
     ["4", "2", "1.5"],
     answer="4",
-    why="The halo is on all four sides, so the chunk grows to 80 x 80.",
+    why="The halo is 20 points deep on all four sides, so the chunk grows to 80 x 80.",
 )
 
 # %% tags=["given", "same"]
@@ -402,14 +412,16 @@ compare(versions, budget=8)
 # core they can be faster, because a chunk fits better into the processor's caches. With the
 # smallest chunks, the scheduling can take longer than the smoothing.
 #
-# So give each task much more work than it costs to schedule, and give each thread several chunks.
-# Memory sets the upper limit for the size of a chunk.
+# So make each task take much longer than the scheduler needs to start it, and give each thread
+# several chunks. Memory sets the upper limit for the size of a chunk.
 #
 # ### Exercise 3: the largest chunk
 #
-# Each of `threads` threads smooths one square float32 chunk, **with its halo**. With its temporary
-# arrays, `smooth` holds about 10 arrays of that size. Return the largest whole-number side for
-# which all of that fits in `memory` bytes.
+# Each of `threads` threads smooths one square float32 chunk, **with a halo** that is `depth` points
+# deep. All the threads work at the same time. Assume that each call of `smooth` holds 10 arrays,
+# each as large as the chunk with its halo. The arrays of all the threads together must fit in
+# `memory` bytes. Return the largest possible side of a chunk, as a whole number and without the
+# halo.
 
 
 # %% tags=["exercise"]
@@ -460,7 +472,8 @@ check(
 # When one machine is too slow, use several. In a *cluster*, the scheduler is a server that gives
 # tasks to *workers*, which may be on other machines. You connect to it with a `Client`. While a
 # client is open, every `.compute()` runs on its cluster. A `LocalCluster` is a cluster on this
-# machine. The `with` statement always closes it, even after an error or an interrupt.
+# machine. The next cell defines `cluster`, which we will use in a `with` statement. That statement
+# always closes the local cluster, even after an error or an interrupt.
 
 # %%
 import logging
@@ -505,8 +518,8 @@ print(f"no point moved more than {moved:.1f} m")
 
 # %% [markdown]
 # The client sends your functions along with the tasks, but not the libraries, so the workers need
-# the same versions of Python, Dask and NumPy. A scheduler runs any code that it is sent: keep it on
-# a network that you trust.
+# the same versions of Python, Dask and NumPy. A scheduler runs any code that it receives, so keep
+# the scheduler on a network that you trust.
 #
 # Our workers are threads. That suits NumPy, but only one thread at a time can run a plain Python
 # loop. For such loops, use `processes=True`. In a script, you must then start the cluster under `if
@@ -514,9 +527,10 @@ print(f"no point moved more than {moved:.1f} m")
 #
 # ## Labels
 #
-# On a large grid, a position in metres is more useful than a row number. xarray adds names to the
-# axes of an array, and *coordinates* along them. It works with lazy arrays too. Here we say that
-# the points are 90 m apart, and select an area by its position.
+# On a large grid, a position in metres is more useful than a row number. The library xarray adds
+# labels to an array: a name for each axis, and *coordinates*, which give the position of each row
+# and column. It works with lazy arrays too. Here we say that the points are 90 m apart, and select
+# an area by its position.
 
 # %% tags=["same"]
 import xarray as xr
@@ -566,10 +580,10 @@ assert np.allclose(result, whole, rtol=0, atol=0.01)
 print(f"{z.npartitions} chunks: {ledger.uploads} uploads, {ledger.downloads} downloads")
 
 # %% [markdown]
-# Each chunk needs only one upload and one download for all 20 steps.
-# If more work follows on the GPU, leave the chunks
-# there: `map_blocks(cp.asarray)` makes a Dask array of CuPy chunks, and `smooth_chunks` accepts
-# that array. How large must a chunk be for the GPU to win? Each grid below has four chunks.
+# Each chunk needs only one upload and one download for all 20 steps. If more work follows on the
+# GPU, leave the chunks there: `map_blocks(cp.asarray)` makes a Dask array of CuPy chunks, and
+# `smooth_chunks` accepts that array. How large must a chunk be for the GPU to win? In the next
+# cell, each grid has four chunks.
 
 
 # %%
@@ -587,9 +601,9 @@ recorded("dask_cupy", lambda: sweep(four_chunks, [64, 256, 1024]), size_label="s
 
 # %% [markdown]
 # In the H100 recording, the GPU loses with chunks of 64 and 256 points a side, and is 6 times
-# faster with chunks of 1,024. Its time hardly grows, from 58 ms to 80 ms, because the launches take
-# most of it: every chunk needs some 600 kernels, whatever its size. So on any GPU, make the chunks
-# as large as its memory allows.
+# faster with chunks of 1,024. The GPU's time grows only from 58 ms to 80 ms, because the launches
+# take most of that time: every chunk needs some 600 kernels, whatever its size. So on any GPU, make
+# the chunks as large as its memory allows.
 #
 # ## Going further
 #
@@ -623,7 +637,8 @@ print("equal to the whole:", np.array_equal(independent.compute(), whole))
 #
 # - A Dask array is lazy. Reduce or select first, and time the `.compute()`.
 # - Compute several results together, with `dask.compute`, so that they share their chunks.
-# - The depth of the halo is the sum of the depths of your stencils. Test against the whole result.
+# - The depth of the halo is the sum of the depths of your stencils. Compare with the result for the
+#   whole grid.
 # - Small chunks waste time on scheduling and halos. Large chunks need more memory.
 # - Open a cluster in a `with` statement. For a real cluster, change only the address.
 #
@@ -637,6 +652,8 @@ print("equal to the whole:", np.array_equal(independent.compute(), whole))
 # **Further reading:** Dask's [best practices](https://docs.dask.org/en/stable/best-practices.html),
 # and xarray's page on [working with Dask](https://docs.xarray.dev/en/stable/dask.html).
 #
-# **That is the end of the course.** Take a slow function of your own to the template in
+# **That is the end of the main course.** Put a slow function of your own into the template in
 # [lesson 12](12_capstone.ipynb), and ask the three questions: where did it run, is it right, and is
-# it faster?
+# it faster? For more practice, take [14 · Port a real program](14_port_a_program.ipynb),
+# [15 · Make a kernel fast](15_fast_kernels.ipynb) or
+# [16 · Export your model to ONNX](16_export_to_onnx.ipynb).
