@@ -35,9 +35,10 @@ setup("tensorflow")
 # %% [markdown]
 # ## Arrays are tensors
 #
-# `tf.experimental.numpy`, or `tnp`, is a part of NumPy rebuilt on TensorFlow. It makes ordinary
-# *tensors*, which is TensorFlow's word for arrays. If there is a GPU, TensorFlow puts them there
-# automatically. The next cell can take over ten seconds, because it loads TensorFlow.
+# `tf.experimental.numpy`, or `tnp`, offers many of NumPy's functions, rebuilt on TensorFlow. It
+# makes ordinary *tensors*, which is TensorFlow's word for arrays. If there is a GPU, TensorFlow
+# puts tensors on it automatically. The next cell can take over ten seconds, because it loads
+# TensorFlow.
 
 # %% tags=["same"]
 import time
@@ -61,8 +62,9 @@ with fails_with(tf.errors.InvalidArgumentError):
     z + tnp.arange(403)
 
 # %% [markdown]
-# One call removes both limits. It affects **every tensor in the process**, and only a restart
-# undoes it. So use it in your own notebook, but not in a library that other people import.
+# One call turns on *NumPy behaviour*, which removes both limits. The call affects **every tensor in
+# the process**, until you restart the notebook's kernel. So use it in your own notebook, but not in
+# a library that other people import.
 
 # %% tags=["same"]
 tnp.experimental_enable_numpy_behavior()
@@ -130,8 +132,8 @@ def flood_numpy(z, west, east):
 
 
 # %% [markdown]
-# Write it with `tnp`. It takes a tensor, and returns a tensor of **the same dtype**. Do not let
-# NumPy compute on `z`, and do not use a Python loop.
+# Write the same function with `tnp`. Your `flood` takes a 2-D tensor `z`, and returns a tensor of
+# **the same dtype**. Do not let NumPy compute on `z`, and do not use a Python loop.
 
 
 # %% tags=["exercise"]
@@ -182,8 +184,9 @@ check(
 # ## Gradients
 #
 # The main reason to use `tnp` is that it can compute a *gradient*: how fast a result changes with
-# an input. Inside `with tf.GradientTape()`, TensorFlow records each operation on a tensor that the
-# tape *watches*. It then works backwards through this record to find the gradient.
+# an input. TensorFlow uses a *tape* for this: a record of operations. `tape.watch` names an input.
+# Inside the `with` statement, the tape records each operation that depends on this input.
+# `tape.gradient` then works backwards through the record to find the gradient.
 
 # %% tags=["same"]
 angle = tnp.asarray(1.0)
@@ -196,8 +199,8 @@ print(f"gradient {tape.gradient(result, angle):.4f}, cos(1) = {np.cos(1):.4f}")
 # %% [markdown]
 # A tape works for any chain of `tnp` calls. Suppose that you have a shaded map, and want to know
 # the *bearing* of the sun: its compass direction, in degrees. `mismatch` shades the terrain for a
-# guessed bearing, and measures how much the result differs from the map. (`tf.constant` makes a
-# float32 tensor of a number.)
+# guessed bearing, and measures how much the result differs from the map. (`tf.constant` turns a
+# Python float into a float32 tensor.)
 
 # %%
 east, north = (z[1:-1, 2:] - z[1:-1, :-2]) / 180, (z[:-2, 1:-1] - z[2:, 1:-1]) / 180
@@ -248,16 +251,16 @@ def tangent(guess=120):
 explore(tangent, guess=(0, 360, 20))
 
 # %% [markdown]
-# The straight line is the gradient at one guess. From that single evaluation, you know in which
-# direction the mismatch falls. This also works for a million inputs, and it is how models are
-# fitted.
+# The slope of the straight line is the gradient at one guess. From that single evaluation, you know
+# in which direction the mismatch falls. This also works for a million inputs, and machine-learning
+# models are trained in this way.
 #
 # CuPy refuses to convert its arrays to NumPy automatically. TensorFlow allows it: if you give a
 # tensor to a NumPy function, the tensor is downloaded to the host with no warning.
 
 # %% tags=["predict"] name="gradient"
 predict(
-    "Inside the tape you mistype `np.sin(angle)` for `tnp.sin(angle)`. What is the gradient?",
+    "In the first tape example, you write `np.sin` in place of `tnp.sin`. What is the gradient?",
     ["None", "The same as before", "It is an error"],
     answer="None",
     why="NumPy gets the number, and returns a new number. The value is right, but the tape did "
@@ -278,10 +281,10 @@ assert gradient is None
 # %% [markdown]
 # ### Exercise 2: the cost of a road
 #
-# This function takes the heights of a road at equal steps. It returns the road's length plus a
-# penalty for steepness, and its values are right. To test its gradient, we *nudge* the middle
-# height: we change it by a tiny amount, and divide the change in the result by that amount. The two
-# numbers should agree.
+# This function takes the heights of equally spaced points along a road. It returns the road's
+# length plus a penalty (an extra cost) for steep parts. The value that it returns is right. To test
+# its gradient, we *nudge* the middle height: we change it by a tiny amount, and divide the change
+# in the result by that amount. This estimate should agree with the tape's gradient.
 
 
 # %% tags=["same"]
@@ -299,7 +302,8 @@ after = cost_broken(road + tnp.asarray([0, 1e-6, 0]))
 print(f"tape: {tape.gradient(before, road)[1]:.3f}, nudge: {(after - before) / 1e-6:.3f}")
 
 # %% [markdown]
-# Find the cause. Then write the function so that its gradient is right too, with no Python loop.
+# Find out why the two numbers differ. Then write `cost`, which returns the same value as a tensor,
+# and also has the right gradient. Do not use a Python loop.
 
 
 # %% tags=["exercise"]
@@ -321,7 +325,7 @@ check(
 )
 
 # %% [markdown] tags=["hint"]
-# The cost has two terms. The tape's 3.000 is the gradient of only one of them.
+# The cost has two terms. The tape's result, 3.000, is the gradient of only one of them.
 
 # %% [markdown] tags=["hint"]
 # Which library does each function in `cost_broken` come from?
@@ -334,9 +338,10 @@ check(
 # %% [markdown]
 # ## The blog's benchmark
 #
-# The post "Speedup NumPy through the new TF NumPy API" times one layer of a neural network: a matrix
-# product, then the *sigmoid*, which maps each number into the range from 0 to 1. It reports
-# 4.8208 s with NumPy and 0.2473 s with `tnp` on a K80 GPU, or 19.5x. This is its method:
+# The post "Speedup NumPy through the new TF NumPy API" times one layer of a neural network: a
+# matrix product, then the *sigmoid*, which maps each number into the range from 0 to 1. It reports
+# 4.8208 s with NumPy and 0.2473 s with `tnp` on a K80 GPU, which is a speed-up of 19.5x. This is
+# its method:
 
 
 # %%
@@ -354,15 +359,16 @@ for xp in (np, tnp):
 # %% [markdown]
 # Lesson 01 explained three faults in this method. It does not wait for the GPU, it also times the
 # random numbers, and it includes the slow first call. So the 19.5x is not proven, although it may
-# be true. To see a fourth fault, look at the different values in the output:
+# be true. To see a fourth fault, look at how many different values the output has:
 
 # %% tags=["same"]
 assert np.all(np.asarray(out) == 1)
 np.unique(out)
 
 # %% [markdown]
-# Each product is a sum of 1,024 positive terms, and is about 85. The sigmoid of any number above 37
-# rounds to exactly 1. So a function that only returns ones would pass a check on these inputs.
+# Each element of `x @ w` is a sum of 1,024 positive terms, and is about 85. The sigmoid of any
+# number above 37 rounds to exactly 1. So a function that only returns ones would pass a check on
+# these inputs.
 #
 # ### Exercise 3: inputs that reveal a wrong result
 #
@@ -404,7 +410,8 @@ check(layer_inputs, lambda rng: True, lambda rng: [(rng,), (rng,)], run=_spread_
 # The elements of `x @ w` should be both positive and negative, and about 1 in size.
 
 # %% [markdown] tags=["hint"]
-# A sum of 1,024 products of standard normal numbers is about √1024 = 32 in size. Scale `w` down.
+# A sum of 1,024 products of standard normal numbers is about √1024 = 32 in size. Divide `w` by a
+# number that makes the sum smaller.
 
 # %% [markdown] tags=["answer"]
 # Positive and negative terms mostly cancel. Dividing by 32 then brings the sum into the range where
@@ -418,8 +425,8 @@ check(layer_inputs, lambda rng: True, lambda rng: [(rng,), (rng,)], run=_spread_
 # - `jit_compile=True` passes that graph to *XLA*, a compiler for array code. XLA merges
 #   neighbouring operations.
 #
-# Our inputs are the terrain and a table of waves. Their outputs are spread out, so a wrong result
-# would show.
+# Our `x` is a part of the terrain, and our `w` is filled with sine values. The layer's outputs for
+# them are spread out, so we would notice a wrong result.
 
 # %%
 heights, k = terrain(1024)[:256], np.arange(1024)
@@ -443,9 +450,10 @@ out = layer(np, x, w)
 assert np.mean((out > 0.01) & (out < 0.99)) > 0.9 and out.std() > 0.1
 
 # %% [markdown]
-# Read the last column first. If it says `cpu`, expect TensorFlow to be no faster than NumPy. Nearly
-# all the time goes into one matrix product, and NumPy already uses a well-tuned library for that.
-# If it says `gpu`, any gain comes from the hardware. The import alone makes nothing faster here.
+# First read the table's last column, which shows the device. If it says `cpu`, expect TensorFlow to
+# be no faster than NumPy. Nearly all the time goes into one matrix product, and NumPy already uses
+# a well-tuned library for that. If it says `gpu`, any gain comes from the hardware. The import
+# alone makes nothing faster here.
 #
 # (If NumPy is much slower on a CPU, close other programs and run the cell again. NumPy's threads
 # are slow when they must share cores.)
@@ -453,16 +461,17 @@ assert np.mean((out > 0.01) & (out < 0.99)) > 0.9 and out.std() > 0.1
 # ## What a GPU adds
 #
 # If you have a GPU, the table above has TensorFlow's own result on it. **We have no recording of
-# TensorFlow on a GPU.** The nearest experiment that we have uses CuPy: lesson 02's matrix product, at
-# n = 3000 in float64. It is a larger product than this layer's, and it has no sigmoid.
+# TensorFlow on a GPU.** The most similar experiment that we have uses CuPy: lesson 02's matrix
+# product, at n = 3000 in float64. It is a larger product than this layer's, and it has no sigmoid.
 
 # %%
 recorded("cupy_first_call")
 
 # %% [markdown]
-# This recording shows how much a benchmark's method matters. The same product on the same GPU is
-# 105 times faster than NumPy, or 1.64 times if you count the copies, or 9 times if you time only the
-# first call. So the blog's 19.5x is possible, but it tells you little about your own program.
+# This recording shows how much a benchmark's method matters. The product on the GPU is 105 times
+# faster than NumPy. If you include the time of the copies, it is only 1.64 times faster. If you
+# time only the first call, it is 9 times faster. So the blog's 19.5x is possible, but it tells you
+# little about your own program.
 #
 # The blog never waits for the GPU. Does that change its timing? We ran the blog's loop in CuPy on
 # the H100. It took 12.4 ms without a final wait and 12.5 ms with one, because that GPU finishes
@@ -472,9 +481,10 @@ recorded("cupy_first_call")
 # ### TF32: float32 with fewer digits
 #
 # Recent NVIDIA GPUs, such as the A100 and the H100, have *tensor cores*: special units for matrix
-# products. To use them for float32, a library first rounds the inputs to a format called *TF32*.
-# A float32 has 23 bits for its fraction, and TF32 keeps 10 of them. **TensorFlow and JAX do this by
-# default**, and the result's dtype still says float32. We can do that rounding on the CPU:
+# products. To use them for float32, a library first rounds the inputs to a format called *TF32*. A
+# float32 has 23 bits for its *fraction*, the part that holds the digits. TF32 keeps 10 of these
+# bits. **TensorFlow and JAX do this by default**, and the result's dtype still says float32. We can
+# do that rounding on the CPU:
 
 
 # %% tags=["same"]
@@ -493,8 +503,8 @@ for name, product in {"float32": x @ w, "TF32": to_tf32(x) @ to_tf32(w)}.items()
 # 0.000001 with TF32 switched off.
 #
 # How much speed do you gain by losing those digits? The next cell times that product **in JAX**,
-# because we have no TensorFlow recording. "Highest" is true float32, and "default" allows TF32.
-# *bfloat16* is a 16-bit float, with even fewer digits.
+# because we have no TensorFlow recording. In its labels, "highest" means true float32, and
+# "default" allows TF32. *bfloat16* is a 16-bit float, with even fewer digits.
 
 
 # %% tags=["result"]
@@ -523,8 +533,9 @@ recorded("jax_precision", precisions, size_label="n")
 # The T4, Colab's free GPU, has neither format in its hardware, so expect no gain there.
 #
 # Three digits are usually enough for a neural network, and often too few for a simulation. If a
-# float32 result changes in its fourth digit when you move to a newer GPU, suspect TF32. To switch it
-# off in TensorFlow, call `tf.config.experimental.enable_tensor_float_32_execution(False)`.
+# float32 result changes in its fourth digit when you move to a newer GPU, TF32 is a likely cause.
+# To switch it off in TensorFlow, call
+# `tf.config.experimental.enable_tensor_float_32_execution(False)`.
 #
 # ## Which library?
 #
@@ -555,9 +566,9 @@ print("np.asarray shares:     ", np.shares_memory(np.asarray(tensor), np.asarray
 # %% [markdown]
 # ### What is missing, and what differs
 #
-# `tnp` covers much less of NumPy than CuPy does. Look for the rest in TensorFlow itself, for
-# example in `tf.linalg` and `tf.signal`. Some functions also behave differently. If an index is too
-# large, NumPy's `take` raises an error, but `tnp.take` returns the last element.
+# `tnp` covers much less of NumPy than CuPy does. Look for the missing functions in TensorFlow
+# itself, for example in `tf.linalg` and `tf.signal`. Some functions also behave differently. If an
+# index is too large, NumPy's `take` raises an error, but `tnp.take` returns the last element.
 
 # %% tags=["same"]
 print("missing:", [name for name in ("sort", "linalg", "fft", "median") if not hasattr(tnp, name)])
@@ -568,8 +579,8 @@ print("item 7 of three:", int(tnp.take(tnp.asarray([10.0, 20.0, 30.0]), 7)))
 # ## What to remember
 #
 # - `tnp` arrays are tensors: they are immutable, go to a GPU automatically, and support gradients.
-# - Turn NumPy behaviour on once, at the top, and look out for results that become float64.
-# - An `np.` call on a tensor works, but it downloads the tensor and is missing from the gradient.
+# - Turn NumPy behaviour on once, at the top, and check whether results become float64.
+# - An `np.` call on a tensor works, but it downloads the tensor, and the tape does not record it.
 # - On a recent GPU, a float32 matrix product uses TF32 by default: faster, with about three digits.
 # - Test on inputs for which a wrong answer would look wrong.
 #

@@ -6,7 +6,7 @@
 #
 # In this lesson you will:
 #
-# - read the graph that TensorFlow records, and say what is missing from it;
+# - read the graph that TensorFlow records, and say which parts of your code are not in it;
 # - prevent TensorFlow from recording the same function again and again;
 # - see the XLA compiler merge operations, and work out when compiling saves time.
 #
@@ -27,7 +27,8 @@ setup("tensorflow")
 #
 # This lesson uses TensorFlow's own names in place of `tnp`. `tf.constant` makes a tensor,
 # `tf.cast(x, dtype)` is `x.astype(dtype)`, and `tf.reduce_mean` and `tf.reduce_max` are `mean` and
-# `max`. The next cell can take over ten seconds, because it loads TensorFlow.
+# `max`. The course's `graphs.draw` draws a function's graph, and `graphs.ops` lists its operations.
+# The next cell can take over ten seconds, because it loads TensorFlow.
 
 # %% tags=["same"]
 import matplotlib.pyplot as plt
@@ -98,10 +99,13 @@ sea_level = 2.5
 print(f"{summit_broken(x):.2f}")
 
 # %% [markdown]
-# Draw its graph to see what went wrong. Then avoid that fault in a new function, `flooded`. It
-# returns the share of the points in `z` that are under water, as a number from 0 to 1. A point
-# exactly at the level is dry. `z` and `level` are float32 tensors. Use only TensorFlow operations,
-# and leave the decorator off: the check applies `tf.function`, and looks at the graph.
+# Draw the graph of `summit_broken` to see what went wrong. Then write a new function, `flooded`,
+# that does not have this fault.
+#
+# `z` is a float32 tensor of heights, of any shape. `level` is a float32 tensor with one number, the
+# water level. Return the share of the points that are under water, as a fraction from 0 to 1. A
+# point exactly at the level is dry. Use only TensorFlow operations. Do not add the decorator: the
+# check applies `tf.function` itself, and looks at the graph.
 
 
 # %% tags=["exercise"]
@@ -152,16 +156,18 @@ check(
 # ## Retracing
 #
 # A graph is valid only for the kind of input that it was traced with. For a new kind of input,
-# TensorFlow traces the function again, and keeps that graph too. This is called *retracing*. One
-# trace takes as long as many calls, so frequent retracing makes a function slow.
+# TensorFlow traces the function again, and keeps that graph too. This is called *retracing*.
+# Tracing takes much longer than running the graph, so frequent retracing makes a function slow. The
+# course's `graphs.count_traces` counts the traces for a list of inputs.
 
 # %% tags=["predict"] name="floats"
 predict(
-    "You call a `tf.function` with the Python floats 1.0, 2.0, 3.0 and 4.0. How many traces?",
+    "You call a `tf.function` four times, with the Python floats 1.0, 2.0, 3.0 and 4.0. "
+    "How many times is it traced?",
     ["One", "Two", "Four"],
     answer="Four",
-    why="For a tensor, the kind is its shape and dtype. For a Python number, it is the value "
-    "itself, which becomes a constant in the graph.",
+    why="Tensors with the same shape and dtype share one graph. But a Python number becomes a "
+    "constant in the graph, so each new value needs a new trace.",
 )
 
 
@@ -193,11 +199,11 @@ with fails_with(TypeError):
     any_vector(tf.ones((2, 2)))
 
 # %% [markdown]
-# ### Exercise 2: one trace for every call
+# ### Exercise 2: only one trace for all calls
 #
 # Return a `tf.function` of `(z, level)` that computes `tf.maximum(z, level)`. The check calls it
-# with 2-D float32 tensors of many shapes for `z`, and with Python floats for `level`. It may be
-# traced only once.
+# with 2-D float32 tensors of many shapes for `z`, and with Python floats for `level`. All these
+# calls together must cause only one trace.
 
 
 # %% tags=["exercise"]
@@ -235,20 +241,22 @@ check(
 # `TensorSpec`s, and return the result.
 
 # %% [markdown] tags=["hint"]
-# A grid of any shape is `tf.TensorSpec([None, None], tf.float32)`. A number has the shape `[]`.
+# A 2-D tensor of any shape is `tf.TensorSpec([None, None], tf.float32)`. A number has the shape
+# `[]`.
 
 # %% [markdown] tags=["answer"]
 # With a signature, a Python float is converted to a tensor first, so all floats share one graph.
-# There is one disadvantage: `z.shape` holds `None` during the trace. Use `tf.shape(z)` for the real
-# lengths.
+# There is one disadvantage: `z.shape` contains `None` during the trace. Use `tf.shape(z)` for the
+# real lengths.
 
 # %% [markdown]
 # ## Loops and branches
 #
 # Before it traces, TensorFlow rewrites each `if`, `for` and `while` with a tool called *AutoGraph*.
-# If the statement depends on a **tensor**, it becomes one operation in the graph. If it depends on
-# a **Python** value, it runs during the trace. Such a loop is *unrolled*: each of its steps is
-# written into the graph. Compare the two graphs of this loop:
+# If the statement's condition or range is a **tensor**, the statement becomes one operation in the
+# graph. If it is a **Python** value, the statement runs during the trace. A loop of this second
+# kind is *unrolled*: each of its steps is written into the graph. Compare the two graphs of this
+# loop:
 
 
 # %% tags=["same"]
@@ -276,8 +284,9 @@ def shrink_numpy(x):
 
 
 # %% [markdown]
-# Write it for a float32 tensor of positive numbers, which may be as large as 10³⁰. Use a loop that
-# stays a loop in the graph. The check applies `tf.function`, and allows 30 operations in the graph.
+# Write `shrink`, which gives the same result with TensorFlow operations. `x` is a float32 tensor of
+# positive numbers, which may be as large as 10³⁰. Use a loop that is not unrolled. The check
+# applies `tf.function`, and allows at most 30 operations in the graph.
 
 
 # %% tags=["exercise"]
@@ -319,8 +328,8 @@ check(
 # holds?
 
 # %% [markdown] tags=["hint"]
-# Put a tensor in the condition of a `while`, with `tf.reduce_max`. AutoGraph cannot convert
-# `while True`, and `np.max` needs values.
+# Use `tf.reduce_max` in the condition of a `while`, so that the condition is a tensor. AutoGraph
+# cannot convert `while True`, and `np.max` needs values.
 
 # %% [markdown] tags=["answer"]
 # The whole loop is one `While` operation, so Python does not run between the steps. A `for` over
@@ -352,7 +361,7 @@ print("compiled:", graphs.ops(compiled, tensor, optimised=True))
 # %% [markdown]
 # The second line comes from the compiled program, which XLA writes in a language called *HLO*. The
 # next cell prints the main part, which starts with `ENTRY`. Look for the single `fusion`
-# instruction. All the arithmetic is in the function that it calls.
+# instruction. It calls one function, which does all the arithmetic.
 
 # %%
 hlo = compiled.experimental_get_compiler_ir(tensor)(stage="optimized_hlo")
@@ -377,9 +386,9 @@ compare(versions, budget=2)
 # graph can reuse its temporary arrays. Lesson 05's layer gained little from XLA, because nearly all
 # its time is in one matrix product, which fusion does not speed up.
 #
-# Compiling takes time, and XLA compiles again for **each new shape**, even with a signature. The
-# next cell uses a smaller input, which has a new shape. How many calls does it take to save as much
-# time as the compilation cost?
+# Compiling takes time, and XLA compiles again for **each new shape**, even with an
+# `input_signature`. The next cell uses a smaller input, which has a new shape. Each later call can
+# save a little time. After how many calls do these savings equal the time of the compilation?
 
 # %%
 small = tensor[:200_000]
@@ -414,13 +423,14 @@ def total_time(calls_a_shape=8):
 explore(total_time, calls_a_shape=[2**k for k in range(15)])
 
 # %% [markdown]
-# The figure shows four shapes, one after another. Each jump in XLA's line is a compilation. The
-# slider sets the number of calls with each shape. XLA saves time only when that number is large
-# enough for its line to end below the eager line.
+# In the figure, the function is called with four input shapes, one after another. Each jump in
+# XLA's line is a compilation. The slider sets the number of calls with each shape. XLA saves time
+# only when that number is large enough for its line to end below the eager line.
 #
 # ## What to remember
 #
-# - A trace records TensorFlow operations. A print, a NumPy call or the reading of a global happens once.
+# - A trace records TensorFlow operations. Other code, such as `print`, a NumPy call or reading a
+#   global variable, runs only during the trace.
 # - New Python values, shapes and dtypes cause retracing. Pass tensors, or give a signature.
 # - A loop that depends on a tensor stays a loop in the graph. A loop on Python values is unrolled.
 # - XLA gains most on chains of elementwise operations, called many times with the same shapes.

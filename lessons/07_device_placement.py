@@ -34,8 +34,9 @@ setup("tensorflow")
 #
 # *Physical* devices are the hardware. *Logical* devices are what TensorFlow computes on, and one
 # physical device can be split into several logical ones. We split the CPU in two, so that you have
-# two devices even without a GPU. The halves share their cores and memory, so neither is faster. But
-# TensorFlow applies the same placement rules to them as to a CPU and a GPU.
+# two devices even without a GPU. These two devices share the same cores and memory, so neither is
+# faster. *Placement* is the choice of a device for a piece of work. TensorFlow's placement rules
+# are the same for our two devices as for a CPU and a GPU.
 #
 # The next cell can take over ten seconds, because it loads TensorFlow.
 
@@ -59,8 +60,8 @@ print("logical: ", devices)
 
 # %% [markdown]
 # The *default device* is `/GPU:0` if there is one, and otherwise `/CPU:0`. A `with tf.device`
-# statement chooses another device. Here is one small product on each device in turn. We use
-# TensorFlow's own names in place of `tnp`: `tf.constant` makes a tensor.
+# statement chooses another device. The next cell computes a small matrix product on each device. We
+# use TensorFlow's own names in place of `tnp`: `tf.constant` makes a tensor.
 
 # %%
 for device in devices:
@@ -88,8 +89,9 @@ predict(
     "The next cell computes `c = a @ b`, outside any `with` statement. Where is `c`?",
     ["With its inputs", "On the default device", "It is an error"],
     answer="On the default device",
-    why="TensorFlow places each operation, not each array, and this operation is outside the "
-    "`with`. So it runs on the default device, and its inputs are copied there.",
+    why="TensorFlow chooses a device for each operation, not for each array. This operation is "
+    "outside the `with`, so it runs on the default device, and its inputs are copied there. "
+    "This mistake is easy to make, because the values are right and there is no warning.",
 )
 
 # %%
@@ -100,8 +102,8 @@ placement(c)
 assert placement(c) == placement(tf.ones(1) + 1) != placement(a)
 
 # %% [markdown]
-# A published TensorFlow 1 tutorial also has its product outside the `with`. This mistake is easy to
-# make, because the values are right and there is no warning.
+# Compare this output with the devices of `a` and `b`. A published TensorFlow 1 tutorial also has
+# its product outside the `with`.
 #
 # The next figure runs a product, and reads the devices from the tensors. Its sliders choose where
 # the input is made, and which device is asked to compute the product. When is the input copied?
@@ -133,8 +135,8 @@ def where_it_runs(made_on="/CPU:1", asked_for="/CPU:0"):
 explore(where_it_runs, made_on=devices, asked_for=["no device", *devices])
 
 # %% [markdown]
-# CuPy refused to mix host and device arrays. TensorFlow copies an input to the operation's device
-# for you.
+# In lesson 02, CuPy refused to mix host and device arrays. When you ask TensorFlow for a device, it
+# copies the inputs to that device for you.
 #
 # ### Exercise 1: keep every operation on the device
 #
@@ -153,8 +155,9 @@ def unit_rows_broken(x, device):
 placement(unit_rows_broken(a, "/CPU:1"))
 
 # %% [markdown]
-# Write a version in which every operation runs on `device`. Do not compute with NumPy, and do not
-# use a Python loop. (`tf.reduce_sum` is TensorFlow's own name for `sum`.)
+# Write a version that returns the same tensor, and in which every operation runs on `device`. Do
+# not compute with NumPy, and do not use a Python loop. (`tf.reduce_sum` is TensorFlow's own name
+# for `sum`.)
 
 
 # %% tags=["exercise"]
@@ -209,10 +212,11 @@ placement(c)
 assert placement(c) == placement(tf.ones(1) + 1)
 
 # %% [markdown]
-# A setting called *soft placement* decides what happens here. While it is on, TensorFlow may choose
-# another device when the requested one cannot run the operation. So one program can run on any
-# machine, and an operation with no GPU version can use the CPU. But you may also benchmark a "GPU"
-# that does not exist. The next cell tries the product with soft placement off, and then with it on.
+# A setting called *soft placement* decides what happens here. It applies when the requested device
+# cannot run an operation. While the setting is off, TensorFlow raises an error. While it is on,
+# TensorFlow may choose another device. Then one program can run on any machine, and an operation
+# with no GPU version can use the CPU. The risk is that you time the CPU, and believe that you timed
+# a GPU. The next cell tries the product with soft placement off, and then with it on.
 
 # %%
 for soft in (False, True):
@@ -226,9 +230,10 @@ for soft in (False, True):
 # %% [markdown]
 # ### Exercise 2: insist on a device
 #
-# Write a function that returns `fn()`, computed on `device` with soft placement off. Do not catch
-# any error that this raises. The setting is global, so leave it **as you found it**, even after an
-# error. `tf.config.get_soft_device_placement()` reads the setting.
+# Write a function that calls `fn()` on `device` with soft placement off, and returns the result. If
+# `fn` raises an error, let that error reach the caller. The setting affects the whole process, so
+# **restore its earlier value** at the end, even after an error.
+# `tf.config.get_soft_device_placement()` reads the setting.
 
 
 # %% tags=["exercise"]
@@ -283,7 +288,7 @@ check(
 # Save the setting, turn it off, call `fn` under `with tf.device`, and restore the setting.
 
 # %% [markdown] tags=["hint"]
-# The code under `finally:` runs whether the `try:` returns or raises.
+# The code under `finally:` always runs, even if the code under `try:` returns or raises an error.
 
 # %% [markdown] tags=["answer"]
 # Without `finally`, the first error would leave soft placement off for the rest of the notebook.
@@ -292,8 +297,9 @@ check(
 # %% [markdown]
 # ## Copies and variables
 #
-# TensorFlow can also raise an error in place of a hidden copy. The setting for this is the *device
-# policy*. Under the `"explicit"` policy, an operation refuses inputs that are on another device.
+# You can also ask TensorFlow to raise an error when it would otherwise copy an input without
+# telling you. The setting for this is the *device policy*. Under the `"explicit"` policy, an
+# operation refuses inputs that are on another device.
 
 # %%
 tf.config.experimental.set_device_policy("explicit")
@@ -302,9 +308,9 @@ with fails_with(tf.errors.InvalidArgumentError):
 tf.config.experimental.set_device_policy("silent")
 
 # %% [markdown]
-# To copy a tensor explicitly, call `tf.identity` under `with tf.device` for the destination.
-# `tf.convert_to_tensor` and `tf.constant` put NumPy data on that device, but they do not move a
-# tensor.
+# To copy a tensor to a device explicitly, call `tf.identity(tensor)` inside
+# `with tf.device(device)`. `tf.convert_to_tensor` and `tf.constant` put NumPy data on that device,
+# but they do not move an existing tensor.
 
 # %% tags=["same"]
 with tf.device("/CPU:0"):
@@ -313,8 +319,8 @@ with tf.device("/CPU:0"):
 
 # %% [markdown]
 # A `tf.Variable` is a tensor that can change, such as a model's weights. It always stays on the
-# device where it was made, and its updates run there. Other operations that read it are placed as
-# usual. So a variable on the wrong device is copied at every use.
+# device where it was made, and its updates run there. An operation that only reads the variable
+# gets its device in the usual way. So a variable on the wrong device is copied at every use.
 
 # %% tags=["same"]
 with tf.device("/CPU:1"):
@@ -332,8 +338,10 @@ print(weights.numpy(), placement(weights))
 #
 # ### Exercise 3: prepare a function for timing
 #
-# Return a function with no arguments, ready for `compare`. Each call of it must compute `a @ b` on
-# `device`, and must copy nothing. The tensors `a` and `b` may arrive on any device.
+# `contestant` prepares one of the functions that `compare` will time. It gets two tensors, `a` and
+# `b`, which may be on any device. It returns a function with no arguments. Each call of that
+# function must compute `a @ b` again on `device`, return the product, and copy nothing between
+# devices.
 
 
 # %% tags=["exercise"]
@@ -435,16 +443,17 @@ control.plot()
 control
 
 # %% [markdown]
-# The line should be within a few percent of 1x. On a busy machine, one size may still be called
-# "faster" by about 5%. This is the purpose of the control: do not trust a difference of that size
-# in the real comparison.
+# The speed-up in the figure should be within a few percent of 1x. On a busy machine, the table may
+# still say that one device is "faster" by about 5% at one size. The control shows how large such
+# accidental differences are. Do not trust a difference of that size in the real comparison.
 #
-# Now look at the times in the control's table. The smallest sizes take about the same time, though
-# each has 64 times the arithmetic of the one before. That time is TensorFlow's fixed cost for a call.
+# Now look at the times in the control's table. The smallest sizes take about the same time,
+# although each size needs 64 times as much arithmetic as the size before it. That time is
+# TensorFlow's fixed cost for a call.
 #
 # If TensorFlow has a GPU here, the next cell compares it with the CPU. **We have no recording of
-# TensorFlow on a GPU**, so otherwise the cell shows the nearest experiment that we have: lesson 02's
-# matrix product, with NumPy on the CPU and CuPy on an H100, in float64.
+# TensorFlow on a GPU.** So without a GPU, the cell shows the most similar experiment that we have:
+# lesson 02's matrix product, with NumPy on the CPU and CuPy on an H100, in float64.
 
 # %%
 if "/GPU:0" in devices:
@@ -462,14 +471,14 @@ with_gpu
 # about 100x only at n = 1,000. The 2 × 3 matrix of the benchmark in lesson 01 could never have shown a
 # gain.
 #
-# We also timed CuPy with its inputs and its result copied on every call. Then the speed-up at n =
-# 1,000 falls to 1.09x. This is why hidden copies matter. TensorFlow copies an input from another
-# device without telling you. In eager mode it keeps the first copy of a tensor, but it must copy
-# every new tensor.
+# We also timed CuPy with its inputs and its result copied on every call. Then the speed-up at
+# n = 1,000 falls to 1.09x. This is why hidden copies matter. TensorFlow copies an input from
+# another device without telling you. In eager mode it keeps that copy, and uses it again for the
+# same tensor. But each new tensor needs a new copy.
 #
-# If you measured TensorFlow live, expect the GPU to be slower at the small sizes and faster at the
-# large ones. Also read the line "Results" under the table. Because of soft placement, a column's
-# label does not prove where the product ran.
+# If the cell measured TensorFlow on your own GPU, expect the GPU to be slower at the small sizes
+# and faster at the large ones. Also read the line "Results" under the table. Because of soft
+# placement, a column's label does not prove where the product ran.
 #
 # ## Going further
 #
@@ -524,8 +533,9 @@ print(".device:", result.device[-5:], " .backing_device:", result.backing_device
 # ### Memory growth
 #
 # By default TensorFlow claims nearly all of a GPU's memory when it starts, which leaves none for a
-# second notebook or for CuPy. This course's set-up sets `TF_FORCE_GPU_ALLOW_GROWTH=true`, so that it
-# takes memory as needed. In your own code you can do the same, before the first operation:
+# second notebook or for CuPy. This course's set-up sets `TF_FORCE_GPU_ALLOW_GROWTH=true`, so that
+# TensorFlow takes memory only when it needs it. In your own code you can do the same, before the
+# first operation:
 #
 # ```python
 # for gpu in tf.config.list_physical_devices("GPU"):
@@ -535,7 +545,8 @@ print(".device:", result.device[-5:], " .backing_device:", result.backing_device
 # ### Several devices at once
 #
 # `MirroredStrategy` keeps a copy of each variable on every device, runs a function on all of them,
-# and combines the results. Each device here multiplies the variable by its own number, 1 or 2.
+# and combines the results. Here, the first device multiplies the variable by 1, and the second by
+# 2.
 
 # %% tags=["same"]
 tf.get_logger().setLevel("ERROR")  # a strategy prints many messages
@@ -563,10 +574,11 @@ print(placement(scale), "| sum:", float(strategy.reduce("SUM", parts, axis=None)
 #
 # ## What to remember
 #
-# - TensorFlow places operations, not arrays. Outside `with tf.device`, they run on the default device.
+# - TensorFlow chooses a device for each operation, not for each array. Outside `with tf.device`, an
+#   operation runs on the default device.
 # - `tf.device` is only a request. Read the device from the result.
-# - To get an error for a missing device, turn soft placement off. For a hidden copy, use the
-#   explicit policy.
+# - To get an error for a missing device, turn soft placement off. To get an error for a hidden
+#   copy, use the explicit policy.
 # - Configure devices before the first operation.
 #
 # | Message | What it means |

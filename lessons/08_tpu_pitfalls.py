@@ -1,8 +1,8 @@
 # %% [markdown]
 # # 08 · TPU pitfalls: is my code running on it?
 #
-# **Someone gives three Python loops to a TPU. The answer is right, and the second call is instant.
-# Did the TPU do anything?**
+# **Someone asks a TPU to run three nested Python loops. The answer is right, and the second call is
+# instant. Did the TPU do anything?**
 #
 # In this lesson you will:
 #
@@ -35,8 +35,8 @@ setup("jax", "numba", optional=["tensorflow"])
 
 # %% [markdown]
 # A *TPU* is Google's accelerator for large matrix products. Colab's TPU runtime has JAX and no
-# TensorFlow, so this lesson uses JAX. We ask JAX to present the CPU as eight devices, which we need
-# near the end.
+# TensorFlow, so this lesson uses JAX. We ask JAX to treat the CPU as eight separate devices,
+# because a section near the end needs them.
 
 # %%
 import jax
@@ -64,11 +64,12 @@ print("default:", jax.devices()[0].device_kind, "| CPU devices:", len(jax.device
 # `jax.jit` calls your function once with *tracers*, which are placeholders that have a shape and a
 # dtype but no values. It records each operation that is applied to them. This is called *tracing*.
 # A compiler called *XLA* then turns the graph into a program for the device. Later calls run that
-# program, and not your Python code.
+# program, and not your Python code. A function with `jax.jit` applied to it is called *jitted*.
 #
 # TensorFlow's `tf.function` traces in the same way. It uses XLA on a TPU, but on other devices only
-# with `jit_compile=True`. If you took lesson 06, note two more differences. JAX also turns Python
-# numbers into tracers, and it does not convert an `if` or a `while`.
+# with `jit_compile=True`. If you took lesson 06, note two more differences. JAX also turns
+# arguments that are Python numbers into tracers. And JAX does not turn an `if` or a `while` into an
+# operation of the graph.
 
 
 # %% tags=["same"]
@@ -88,9 +89,9 @@ graphs.ops(wave, jnp.ones(4))
 #
 # ## Python loops on a TPU
 #
-# A public question, "Is it possible to run regular python code on Google TPU?", writes a 128 × 128
-# matrix product as three loops, and gives it to the TPU. Here is the same idea in JAX. Look at the
-# result's device, and at the times of the first and the later calls.
+# Someone asked in public: "Is it possible to run regular python code on Google TPU?" They wrote a
+# 128 × 128 matrix product as three loops, and asked the TPU to run it. Here is the same idea in
+# JAX. Look at the result's device, and at the times of the first and the later calls.
 
 # %%
 A, B = np.random.default_rng(0).random((2, 128, 128), dtype=np.float32)
@@ -119,9 +120,10 @@ compare({"NumPy": lambda: A @ B, "jitted loops": jitted_loops}, budget=0.5)
 
 # %% tags=["predict"] name="graph_size"
 predict(
-    "The product takes about four million multiplications and additions. How many are in the graph?",
-    ["All four million", "One matrix product", "None"],
-    answer="None",
+    "The product needs about four million multiplications and additions. "
+    "How many of them are in the graph of `jitted_loops`?",
+    ["All four million", "One matrix product", "None of them"],
+    answer="None of them",
     why="`A` and `B` are NumPy arrays, not tracers. So the loops ran in Python, on the host, "
     "during the trace. The graph holds only their answer.",
 )
@@ -187,8 +189,9 @@ alt_text(
 
 # %% [markdown]
 # Arguments alone are not enough. `jax.jit(product_loops)(A, B)` fails, because a tracer cannot be
-# stored in a NumPy array. If you collect the results in lists, the loops do reach the graph. But
-# they are *unrolled*: every iteration is written into the graph. See how fast the graph grows:
+# stored in a NumPy array. If you collect the results in lists, the arithmetic is recorded in the
+# graph. But the loops are *unrolled*: every iteration is written into the graph. See how fast the
+# graph grows:
 
 
 # %%
@@ -221,7 +224,8 @@ def distances_loops(p, q):
 
 # %% [markdown]
 # Rewrite it with JAX's array operations. `p` has shape `(n, d)` and `q` has shape `(m, d)`. The
-# check applies `jax.jit`. The graph must do all the arithmetic, and must not grow with the arrays.
+# result has shape `(n, m)`. The check applies `jax.jit`. The graph must do all the arithmetic, and
+# must not have more operations when the arrays are larger.
 
 
 # %% tags=["exercise"]
@@ -262,7 +266,7 @@ check(
 # ## Inputs of different shapes
 #
 # Real inputs often differ in length. Compiling for a TPU can take seconds, so it matters how often
-# JAX traces and compiles a function.
+# JAX traces and compiles a function. Tracing a function again is called *retracing*.
 
 # %% tags=["predict"] name="lengths"
 predict(
@@ -285,10 +289,10 @@ print("traces after padding to 16:  ", graphs.count_traces(total, padded))
 assert (graphs.count_traces(total, inputs), graphs.count_traces(total, padded)) == (8, 1)
 
 # %% [markdown]
-# Tracing a function again is called *retracing*. *Padding* reduces it: you add filler values, so
-# that the inputs have only a few different sizes. The cost is wasted arithmetic on the filler. The
-# next figure has 60 inputs of random lengths, each padded up to a multiple of `step`. Which step
-# gives few traces and little waste?
+# Compare the two counts. The second uses *padding*: you add extra values, called *filler*, so that
+# the inputs have only a few different sizes. The arithmetic on the filler is wasted. The next
+# figure has 60 inputs of random lengths, each padded up to a multiple of `step`. Move the slider,
+# and read the figure's title. Which `step` would you choose?
 
 
 # %% tags=["figure"]
@@ -310,9 +314,9 @@ explore(buckets, step=[1, 2, 4, 8, 16, 32, 64, 128, 256])
 # %% [markdown]
 # ### Exercise 2: the padding changes the result
 #
-# Padding with zeros does not change a sum, but it can change other results. This function should
-# return the highest of the first `n` values. It is right for heights, and wrong for depths below
-# sea level:
+# Padding with zeros does not change a sum, but it can change other results. In the next function,
+# the first `n` values of `padded` are the data, and the rest are padding. It should return the
+# highest value of the data. It is right for heights, and wrong for depths below sea level:
 
 
 # %% tags=["same"]
@@ -325,8 +329,8 @@ print(highest_broken(jnp.array([310.0, 420.0, 0.0, 0.0]), 2))
 print(highest_broken(jnp.array([-30.0, -12.0, 0.0, 0.0]), 2))
 
 # %% [markdown]
-# The obvious repair is a slice. It fails, because the length of a slice is a shape, and `n` is a
-# tracer with no value:
+# The obvious repair is a slice. It fails, because `n` would decide the shape of the slice. JAX must
+# know every shape during the trace, and `n` is a tracer with no value:
 
 # %%
 with fails_with(IndexError):
@@ -385,7 +389,8 @@ check(
 # Build a mask that is true for the first `n` positions. Comparing with a tracer is allowed.
 
 # %% [markdown] tags=["hint"]
-# In your function, the mask is `jnp.arange(len(padded)) < n`. Put `-jnp.inf` everywhere else.
+# In your function, the mask is `jnp.arange(len(padded)) < n`. Where the mask is false, use
+# `-jnp.inf` in place of the value.
 
 # %% [markdown] tags=["answer"]
 # `n` now affects only values and never a shape, so one trace works for every length. Choose a
@@ -418,8 +423,8 @@ for dtype in (jnp.float32, jnp.bfloat16):
 # This error rarely matters to a neural network, but it can matter to a simulation.
 # `jnp.matmul(a, b, precision="highest")` keeps the digits, and takes several times as long. A
 # recent NVIDIA GPU also rounds these inputs by default, to a format called TF32, which keeps about
-# three digits. The same argument switches that off. [Lesson 05](05_tensorflow_numpy.ipynb) shows
-# what it costs on an H100.
+# three digits. `precision="highest"` switches that rounding off too.
+# [Lesson 05](05_tensorflow_numpy.ipynb) shows what it costs on an H100.
 #
 # A second loss of digits happens on every device, and you met it in lesson 01. JAX converts float64
 # to float32, which has seven digits, and does not tell you. Here are three clock readings, in
@@ -433,9 +438,10 @@ print(on_device.dtype, on_device - on_device[0])
 # %% [markdown]
 # ### Exercise 3: keep the digits
 #
-# `stamps` is a float64 NumPy array of clock readings, from any year. Return the seconds since its
-# first reading, as a float32 JAX array that is right to a millisecond. Leave JAX's float64 setting,
-# `jax_enable_x64`, off: a TPU has no float64 hardware.
+# `stamps` is a float64 NumPy array of clock readings. They may come from any year, and are at most
+# ten minutes apart. For each reading, compute the seconds since the first reading. Return a float32
+# JAX array, with errors of at most one millisecond. Do not turn on JAX's float64 setting,
+# `jax_enable_x64`: a TPU has no float64 hardware.
 
 
 # %% tags=["exercise"]
@@ -509,7 +515,7 @@ print(placement(c_split), "| each holds", c_split.addressable_shards[0].data.sha
 #
 # When each step needs the result of the step before, there may be no way to use array operations.
 # Numba's `njit` compiles such a function for the CPU, including its loops, and that is often
-# enough. In this example, water moves along a path, fills each hollow and spills over.
+# enough. In this example, water moves along a path, fills each low place, and then flows on.
 
 # %%
 import numba
@@ -554,14 +560,15 @@ else:
 # | `tf.contrib.tpu.batch_parallel` | Shard the array, as above. |
 # | `os.environ["COLAB_TPU_ADDR"]` | The TPU is attached to the machine itself, and `jax.devices()` finds it. |
 # | `TPUEstimator` | Removed. Use Keras, on JAX or under a `TPUStrategy`. |
-# | `TPUClusterResolver`, then `tf.distribute.TPUStrategy` | Still TensorFlow's way on a Cloud TPU machine with a TPU build of TensorFlow. Colab's TPU runtime has none. |
+# | `TPUClusterResolver`, then `tf.distribute.TPUStrategy` | Still TensorFlow's way on a Cloud TPU machine with a TPU build of TensorFlow. Colab's TPU runtime has no TensorFlow. |
 #
 # ## What to remember
 #
 # - A device runs only what the trace recorded. Everything else ran once, on the host.
 # - A result can be right, fast and on the device, and still be a constant. Read the graph.
-# - Pass data as arguments, and turn loops into axes.
-# - Each new shape causes retracing and compiling. Pad the inputs, and mask the padding.
+# - Pass data as arguments, and replace each loop with an axis of an array.
+# - Each new shape causes retracing and compiling. Pad the inputs, and use a mask to ignore the
+#   padding.
 # - float64 becomes float32, and on a TPU products round to bfloat16.
 #
 # | Message | What it means |

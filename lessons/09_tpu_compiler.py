@@ -7,13 +7,13 @@
 # In this lesson you will:
 #
 # - ask the real TPU compiler about a function, on a CPU;
-# - see how a TPU pads your arrays, and cut the waste;
+# - see how a TPU pads your arrays, and reduce the wasted memory;
 # - find out what precision costs;
-# - make a computation fit that is too large for the chip.
+# - change a computation that is too large for the chip, so that it fits.
 #
 # *45 minutes. After [lesson 08](08_tpu_pitfalls.ipynb). No TPU needed. The compiler, `libtpu`, runs
-# on x86-64 Linux, which includes Colab, Kaggle and Binder. Without it you see its recorded answers,
-# and a check tells you if it cannot judge your function.*
+# on x86-64 Linux, which includes Colab, Kaggle and Binder. If it is not installed, you see answers
+# that we recorded from it. A check tells you if it needs an answer that was not recorded.*
 
 # %% tags=["setup"] runtime="cpu"
 from helpers import alt_text, check, diagrams, explore, fails_with, predict, rules, setup, tpu
@@ -63,7 +63,7 @@ alt_text(
 # %% [markdown]
 # The compiler turns a graph into a program for this chip, and decides in advance where every array
 # is stored. It needs neither a chip nor data for that. A `jax.ShapeDtypeStruct` holds only a shape
-# and a dtype, and can stand in for an array of any size.
+# and a dtype, so it can take the place of an array of any size. Our function `stand_in` makes one.
 #
 # `tpu.compile` is the course's helper. It traces a function, gives the graph to the compiler, and
 # reports the compiler's answer. The first call takes a few seconds.
@@ -87,8 +87,8 @@ tpu.compile(product, stand_in(128, 128), stand_in(128, 128))
 # %% [markdown]
 # The report shows the four million operations that lesson 08 counted. A *cycle* is one tick of the
 # chip's clock. The number of cycles is the compiler's estimate: use it to compare two versions of a
-# function, and never as a timing. The numbers of bytes are not estimates. They come from the plan
-# that the chip would follow.
+# function, and never as a timing. The numbers of bytes are not estimates. They come from the
+# compiler's plan for the chip's memory.
 #
 # In lesson 08, NumPy did a function's arithmetic during the trace. The compiler's report reveals
 # that mistake too. `.steps` lists what the chip would do:
@@ -103,12 +103,14 @@ print(constant.steps, "with", constant.flops, "arithmetic operations")
 # %% [markdown]
 # ## Whole tiles only
 #
-# If an array does not fill its last tiles, the compiler pads it until it does. In lesson 08 you
-# added the padding yourself. This padding never appears in a shape or a result, but it uses memory.
+# An array always takes a whole number of tiles. If its last tiles are only partly full, the
+# compiler fills them with padding. In lesson 08 you added the padding yourself. This padding never
+# appears in a shape or a result, but it uses memory.
 
 # %% tags=["predict"] name="one_larger"
 predict(
-    "A float32 array of shape (128, 128) takes 65,536 bytes. What does (129, 129) take?",
+    "A float32 array of shape (128, 128) takes 65,536 bytes. "
+    "How much memory does one of shape (129, 129) take?",
     ["About 2% more", "About twice as much", "Four times as much"],
     answer="About twice as much",
     why="In tiles of 8 × 128, 129 rows become 136, and 129 columns become 256.",
@@ -147,7 +149,8 @@ predict(
     ["12,000 bytes", "About 16,000", "About 512,000"],
     answer="About 16,000",
     why="The simple rule says 512,000. But the compiler may store the axes in any order. Here it "
-    "swaps them, so that the long axis is padded to a multiple of 128, and it uses a flatter tile.",
+    "swaps them, so that the long axis is padded to a multiple of 128, "
+    "and it uses a tile with fewer rows.",
 )
 
 # %%
@@ -158,12 +161,12 @@ points.plot()
 assert points.inputs[0].order == (1, 0) and points.argument_bytes == 16_384
 
 # %% [markdown]
-# In the figure, look at which axis runs across the tiles, and at the height of a tile. The order of
-# the axes and the shape of the tile are together called the *layout*. The compiler chooses it, and
-# your code still sees `(1000, 3)`.
+# In the figure, look at which axis is horizontal, and at how many rows a tile has. The order of the
+# axes and the shape of the tile are together called the *layout*. The compiler chooses the layout.
+# In your code, the shape is always `(1000, 3)`.
 #
-# The worst case is an array with no long axis, because the compiler never merges the axes of an
-# input:
+# An array with no long axis wastes the most memory, because the compiler never merges the axes of
+# an input:
 
 # %% tags=["same"]
 small_axes = stored(8, 8, 3, 3)
@@ -185,11 +188,15 @@ report = tpu.compile(pressure_padded, stand_in(24, 24, 3, 3))
 print(f"{report.logical_bytes:,} bytes of data take {report.argument_bytes:,}")
 
 # %% [markdown]
-# Store the same numbers in a better shape. `pack` runs on the host. It takes the `(24, 24, 3, 3)`
-# NumPy array, and returns one array with all the same numbers, rearranged. `pressure` runs on the
-# chip, under `jax.jit`. It takes the packed array, and returns the same `(24, 24)` result as
-# before. With its padding, the packed array may take at most twice the bytes of its data. First try
-# some shapes, as in `stored(24, 24, 9)`.
+# Store the same numbers in a better shape. Write two functions:
+#
+# - `pack` runs on the host. It takes the `(24, 24, 3, 3)` NumPy array, and returns one array with
+#   all the same numbers, rearranged.
+# - `pressure` runs on the chip, under `jax.jit`. It takes the packed array, and returns the same
+#   `(24, 24)` result as `pressure_padded`.
+#
+# With its padding, the packed array must take at most twice the bytes of its data. To see how many
+# bytes a shape takes, call `stored`, as in `stored(24, 24, 9)`.
 
 
 # %% tags=["exercise"]
@@ -253,9 +260,9 @@ check(
 # them at the end.
 
 # %% [markdown] tags=["answer"]
-# The long axis now runs across the tiles, and 576 is padded only to 640. The array takes 30,720
-# bytes in place of 110,592. You must reshape before the array reaches the chip. Inside `pressure`
-# it would be too late, because the input is already stored.
+# The long axis is now the horizontal axis of the tiles, and 576 is padded only to 640. The array
+# takes 30,720 bytes in place of 110,592. You must reshape before the array reaches the chip. Inside
+# `pressure` it would be too late, because the input is already stored.
 
 # %% [markdown]
 # ## What does precision cost?
@@ -265,9 +272,10 @@ check(
 
 # %% tags=["predict"] name="dtypes"
 predict(
-    "For a 2048 × 2048 product with default settings, how does float32 compare with bfloat16?",
-    ["The same cycles", "Twice the cycles", "Six times the cycles"],
-    answer="The same cycles",
+    "For a 2048 × 2048 product with default settings, how many cycles does float32 need, "
+    "compared with bfloat16?",
+    ["The same number", "Twice as many", "Six times as many"],
+    answer="The same number",
     why="The matrix units multiply bfloat16 numbers. By default, float32 inputs are rounded to "
     "bfloat16 first, so it is the same multiplication.",
 )
@@ -304,8 +312,9 @@ assert not huge.fits
 huge
 
 # %% [markdown]
-# The input needs 19.6 GB, and so does the result. The next function is harder to judge.
-# For each of 100,000 points in `p`, it finds the squared distance to the nearest point in `q`.
+# The input needs 19.6 GB, and so does the result. It is harder to tell how much memory the next
+# function needs. For each of 100,000 points in `p`, the function finds the squared distance to the
+# nearest point in `q`.
 
 
 # %%
@@ -335,14 +344,14 @@ print(f"needed: {report.peak_bytes / 1e9:.3g} GB | the chip has: {report.chip_by
 assert not report.fits and round(report.peak_bytes / 1e9) == 40
 
 # %% [markdown]
-# The compiler can *fuse* operations: it merges them into one step, which works through the tiles
-# and stores no array in between. The Python code does not show where fusion stops, so you have to
-# ask the compiler.
+# The compiler can *fuse* operations: it merges them into one step, which handles the data tile by
+# tile and stores no intermediate array. The Python code does not show which operations are fused,
+# so you have to ask the compiler.
 #
 # To need less memory, work in chunks, as lesson 03 did on a GPU. JAX calls a chunk of rows a
 # *batch*. A Python loop over the batches would be unrolled, but `jax.lax.map` stays a loop in the
-# graph. It applies a function to each row of an array, `batch_size` rows at a time, and stacks the
-# results. You write the function for one row:
+# graph. `jax.lax.map` applies a function to each row of an array, `batch_size` rows at a time, and
+# stacks the results. You write the function for one row:
 
 # %% tags=["same"]
 rows = jnp.arange(10.0).reshape(5, 2)
@@ -351,10 +360,10 @@ print(jax.lax.map(lambda row: row.sum(), rows, batch_size=2))
 # %% [markdown]
 # ### Exercise 2: make it fit
 #
-# Return the same values as `nearest_broken`, for any numbers of points. For two arrays of 100,000
-# points, the function must fit on one chip. Its graph may have at most 300 operations, so do not
-# use a Python loop. To see how much memory your version needs, run
-# `tpu.compile(nearest, cloud, cloud)`.
+# Return the same values as `nearest_broken`. `p` has shape `(n, 3)` and `q` has shape `(m, 3)`, for
+# any `n` and `m`. For two arrays of 100,000 points, the function must fit on one chip. The check
+# applies `jax.jit`, and allows at most 300 operations in the graph, so do not use a Python loop. To
+# see how much memory your version needs, run `tpu.compile(nearest, cloud, cloud)`.
 
 
 # %% tags=["exercise"]
@@ -432,7 +441,8 @@ check(
 #
 # When the inputs themselves are too large, a loop does not help. You must *shard* them: give each
 # chip a part. The option `shard=` compiles for four chips. It has one entry for each argument: the
-# axis to split, or `None` to give every chip a whole copy.
+# axis to split, or `None` to give every chip a whole copy. For example, `shard=(0, None)` splits
+# the rows of the first argument, and copies the second.
 #
 # If a chip needs numbers that another one holds, the compiler inserts a *collective*: a step in
 # which the chips exchange data, over links much slower than HBM.
@@ -462,7 +472,8 @@ assert tpu.compile(product, x, x, shard=(1, 0)).collectives == ("all-reduce",)
 # ### Exercise 3: choose the split
 #
 # For `product(a, b)`, `a` has shape `(8192, 65536)` and `b` has shape `(65536, 65536)`, both in
-# float32. Return a value for `shard` with which it fits on four chips and needs no collective.
+# float32. Return a pair to use as `shard`. With your pair, the product must fit on four chips, and
+# must need no collective.
 
 
 # %% tags=["exercise"]
@@ -511,8 +522,8 @@ check(split, lambda: True, lambda rng: [()], run=_judged)
 # ### float64
 #
 # A TPU has no float64 hardware. If JAX's 64-bit setting is on, the compiler builds a float64
-# product from narrower operations, in loops. It counts the body of a loop only once, so the real
-# difference is larger than this:
+# product from operations on numbers with fewer bits, in loops. Its report counts the body of a loop
+# only once, so the real difference is larger than the next cell shows:
 
 # %% tags=["same"]
 jax.config.update("jax_enable_x64", True)
@@ -552,11 +563,11 @@ newer
 # - A float32 product uses bfloat16, unless you ask for the slower `precision="highest"`.
 # - An intermediate array can be too large even when the inputs are small. Work in batches.
 # - Splitting an axis that is summed over makes the chips exchange data.
-# - Cycles are an estimate. Only a TPU can give you a time.
+# - Cycles are an estimate. To measure a time, you need a real TPU.
 #
 # | Message | What it means |
 # |:--|:--|
-# | `RESOURCE_EXHAUSTED`, `Ran out of memory on HBM` | The program does not fit. Batch it, or shard it. The compiler's `G` is 2³⁰ bytes, so its `15.75G` is 16.9 GB. |
+# | `RESOURCE_EXHAUSTED`, `Ran out of memory on HBM` | The program does not fit. Work in batches, or shard the inputs. The compiler's `G` is 2³⁰ bytes, so its `15.75G` is 16.9 GB. |
 # | `Unexpected operand type for FFT: c128` | The chip has no complex128 FFT. Use complex64, or do that step on the host. |
 # | `NoCompiler` | `libtpu` is not installed, and this question has no recorded answer. The message says how to get it. |
 #

@@ -35,25 +35,27 @@ setup("onnx", "onnxruntime")
 # %% [markdown]
 # ## A graph, an opset and a runtime
 #
-# ONNX is a file format for array computations. You export a model from the library that trained it,
-# and run it somewhere else, such as a server, a phone or a browser.
+# ONNX is a file format for array computations. A tool called an *exporter* saves a model from the
+# library that trained it. You can then run the model somewhere else, such as a server, a phone or a
+# browser.
 #
 # - The file holds a **graph**: *nodes* that each apply one *operator*, such as `Add`, to named values.
 # - The **opset** is the version number of the list of operators that the graph uses.
 # - A **runtime** is a program that executes the graph. Ours is ONNX Runtime. (In Colab, the same
 #   word means a machine.)
 #
-# Not every runtime or chip has every operator. If yours lacks one, your model does not load until
-# that operator is *decomposed*: rewritten as several simpler operators. Exporters often do this
-# without telling you. A decomposition can change your model's results and make it slower, so you
-# need to know how to test one.
+# Not every runtime or chip has every operator. If your runtime lacks an operator, it cannot load
+# your model. That operator must first be *decomposed*: rewritten as several simpler operators.
+# Exporters often do this without telling you. A decomposition can change your model's results and
+# make it slower, so you need to know how to test one.
 #
 # Our example is `LeakyRelu`. It keeps a positive `x`, and multiplies a negative `x` by a number
-# called `alpha`. Many neural networks apply it after every layer, so its cost is paid many times.
-# It is also simple enough to check by hand.
+# called `alpha`. Many neural networks apply it after every layer, so its speed matters. It is also
+# simple enough to check by hand.
 #
-# ONNX has a text form, with one node on each line. `model` turns such lines into a graph from `x`
-# to `y`. The course's `graphs.ops` lists a graph's operators.
+# ONNX has a text form, with one node on each line. Our function `model` turns such lines into a
+# graph with the input `x` and the output `y`. Its header states the opset and the *IR version*,
+# which is the version of the file format. The course's `graphs.ops` lists a graph's operators.
 
 # %% tags=["same"]
 import matplotlib.pyplot as plt
@@ -76,8 +78,8 @@ graphs.ops(one_operator(0.1))
 
 # %% [markdown]
 # `float[]` is a float32 array of any shape. Settings in angle brackets are *attributes*, which are
-# fixed when the graph is made. A float needs its decimal point, and Python's `:f` format always
-# writes one.
+# fixed when the graph is made. A float must be written with a decimal point, as in `1.0`. Python's
+# `:f` format always writes one.
 #
 # To run a model, you load it into a *session*, and pass its inputs by name.
 
@@ -149,8 +151,8 @@ graphs.draw(models)
 # %% [markdown]
 # ### Exercise 1: your first decomposition
 #
-# The operator `Softsign` computes `x / (1 + |x|)`. Return a model that computes it with only `Abs`,
-# `Add`, `Div` and constants.
+# The operator `Softsign` computes `x / (1 + |x|)`. Use `model` to build and return a model that
+# computes it. Use only `Abs`, `Add`, `Div` and constants.
 
 
 # %% tags=["exercise"]
@@ -192,8 +194,8 @@ check(
 # %% [markdown]
 # ## Is it the same function?
 #
-# Start with random inputs of several shapes. Then try special values that random numbers never give:
-# NaN, the infinities and the two zeros.
+# Start with random inputs of several shapes. Then try special values that random numbers never
+# give: NaN, plus and minus infinity, `0.0` and `-0.0`.
 
 # %% tags=["same"]
 runners = {name: runner(found) for name, found in models.items()}
@@ -213,7 +215,7 @@ for name, run in runners.items():
 
 # %% tags=["predict"] name="max"
 predict(
-    "`Max(x, alpha * x)` passes every test above. Is it LeakyRelu?",
+    "`Max(x, alpha * x)` passes every test above. Is it the same function as LeakyRelu?",
     ["Yes", "Only for some values of alpha", "Only for small x"],
     answer="Only for some values of alpha",
     why="If alpha is above 1, `alpha * x` is larger than `x` for positive `x`, and smaller for "
@@ -254,8 +256,8 @@ explore(curves, alpha=(-0.5, 2.0, 0.25))
 # %% [markdown]
 # ### Exercise 2: a test that missed a mistake
 #
-# A colleague's decomposition uses `Relu`, which is `max(x, 0)`. It passed their test, which used an
-# `alpha` of 0.5.
+# A colleague decomposed `LeakyRelu` with the operator `Relu`, which is `max(x, 0)`. The
+# decomposition passed their test, which used an `alpha` of 0.5.
 
 
 # %% tags=["same"]
@@ -273,8 +275,9 @@ def with_relu_broken(alpha):
 runner(with_relu_broken(0.5))([-10, 10]), runner(one_operator(0.5))([-10, 10])
 
 # %% [markdown]
-# Find what the test missed. Write a version that is right for any `alpha` and for finite `x` of
-# ordinary size. Use only `Relu`, `Neg`, `Mul`, `Add`, `Sub`, `Min`, `Max` and constants.
+# Find what the test missed. Then return a model that equals `LeakyRelu` for any `alpha`. It does
+# not have to handle infinite or extremely large `x`. Use only `Relu`, `Neg`, `Mul`, `Add`, `Sub`,
+# `Min`, `Max` and constants.
 
 
 # %% tags=["exercise"]
@@ -385,12 +388,13 @@ check(breaking_input, lambda: True, lambda rng: [()], run=_try_input)
 # ## What does it cost?
 #
 # We now time the three graphs on arrays of several sizes, and of two shapes. `sweep` runs `compare`
-# at each size, and gives each decomposition's speed-up over the single operator. A speed-up below
-# 1x means that the decomposition is slower.
+# at each size, and gives the speed-up of each decomposition, compared with the single operator. A
+# speed-up below 1x means that the decomposition is slower.
 
 # %% tags=["predict"] name="shapes"
 predict(
-    "The arrays have shape (100, d) or (d, 100). For which shape does a decomposition lose more?",
+    "The arrays have shape (100, d) or (d, 100). For which shape does a decomposition lose more "
+    "speed, compared with the single operator?",
     ["Long rows: (100, d)", "Long columns: (d, 100)", "It loses the same for both"],
     answer="It loses the same for both",
     why="These operators treat each element separately. They read the array as one flat "
@@ -414,10 +418,10 @@ tall.plot(bottom).set(title="Long columns: shape (d, 100)", xlabel="d")
 plt.show()
 
 # %% [markdown]
-# Below the dashed line, a decomposition is slower than the single operator. Expect the loss to grow
-# with the size. On a small array, most of the time is the fixed cost of a call, which is the same
-# for all three graphs. On a large array, **each node is another pass over the data**: it reads a
-# whole array and writes a whole new one. `LeakyRelu` makes only one pass.
+# Below the dashed line, a decomposition is slower than the single operator. Expect this loss of
+# speed to grow with the size. On a small array, most of the time is the fixed cost of a call, which
+# is the same for all three graphs. On a large array, **each node is another pass over the data**:
+# it reads a whole array and writes a whole new one. `LeakyRelu` makes only one pass.
 #
 # Here are the numbers for the upper panel. The column "size" is d.
 
@@ -435,7 +439,8 @@ wide
 # | Greater (quoted) | 0.81 | 0.66 | 0.55 | 0.41 | 0.46 | 0.52 |
 #
 # Can you predict the time by counting nodes? We add two short graphs to the comparison. Without
-# their constants, `Max` has two nodes and `Where` has three.
+# their constants, the `Max` graph has two nodes and the `Where` graph has three. (The operator
+# `Where` works like `np.where`.)
 
 # %%
 with_where = model("""
@@ -451,9 +456,10 @@ compare({name: lambda run=run: run(x) for name, run in short.items()}).plot()
 plt.show()
 
 # %% [markdown]
-# Compare `Where` with `Sign`, which has twice as many nodes. Some operators are better tuned than
-# others. An operator that makes a decision for each element is slow when the signs are random. So
-# count nodes to make a guess, and then measure.
+# Compare the `Where` graph with the `Sign` graph, which has twice as many nodes. The runtime has
+# faster code for some operators than for others. An operator that makes a decision for each element
+# is slow when positive and negative elements are mixed at random. So count nodes to make a guess,
+# and then measure.
 #
 # ## The cost on a GPU
 #
@@ -463,7 +469,8 @@ plt.show()
 #
 # We have no recording of ONNX Runtime on a GPU. So the next cell does the same arithmetic in two
 # other libraries, on arrays of shape (100, d). CuPy runs LeakyRelu as one kernel, and runs each
-# decomposition with one kernel for each node. JAX runs `Sign` after its compiler, XLA, has fused it.
+# decomposition with one kernel for each node. JAX runs the `Sign` decomposition, which JAX's
+# compiler, XLA, has fused.
 
 
 # %% tags=["result"]
@@ -501,18 +508,18 @@ recorded("leaky_relu_on_gpu", leaky_relu_by_size, size_label="d")
 # loss is largest on small arrays, because every node needs its own kernel launch. On large arrays,
 # the loss comes from each node's pass over the data. Any GPU has both costs.
 #
-# Fusion removes the loss on large arrays. At the largest size, XLA's kernel is even twice as fast as
-# our simple one. On small arrays the fused version still loses, because a call into JAX has a fixed
-# cost of about 50 µs on that machine. So find out whether your runtime fuses a decomposition.
-# Lesson 11 shows how.
+# Fusion removes the loss on large arrays. At the largest size, XLA's kernel is even twice as fast
+# as our simple one. On small arrays the fused version is still slower, because a call into JAX has
+# a fixed cost of about 50 µs on that machine. So find out whether your runtime fuses a
+# decomposition. Lesson 11 shows how.
 #
 # ## Going further
 #
 # ### Building a graph from Python objects
 #
-# Exporters use `onnx.helper` in place of text. Always state the opset and the IR version, as this
-# example does. The default is the newest opset that `onnx` knows, and your runtime may not support
-# it yet.
+# Exporters build graphs with `onnx.helper`, and not from text. Always state the opset and the IR
+# version, as this example does. The default is the newest opset that `onnx` knows, and your runtime
+# may not support it yet.
 
 # %% tags=["same"]
 from onnx import TensorProto, helper
@@ -526,8 +533,8 @@ onnx.checker.check_model(built)
 print(runner(built)([-4, 4]))
 
 # %% [markdown]
-# ONNX's checker does not catch this mistake. It accepts an opset that does not exist yet, and then
-# the runtime refuses the model:
+# ONNX's checker does not notice an opset that is too new. It even accepts one that does not exist
+# yet, and then the runtime refuses the model:
 
 # %%
 too_new = helper.make_model(graph, opset_imports=[helper.make_opsetid("", 99)], ir_version=10)

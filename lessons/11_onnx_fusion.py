@@ -20,9 +20,9 @@ from helpers import alt_text, check, compare, explore, graphs, predict, rules, s
 setup("onnx", "onnxruntime", "onnxscript", "huggingface_hub")
 
 # %% [markdown]
-# We start from lesson 10's graphs. `constants` writes a `Constant` node for each of its arguments.
-# `session` takes any option of ONNX Runtime as a keyword. In `Cast`, 1 is ONNX's number for
-# float32.
+# We start from lesson 10's graphs. Our function `constants` writes a `Constant` node for each of
+# its arguments. `session` loads a model, and accepts ONNX Runtime's options as keyword arguments.
+# `Cast <to = 1>` converts to float32, and `feed` holds the input for our graphs.
 
 # %%
 import json
@@ -78,7 +78,8 @@ feed = {"x": np.random.default_rng(0).standard_normal((800, 256), dtype=np.float
 
 # %% tags=["predict"] name="node_times"
 predict(
-    "The Sign graph has six nodes: Sign, Add, Div, Mul, Add, Mul. What share of the time is Sign's?",
+    "The Sign graph has six nodes: Sign, Add, Div, Mul, Add, Mul. "
+    "What share of the time does the Sign node take?",
     ["A sixth, like each node", "Less, as it has only one input", "The graph does not tell you"],
     answer="The graph does not tell you",
     why="Each node is one pass over the data, but the code of some operators is far better tuned "
@@ -112,13 +113,14 @@ def profile(model, feed, runs=10, **settings):
 pd.DataFrame({"µs": profile(with_sign(0.1, 0.9), feed)})
 
 # %% [markdown]
-# The rows for `Add` and `Mul` each add up two nodes. Compare the single `Sign` node with them.
+# The graph has two `Add` nodes and two `Mul` nodes, so each of those rows is the total for two
+# nodes. Compare them with the row for the single `Sign` node.
 #
 # ## What the optimiser does
 #
 # Before the runtime runs a graph, its *optimiser* rewrites the graph. It computes constant parts in
 # advance, removes unused nodes, and *fuses*: it replaces a group of nodes with one operator that
-# computes the same.
+# computes the same result.
 #
 # The *optimisation level* says how much of this is done. The levels are `ORT_DISABLE_ALL`,
 # `ORT_ENABLE_BASIC`, `ORT_ENABLE_EXTENDED` and the default, `ORT_ENABLE_ALL`. The runtime can save
@@ -138,13 +140,14 @@ graphs.ops(optimised(with_sign(0.1, 0.9)))
 
 # %% [markdown]
 # Nothing was fused. The XLA compiler can fuse any chain of elementwise operations, but this
-# optimiser fuses only the functions that it knows. One of them is GELU, the curve from language
-# models that lesson 06 approximated. Its exact form is `x * (Erf(x / √2) + 1) * 0.5`, where `Erf`
-# is an S-shaped function like `tanh`.
+# optimiser fuses only the functions that it knows. One of them is GELU, a smooth curve that
+# language models use. (Lesson 06 used an approximation of it.) Its exact form is
+# `x * (Erf(x / √2) + 1) * 0.5`, where `Erf` is an S-shaped function like `tanh`.
 
 # %% tags=["predict"] name="spellings"
 predict(
-    "One exporter writes `Div(x, √2)`, and another `Mul(x, 1/√2)`. Which graph is fused?",
+    "For the first step of GELU, one exporter writes `Div(x, √2)`, and another writes "
+    "`Mul(x, 1/√2)`. Which graph does the optimiser fuse into one operator?",
     ["Both", "Only the Div one", "Only the Mul one"],
     answer="Only the Div one",
     why="The optimiser does no algebra. It looks for exact patterns of nodes, and its pattern for "
@@ -192,7 +195,9 @@ benchmark(gelus, feed)
 # y = d / sqrt(mean(d**2) + tiny) * gain + bias
 # ```
 #
-# An exporter turns each Python operation into one node:
+# Here, `tiny` prevents a division by zero, and `gain` and `bias` are fixed arrays. An exporter
+# turns each Python operation into one node, as in this table. (`last` is a constant that selects
+# the last axis.)
 #
 # | Python | `a + b` | `a - b` | `a * b` | `a / b` | `a ** b` | `sqrt(a)` | `mean(a)` |
 # |:--|:--|:--|:--|:--|:--|:--|:--|
@@ -225,9 +230,10 @@ def layer_norm_broken():
 len(graphs.ops(optimised(layer_norm_broken())))
 
 # %% [markdown]
-# Find the node that differs from the exporter's, and return a model in which you have changed it.
-# `LAYER_NORM` is a string, so you can use its `replace` method. The model must compute the same
-# values, use only the operators in the table, and be fused into a single operator.
+# One node differs from the node that an exporter would write. Find it, change it, and return the
+# new model. `LAYER_NORM` is a string, so you can use its `replace` method. The model must compute
+# the same values, and use only constants and the operators in the table. The optimiser must fuse it
+# into a single operator.
 
 
 # %% tags=["exercise"]
@@ -281,9 +287,11 @@ check(
 # ## A rule of your own
 #
 # With the library `onnxscript`, you can fuse a pattern that the optimiser does not know. A *rewrite
-# rule* has three functions: the pattern to find, a condition, and the replacement. In these
-# functions, `op.Name(...)` stands for a node, and so do `+`, `*` and `/`. An argument matches any
-# value, and a number matches only a constant with that value.
+# rule* has three functions: the *pattern* of nodes to find, a *condition* that a match must meet,
+# and the *replacement* for those nodes. In these functions, `op.Name(...)` stands for a node, and
+# so do `+`, `*` and `/`. In the pattern, an argument such as `alpha` matches any value in the
+# graph. A number such as `0.0` matches only a constant with that value. The three functions must
+# use the same names for these arguments.
 
 # %%
 from onnxscript.rewriter import pattern, rewrite
@@ -319,10 +327,10 @@ print("0.1 and 0.5:", graphs.ops(rewrite(with_greater(0.1, 0.5), rule_set)))
 
 # %% [markdown]
 # The graph with 0.1 and 0.5 has the same nodes, but its slope for positive `x` is 0.6. So it is not
-# a LeakyRelu, and the condition kept it unchanged. Without the condition, the rule would have
-# changed its results.
+# a LeakyRelu, and the condition stopped the rule from rewriting it. Without the condition, the rule
+# would have changed its results.
 #
-# The next cell draws and times the other graph, before and after the rewrite.
+# The next cell draws and times the graph with 0.1 and 0.9, before and after the rewrite.
 
 # %%
 before_and_after = {
@@ -336,8 +344,9 @@ benchmark(before_and_after, feed)
 # ### Exercise 2: fuse the Sign graph
 #
 # Return a `RewriteRuleSet` that turns a `with_sign` graph into one `LeakyRelu`. It must work for
-# either order of the inputs of each `Add` and `Mul`. It must not change a graph whose constants
-# make it a different function. You can reuse functions from above.
+# either order of the inputs of each `Add` and `Mul`. Some values of `alpha`, `rest`, `shift` and
+# `divisor` give a graph that is not a LeakyRelu. Your rule must leave such a graph unchanged. You
+# can reuse functions from above.
 
 
 # %% tags=["exercise"]
@@ -435,7 +444,7 @@ predict(
     "How much faster does it run?",
     ["Much less than 2x", "About 2x", "About 3x"],
     answer="Much less than 2x",
-    why="The removed nodes were the cheap ones. Most of the time is in matrix products, and "
+    why="The removed nodes took little time. Most of the time is in matrix products, and "
     "all 48 are still there, six of them as `FusedMatMul`.",
 )
 
@@ -460,8 +469,9 @@ if real:
 
 # %% [markdown]
 # *Amdahl's law* says that speeding up one part can never save more time than that part took. In the
-# next figure, `share` is the part of the time that you make faster, and `gain` is how much faster.
-# Try the share that your profile has outside `MatMul`, with a large gain.
+# next figure, `share` is the fraction of the time that this part takes, and `gain` is how many
+# times faster the part becomes. Set `share` to the fraction that all operators except `MatMul` take
+# in your profile, and choose a large `gain`.
 
 
 # %% tags=["figure"]
@@ -486,9 +496,9 @@ explore(amdahl_bars, share=(0.05, 0.95, 0.05), gain=[1, 2, 4, 10, 100])
 # %% [markdown]
 # ### Exercise 3: how much can a rule gain?
 #
-# `times` is a dict from each operator to its microseconds, as `profile` returns. Return the
-# speed-up of the whole model if the operators in the list `chosen` became `gain` times faster. Do
-# not change `times` or `chosen`.
+# `times` is a dict like the one that `profile` returns: it maps each operator to its time in
+# microseconds. Suppose that the operators in the list `chosen` become `gain` times faster. Return
+# the speed-up of the whole model. Do not change `times` or `chosen`.
 
 
 # %% tags=["exercise"]
@@ -543,9 +553,9 @@ check(
 #
 # ### From Python to ONNX
 #
-# `onnxscript` can also turn a function of yours into a model. It reads the source, so only ONNX
-# operators and arithmetic are allowed. It adds `CastLike` nodes, which give each number the dtype
-# of the other input. We leave them out of the printed list.
+# `onnxscript` can also turn a function of yours into a model. It translates the function's source
+# code, so the function may use only ONNX operators and arithmetic. It adds `CastLike` nodes, which
+# give each number the dtype of the other input. We leave them out of the printed list.
 
 # %% tags=["same"]
 from onnxscript import FLOAT, script
@@ -565,7 +575,8 @@ print(session(exported).run(None, {"x": np.float32([700, 800, 900])})[0].round(2
 # ## What to remember
 #
 # - Profile first. Node counts do not tell you where the time is.
-# - The optimiser matches patterns, and an equal formula may not match. Read the optimised graph.
+# - The optimiser looks for exact patterns, so it may miss another formula for the same function.
+#   Read the optimised graph.
 # - A rewrite rule needs a condition, and a test on a graph that it must not change.
 # - No fusion can save more than the time of the nodes that it replaces.
 #
