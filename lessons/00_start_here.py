@@ -228,10 +228,10 @@ check(
             lambda z: np.hypot(*_slopes(z))
         ),
         "that is the square of the steepness.": lambda z: np.hypot(*_slopes(z)).max() ** 2,
-        "the steepest eastward and northward slopes are in different points. Combine first.": (
+        "the steepest eastward and northward slopes are at different points. Combine first.": (
             lambda z: np.hypot(*np.abs(_slopes(z)).max(axis=(1, 2)))
         ),
-        "the largest `east` and the largest `north` are in different points. Combine first.": (
+        "the largest `east` and the largest `north` are at different points. Combine first.": (
             lambda z: np.hypot(_slopes(z)[0].min(), _slopes(z)[1].max())
         ),
     },

@@ -552,8 +552,10 @@ jax.config.update("jax_enable_x64", False)
 
 # %%
 newer = tpu.compile(nearest_broken, cloud, cloud, chip="v6e")
-assert not newer.fits
 newer
+
+# %% tags=["claim"]
+assert not newer.fits
 
 # %% [markdown]
 # ## What to remember

@@ -14,7 +14,7 @@ def steepest(z):
     return float(np.max(np.hypot(*np.gradient(z, CELL))[1:-1, 1:-1]))
 
 
-# %% says="in different points"
+# %% says="at different points"
 def steepest(z):
     east = (z[1:-1, 2:] - z[1:-1, :-2]) / (2 * CELL)
     north = (z[:-2, 1:-1] - z[2:, 1:-1]) / (2 * CELL)

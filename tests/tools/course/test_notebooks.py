@@ -114,6 +114,7 @@ def test_solved_notebook_is_static_and_has_five_compared_cells(lesson):
     assert not any("widget" in kind for kind in kinds)
     assert red_output(notebook.cells) == []
     ran = [cell for cell in notebook.cells if cell.cell_type == "code"]
+    assert "Not measured" not in " ".join(map(shown, ran))
     compared = tagged(notebook, "nbval-check-output")
     assert len(compared) >= 5
     assert all(cell.outputs for cell in compared)
