@@ -21,6 +21,7 @@ from helpers import (
     fails_with,
     load_cupy,
     load_cupyx,
+    placement,
     predict,
     recorded,
     rules,
@@ -454,7 +455,14 @@ def versions(n):
     }
 
 
-recorded("port_landforms", lambda: sweep(versions, [64, 256, 1024], budget=2, limit=90))
+timings = None
+if placement(cp.zeros(1)).kind == "gpu":
+    timings = recorded(
+        "port_landforms", lambda: sweep(versions, [64, 256, 1024], budget=2, limit=90)
+    )
+else:
+    print("This is the practice device. The next two cells show what a real GPU did.")
+timings
 
 # %% [markdown]
 # Without a GPU, use your estimate, and recordings of similar code. The first recording, from lesson 03,
