@@ -6,11 +6,12 @@
 # In this lesson you will:
 #
 # - merge a chain of operations into one kernel, in three ways;
-# - write small kernels in CUDA C, NVIDIA's C for GPUs, and see which thread touches which element;
-# - diagnose the two bugs that a GPU will not tell you about.
+# - write small kernels in CUDA C, which is NVIDIA's version of the C language for GPUs, and see
+#   which elements they read and write;
+# - find and repair two bugs that a GPU does not report.
 #
 # *75 minutes. After [lesson 03](03_when_the_gpu_loses.ipynb). You need no C beyond what is shown.
-# Without a GPU, your kernels are compiled with g++ and really run, on the CPU.*
+# Without a GPU, the compiler g++ compiles your kernels, and they run on the CPU.*
 
 # %% tags=["setup"] runtime="gpu"
 from helpers import (
@@ -33,10 +34,10 @@ from helpers import (
 setup("cupy")
 
 # %% [markdown]
-# The practice device checks every memory access of a kernel, and reports mistakes that a GPU does not
-# notice. `with reported():` prints such a report, or the compiler's message, and lets the notebook go
-# on. The line numbers in a report count from the start of the C code. If you have no g++, the report
-# says what to install.
+# The practice device checks every memory access of a kernel, and reports mistakes that a GPU does
+# not notice. `with reported():` prints such a report, or the compiler's message, and lets the
+# notebook continue. The line numbers in a report count from the start of the C code. If you have no
+# g++, the report says what to install.
 
 # %%
 import contextlib
@@ -64,7 +65,9 @@ def reported():
 # %% [markdown]
 # ## What array code does with memory
 #
-# This function gives the share of each cell that is under snow, rising smoothly around a snow line.
+# `z` holds the heights of the terrain. For each height, this function gives the fraction of the
+# ground that is under snow. The fraction rises smoothly from 0, far below the height `line`, to 1,
+# far above it.
 
 
 # %%
@@ -74,11 +77,11 @@ def snow(z, line):
 
 # %% tags=["predict"] name="arrays_written"
 predict(
-    "How many arrays the size of `z` does one call of `snow` write?",
+    "You call `snow` once. How many arrays as large as `z` does it write to memory?",
     ["One", "Two", "Five"],
     answer="Five",
-    why="One for each operation: subtract, divide, exp, add, divide. Four are temporaries, "
-    "written to memory only to be read back by the next kernel.",
+    why="Each operation writes one array: subtract, divide, exp, add, divide. Four of the arrays are "
+    "temporary. They are written to memory only so that the next kernel can read them.",
 )
 
 # %% tags=["figure"]
@@ -104,10 +107,11 @@ alt_text(
 )
 
 # %% [markdown]
-# In the picture, a *trip* is one read or one write of a whole array. Lesson 03 showed that such code
-# is limited by bandwidth, so the number of trips decides its time. Merging the steps into one kernel
-# is called *fusion*. The easiest way to do that is `cp.fuse`. It takes a named function (not a
-# `lambda`) that is made of elementwise operations.
+# In the picture, a *trip* is one read or one write of a whole array. Lesson 03 showed that
+# elementwise code is limited by memory bandwidth, so its time depends on the number of trips.
+# Merging the steps into one kernel is called *fusion*. The easiest way to do that is `cp.fuse`.
+# Give it a function that is defined with `def`, not `lambda`, and that uses only elementwise
+# operations.
 
 # %% tags=["same"]
 snow_fused = cp.fuse(snow)
@@ -117,8 +121,9 @@ print(cp.allclose(snow_fused(z, 800), snow(z, 800), atol=1e-6))
 # ## One line of C
 #
 # For more control, write the work for **one element** in C, and let `ElementwiseKernel` supply the
-# loop, the broadcasting and the launch. You give it the inputs, the outputs, the code and a name. `T`
-# stands for whichever dtype comes in.
+# loop, the broadcasting and the launch. You give it four strings: the inputs, the outputs, the C
+# code and a name for the kernel. Each input and output has a type before its name. The type `T`
+# means the dtype of the array that you pass in. In C, a statement ends with a semicolon.
 
 # %% tags=["same"]
 snow_kernel = cp.ElementwiseKernel(
@@ -128,9 +133,10 @@ with reported():
     print(cp.allclose(snow_kernel(z, 800), snow(z, 800), atol=1e-6))
 
 # %% [markdown]
-# A *reduction* makes one number from many, as a sum does. `ReductionKernel` fuses an elementwise step
-# with a reduction, so the elementwise result is never stored. This one computes the square root of a
-# sum of squares. In `"a + b"`, `a` and `b` are any two partial results.
+# A *reduction* makes one number from many, as a sum does. `ReductionKernel` fuses an elementwise
+# step with a reduction, so the elementwise result is never stored. The next kernel computes the
+# square root of the sum of squares of each row. The names `a` and `b` are fixed by CuPy. In
+# `"a + b"`, they are any two partial sums. In `"y = sqrt(a)"`, `a` is the complete sum.
 
 # %% tags=["same"]
 length = cp.ReductionKernel(
@@ -148,9 +154,10 @@ with reported():
 # %% [markdown]
 # ### Exercise 1: an elementwise kernel
 #
-# Return an `ElementwiseKernel` that takes `z` and `level`, and gives the depth of water over each
-# cell: `level - z` where that is positive, and 0 elsewhere. It must work for float32 and float64. In
-# C, Python's `a if test else b` is written `test ? a : b`.
+# Return an `ElementwiseKernel` that takes the heights `z` and a water level `level`, in that order.
+# Its one output is the depth of the water: `level - z` where that is positive, and 0 elsewhere. The
+# kernel must work for float32 and float64, and its output must have the dtype of `z`. In C,
+# Python's `a if test else b` is written `test ? a : b`.
 
 
 # %% tags=["exercise"]
@@ -167,8 +174,8 @@ def _launch_depth(depth_kernel, z, level):
     kernel = rules.returned(depth_kernel(), cp.ElementwiseKernel, "the kernel itself")
     depth = kernel(z, level)
     assert not cp.isnan(kernel(z, level, cp.full_like(depth, cp.nan))).any(), (
-        "for some cells, the output was never set. A new output does not start at 0. "
-        "Assign to it for wet land and for dry land."
+        "for some elements, the output was never set. A new output does not start at 0. "
+        "Set it in both cases: below the water level and above it."
     )
     return depth
 
@@ -192,15 +199,17 @@ check(
 # The test is `z < level`. Keep `T` for all three types, and end the line with a semicolon.
 
 # %% [markdown] tags=["answer"]
-# CuPy compiles one version for each dtype that it meets, at the first call, and keeps it.
+# At the first call with each dtype, CuPy compiles a version of the kernel for that dtype. Later
+# calls use that version again.
 
 # %% [markdown]
 # ## One thread for each element
 #
-# When an element needs other elements, you write the whole kernel, with `RawKernel`. A GPU runs your
-# function many times at once, and each of these runs is a *thread*. All threads run the same code.
-# They differ only in their number, `threadIdx.x`, which starts at 0. So a kernel has no loop over the
-# elements: each thread uses its number to choose one element.
+# Sometimes one element of the result depends on input elements at other positions. Then you write a
+# whole C function, and give its source text and its name to `RawKernel`. This is a *raw kernel*. A
+# GPU runs your function many times at once, and each of these runs is a *thread*. All threads run
+# the same code. They differ only in their number, `threadIdx.x`, which starts at 0. So a kernel has
+# no loop over the elements: each thread uses its number to choose one element.
 
 # %% tags=["same"]
 double_kernel = cp.RawKernel(
@@ -218,22 +227,29 @@ with reported():
     print(y)
 
 # %% [markdown]
-# Every kernel starts with `extern "C" __global__ void`. A `float*` is the address of an array of
-# float32, and `const` means that the kernel only reads that array. The kernel is not told the array's
-# length or shape. Negative indices do not count from the end.
+# Every raw kernel starts with `extern "C" __global__ void`. A `float*` is the address of an array
+# of float32, and `const` means that the kernel only reads that array. The kernel is not told the
+# array's length or shape. Unlike in Python, a negative index does not count from the end. A comment
+# starts with `//`.
 #
-# Threads are launched in groups, which are called *blocks*. The launch above gives the number of
-# blocks, `(1,)`, the number of threads in a block, `(8,)`, and the arguments. Give the same things to
-# `traffic`, and it can draw which thread touches which element:
+# Threads are launched in groups, which are called *blocks*. The launch above has three parts:
+# `(1,)` is the number of blocks, `(8,)` is the number of threads in a block, and `(x, y)` holds the
+# kernel's arguments.
+#
+# The course's function `traffic` takes a kernel and the same three parts, and records which thread
+# reads or writes which element. In its picture, each box is an element. The number below the box is
+# the element's index, and the number inside is the thread's `threadIdx.x`. The colour shows the
+# block.
 
 # %%
 with reported():
     traffic(double_kernel, (1,), (8,), (x, y)).plot_threads()
 
 # %% [markdown]
-# The next five exercises are small kernels, and each adds one idea. In each of them, return the lines
-# of C that take the place of `BODY` below, as a string. A thread may write only one element, so use
-# no loop. Each check draws what your threads touched.
+# In exercises 2 to 6, you write small kernels, and each adds one idea. Your Python function returns
+# a string with lines of C, such as `"int i = threadIdx.x; y[i] = x[i];"`. The check puts your lines
+# in the place of `BODY` below, launches the kernel, and draws what your threads read and wrote.
+# Each thread may write at most one element, so use no loop.
 
 # %%
 VECTOR = r"""extern "C" __global__ void your_kernel(const float* x, float* y, int n) {
@@ -286,15 +302,15 @@ check(
 # The last element is `x[n - 1]`. Put several lines in one string with `""" ... """`.
 
 # %% [markdown] tags=["answer"]
-# You write what happens to one element, and the launch repeats it for all of them. It is equally right
-# to read `x[i]` and to write `y[n - 1 - i]`.
+# You write the code for one element, and the launch runs that code for every element. It is equally
+# right to read `x[i]` and to write `y[n - 1 - i]`.
 
 # %% [markdown]
 # ### Exercise 3: more threads than elements
 #
-# A launch often has more threads than there are elements. The spare threads must do nothing, or they
-# will use memory that belongs to some other array. The test that stops them is the *bounds guard*. In
-# C, a test is written `if (a < b) { ... }`.
+# A launch often has more threads than there are elements. The *spare* threads, which have no
+# element, must do nothing. Otherwise they use memory that belongs to some other array. The test
+# that stops them is the *bounds guard*. In C, a test is written `if (a < b) { ... }`.
 #
 # Make `y` equal to `x[::2]`. `y` has `n` elements, and `x` has twice as many. The launch has one
 # block of 16 threads, and `n` is at most 16.
@@ -334,12 +350,12 @@ check(
 # Suppose that `n` is 6. Which threads have an element of `y` to write?
 
 # %% [markdown] tags=["hint"]
-# Threads 0 to `n - 1` have one. Put the assignment inside an `if`.
+# Only threads 0 to `n - 1` have an element. Put the assignment inside an `if`.
 
 # %% [markdown] tags=["answer"]
 # Without the guard, a GPU usually gives the right `y` and reports nothing. It also overwrites
-# whatever lies after `y` in memory. So these checks also run your kernel on the CPU, where every
-# access is checked.
+# whatever lies after `y` in memory. That is why the checks run your kernel on the CPU even if you
+# have a GPU. On the CPU, every access is checked.
 
 # %% [markdown]
 # ## Blocks and the grid
@@ -351,7 +367,9 @@ check(
 # - `blockIdx.x` is the number of its block, starting at 0;
 # - `blockDim.x` is the number of threads in a block.
 #
-# In the picture, each column is one thread. Look at how its position follows from the two rows above.
+# In the picture, each column is one thread. The bottom row is the thread's position `i` in the
+# grid. Find a formula that gives `i` from the two upper rows and the size of a block. You will need
+# it in exercise 4.
 
 
 # %% tags=["figure"]
@@ -385,14 +403,16 @@ def threads(n=10, block=4):
 explore(threads, n=(1, 24), block=[1, 2, 3, 4, 6, 8, 12])
 
 # %% [markdown]
-# To cover `n` elements, divide by the size of a block and round up: `(n + size - 1) // size` blocks. In
-# real code, 256 threads in a block is a good default.
+# The grid *covers* an array when it has a thread for every element. For `n` elements and blocks of
+# `size` threads, divide `n` by `size` and round up. In Python, that is `(n + size - 1) // size`
+# blocks. In real code, 256 threads in a block is a good default.
 #
 # ### Exercise 4: several blocks
 #
-# Make `y` equal to `np.repeat(x, 2)`, which has each element of `x` twice in a row. `y` has `n`
-# elements. The check tries several sizes of block, with enough blocks to cover `y`. In C, `/` between
-# two integers drops the remainder, so `7 / 2` is 3.
+# Make `y` equal to `np.repeat(x, 2)`. For example, `[5, 7]` becomes `[5, 5, 7, 7]`. `y` has `n`
+# elements, and each thread may write at most one of them. The check tries several block sizes, with
+# enough blocks to cover `y`, so there can be spare threads. In C, `/` between two integers drops
+# the remainder, so `7 / 2` is 3.
 
 
 # %% tags=["exercise"]
@@ -430,15 +450,16 @@ check(
 # `blockIdx.x * blockDim.x` threads are in earlier blocks. The last block still needs a bounds guard.
 
 # %% [markdown] tags=["answer"]
-# Almost every CUDA kernel starts with this line for `i`. The picture shows two threads that read the
-# same element, which is safe.
+# Almost every CUDA kernel starts with `int i = blockIdx.x * blockDim.x + threadIdx.x;`. The picture
+# shows two threads that read the same element, which is safe.
 
 # %% [markdown]
 # ### Exercise 5: a neighbour
 #
-# Set each `y[i]` to the next element of `x` minus `x[i]`. The last element has no next one, so set it
-# to 0. Both arrays have `n` elements, and the launch has several blocks. C has `else`, and `==`
-# compares two numbers, as in Python.
+# Set each `y[i]` to the next element of `x` minus `x[i]`. The last element of `x` has no next one,
+# so set the last element of `y` to 0. Both arrays have `n` elements. The launch has several blocks,
+# and there can be spare threads. In C, a choice is written `if (a < b) { ... } else { ... }`.
+# Python's `elif` is written `else if`, and `==` is the same as in Python.
 
 
 # %% tags=["exercise"]
@@ -474,19 +495,23 @@ check(
 # Only the first kind may read `x[i + 1]`. The spare threads must write nothing, not even 0.
 
 # %% [markdown] tags=["answer"]
-# In the picture, `x[4]` is read by threads of two different blocks. Blocks divide the threads, and
-# they do not divide the arrays: any thread can read any element.
+# In the picture, `x[4]` is read by threads of two different blocks. A block is a group of threads,
+# not a part of an array. Any thread can read any element.
 
 # %% [markdown]
 # ## Two dimensions
 #
-# For a 2-D array, the blocks and the grid can have two dimensions as well. Then `threadIdx`, `blockIdx`
-# and `blockDim` each have a `.y` beside their `.x`. Use `x` to find the column, and `y` to find the
-# row, each in the way that you found `i`. In the launch, `x` comes first: a block of `(4, 2)` is 4
-# columns wide and 2 rows high.
+# For a 2-D array, the blocks and the grid can have two dimensions as well. Then `threadIdx`,
+# `blockIdx` and `blockDim` each have a `.y` beside their `.x`. Your formula for `i` gives the
+# column when you use `.x`, and the row when you use `.y`. In the launch, the `.x` size comes first,
+# which is the opposite of a NumPy shape: a block of `(4, 2)` is 4 columns wide and 2 rows high.
 #
-# The array itself is still flat in memory, one row after another. So the element in row `row` and
-# column `col` is `z[row * cols + col]`. (`z[row, col]` compiles, but in C it means `z[col]`.)
+# The array itself is still flat in memory, one row after another. If the array has `cols` columns,
+# the element in row `row` and column `col` is `z[row * cols + col]`. The number in the brackets is
+# the *flat index*. Do not write `z[row, col]`: it compiles, but in C it means `z[col]`.
+#
+# In the picture, each colour is one block. The left side shows each thread's `threadIdx`, and the
+# right side shows the flat index of that thread's element.
 
 # %% tags=["figure"]
 _, (left, right) = plt.subplots(1, 2, figsize=(9, 2.7))
@@ -510,8 +535,9 @@ alt_text(
 # %% [markdown]
 # ### Exercise 6: mirror a map
 #
-# Make `out` equal to `z[:, ::-1]`. Return the lines that take the place of `BODY` in this kernel. The
-# launch has enough 2-D blocks to cover `z`. In C, "and" is written `&&`, and "or" is written `||`.
+# Make `out` equal to `z[:, ::-1]`. Both arrays have the shape `(rows, cols)`. Return the lines that
+# take the place of `BODY` in the kernel below. The launch has enough 2-D blocks to cover `z`, and
+# each thread may write at most one element. In C, "and" is written `&&`, and "or" is written `||`.
 
 # %%
 MAP = r"""extern "C" __global__ void your_kernel(const float* z, float* out, int rows, int cols) {
@@ -556,7 +582,8 @@ check(
 )
 
 # %% [markdown] tags=["hint"]
-# Compute `col` from the three `.x` numbers, and `row` from the three `.y` numbers. Guard both.
+# Compute `col` from the three `.x` numbers, and `row` from the three `.y` numbers. The bounds guard
+# must test both `row` and `col`.
 
 # %% [markdown] tags=["hint"]
 # The thread writes `out[row * cols + col]`. It reads from the same row, in column `cols - 1 - col`.
@@ -568,11 +595,14 @@ check(
 # %% [markdown]
 # ### Exercise 7: a stencil
 #
-# A *stencil* computes each element from its neighbours. Set `body` to the lines of C for this one.
-# For each inner element, `out` gets the element's height minus the mean height of its four
-# neighbours: left, right, above and below. Do not write the first or last row, or the first or last
-# column. The launch has enough 2-D blocks to cover `z`, and each thread may write one element. A
-# thread can stop early with `return;`.
+# A *stencil* computes each element from its neighbours. In this stencil, each element of `out` is
+# the same element of `z` minus the mean of its four neighbours in `z`: left, right, above and
+# below. The elements on the edges do not have four neighbours, so do not write the first or last
+# row, or the first or last column.
+#
+# Replace the `raise` line with `body = "..."`, where the string holds your lines of C. The kernel
+# has the same parameters as in exercise 6. The launch has enough 2-D blocks to cover `z`, and each
+# thread may write at most one element. A thread can stop early with `return;`.
 
 
 # %% tags=["exercise"]
@@ -604,7 +634,7 @@ _launch = rules.launch(_bumping, draw="plot_threads")
 def _launch_bump(bump_source, z):
     out = _launch(bump_source, z)
     assert not (out[:, 0].any() or out[:, -1].any()), (
-        "the first or last column was written. Its neighbour in memory is in another row."
+        "the first or last column was written. Skip both: each lacks a left or right neighbour."
     )
     return out
 
@@ -621,7 +651,7 @@ check(
     ],
     run=_launch_bump,
     mistakes={
-        "the neighbours count for nothing. In C, `1 / 4` divides whole numbers, and is 0.": (
+        "the neighbours have no effect. In C, `1 / 4` divides integers and gives 0. Use `0.25`.": (
             lambda z: np.pad(z[1:-1, 1:-1], 1)
         ),
         "the sign is reversed.": lambda z: np.pad(_around(z) / 4 - z[1:-1, 1:-1], 1),
@@ -637,16 +667,18 @@ check(
 # `i + cols`.
 
 # %% [markdown] tags=["answer"]
-# The guard does two jobs: it stops the spare threads, and keeps `i - cols` inside the array. Note that
-# we write to a second array. Writing into `z` would change cells that other threads have yet to read.
+# The guard does two jobs: it stops the spare threads, and keeps `i - cols` inside the array. The
+# kernel writes to a second array. Writing into `z` would change elements that other threads still
+# need to read.
 
 # %% [markdown]
 # ## Two silent bugs
 #
 # ### Exercise 8: a histogram
 #
-# This kernel counts the terrain's heights in eleven bins, each 100 m wide. Each thread finds the bin
-# of one height, and adds 1 to that bin.
+# This kernel counts the terrain's heights in eleven *bins*, which are ranges of 100 m each. Each
+# thread finds the bin of one height, and adds 1 to that bin's count. When C stores a float in an
+# `int`, it drops the fraction, so a height of 250 m goes into bin 2.
 
 # %%
 HISTOGRAM = r"""
@@ -668,10 +700,10 @@ def histogram_broken(z):
 
 # %% tags=["predict"] name="histogram"
 predict(
-    "There are 138,632 heights. On a large GPU, what do the counts add up to?",
+    "There are 138,632 heights. On a large GPU, what is the sum of the eleven counts?",
     ["Less than 100", "About 70,000", "About 138,000", "Exactly 138,632"],
     answer="Less than 100",
-    why="On an H100 they added up to 9, in each of eight runs, and there was no error. Thousands of "
+    why="On an H100 the sum was 9, in each of eight runs, and there was no error. Thousands of "
     "threads read the same count before any of them had written a new one. Another GPU may give "
     "another total.",
 )
@@ -703,8 +735,9 @@ alt_text(
 # which thread comes first. This bug is called a *race*. Some races go wrong only rarely, so one right
 # result does not prove that a kernel has no race.
 #
-# An *atomic* function reads an element and changes it in one step, which no other thread can interrupt.
-# It takes the element's address, and you get an address by writing `&` in front of the element.
+# An *atomic* function reads an element and changes it in one step, which no other thread can
+# interrupt. Its first argument is the element's address. To get an address, write `&` in front of
+# the element, as in `&y[i]`.
 #
 # | Function | What it does to the element |
 # |:--|:--|
@@ -712,8 +745,9 @@ alt_text(
 # | `atomicAdd(address, v)` | Increases it by `v` |
 # | `atomicMax(address, v)` | Replaces it with `v`, if `v` is larger |
 #
-# Return the kernel's source text with the race repaired. Each thread must still handle one height.
-# You can use `HISTOGRAM.replace(old, new)`.
+# Repair the race, and return the source text of the whole kernel. Keep the kernel's name and
+# parameters. Each thread must still handle only one height. You can use
+# `HISTOGRAM.replace(old, new)`.
 
 
 # %% tags=["exercise"]
@@ -776,16 +810,18 @@ with reported():
     print(scale_broken(cp.arange(4, dtype=cp.float32), 3.0))
 
 # %% [markdown]
-# On a GPU, that cell prints zeros. A Python float has eight bytes, and the kernel reads only four of
-# them as its `float`. A number such as `cp.float32(3)` has the right four bytes.
+# The practice device reports the mistake. A GPU reports nothing, and the cell prints zeros. A
+# Python float has eight bytes, and the kernel reads only four of them as its `float`. A number such
+# as `cp.float32(3)` has the right four bytes.
 #
 # An array can be misread too, because the kernel gets only the address of its first element. The
 # kernel assumes that the array is *contiguous*, which means that the elements follow each other in
-# memory with no gaps. A view such as `x[::3]` is not contiguous. `cp.ascontiguousarray` makes a copy
-# that is.
+# memory with no gaps. A view such as `x[::3]` is not contiguous. `cp.ascontiguousarray` makes a
+# contiguous copy of it.
 #
-# Write a function that takes a 1-D CuPy array of any dtype and a Python number. It must launch
-# `scale_kernel`, and return the right result as a float32 CuPy array.
+# Write `scale(x, factor)`. `x` is a 1-D CuPy array of any dtype, and it may be a view. `factor` is
+# a Python number. Your function must launch `scale_kernel`, and return `factor * x` as a float32
+# CuPy array.
 
 
 # %% tags=["exercise"]
@@ -819,18 +855,24 @@ check(
 # What does the kernel see if `x` is float64? And if it is a view such as `x[::3]`?
 
 # %% [markdown] tags=["hint"]
-# `cp.ascontiguousarray(x, dtype=cp.float32)` mends both, and copies only if it has to.
+# `cp.ascontiguousarray(x, dtype=cp.float32)` solves both problems, and copies only when that is
+# necessary.
 
 # %% [markdown] tags=["answer"]
-# A kernel sees an address: no dtype, no strides. Give every raw kernel one Python wrapper that
-# converts its arguments, and always launch the kernel through that wrapper.
+# A kernel gets only an array's address, and not its dtype or the distance between its elements. For
+# every raw kernel, write one Python function that converts the arguments. Always launch the kernel
+# through that function.
 
 # %% [markdown]
 # ## Was it worth it?
 #
-# The count of trips gives an estimate for `snow`: at most 10 / 2, or five times faster, on large
-# arrays. On small ones the launches decide, and their ratio is five to one as well. Here are the
-# timelines of both versions on a grid of 4096 × 4096 cells. Compare the lengths of the blue kernels.
+# Go back to `snow`, from the start of the lesson. Fusion reduces its trips to memory from 10 to 2.
+# So we estimate that it becomes at most five times faster on large arrays. On small arrays, the
+# time depends on the number of launches. Fusion reduces them from five to one, which is the same
+# ratio.
+#
+# Here are the timelines of both versions on an array of 4096 × 4096 elements. Compare the lengths
+# of the blue kernels.
 
 
 # %% tags=["result"]
@@ -849,12 +891,13 @@ plt.show()
 
 # %% [markdown]
 # On the H100, each of the five kernels takes 81 µs, whether it adds or computes `exp`. The fused
-# kernel does all five steps, and also takes 81 µs. So the time goes into reading and writing memory,
-# and the arithmetic costs almost nothing.
+# kernel does all five steps, and also takes 81 µs. So the time is spent on reading and writing
+# memory, and the arithmetic costs almost nothing.
 #
-# The profiler starts slowly, so the first launch of each version is not drawn. In the recording, the
-# idle time after the first kernel comes just after that slow start. Here are the timings without a
-# profiler:
+# The profiler, which records these timelines, is slow to start. So the host's first launch is not
+# drawn in either timeline. In the upper timeline of the recording, the GPU is idle after the first
+# kernel. That gap directly follows the profiler's slow start, so do not use it to compare the
+# versions. Compare these timings instead, which were taken without a profiler:
 
 
 # %%
@@ -874,30 +917,33 @@ recorded(
 )
 
 # %% [markdown]
-# The estimate was good. On the H100, fusion is 5.0 times faster on the two large grids, and about 6
-# times faster on the small ones, where it saves launches. `cp.fuse` gains almost as much as the line
-# of C. The estimate used no fact about the H100, so expect a similar gain on another GPU.
+# The estimate was good. On the H100, the fused code is 5.0 times faster on the two large arrays. It
+# is about 6 times faster on the small arrays, where it saves launches. `cp.fuse` is almost as fast
+# as `ElementwiseKernel`. The estimate used no fact about the H100, so expect a similar gain on
+# another GPU.
 #
 # ## What to remember
 #
-# - Each array operation reads memory and writes it. Fusion removes the trips in between.
+# - Each array operation reads memory and writes it. Fusion removes the reads and writes of the
+#   temporary arrays.
 # - Try `cp.fuse` first, then `ElementwiseKernel` or `ReductionKernel`, and `RawKernel` last.
 # - In a raw kernel, each thread computes its position from `blockIdx`, `blockDim` and `threadIdx`.
-# - A raw kernel needs a bounds guard, exact dtypes, contiguous arrays, and an atomic wherever two
-#   threads write to one place.
-# - A GPU reports almost none of these mistakes. Always compare with array code.
+# - A raw kernel needs a bounds guard, exact dtypes, contiguous arrays, and an atomic function
+#   wherever two threads write the same element.
+# - A GPU reports almost none of these mistakes. Always compare your kernel's result with the result
+#   of array code.
 #
 # | Message | What it means |
 # |:--|:--|
 # | `CompileException` | The C is wrong. A missing semicolon is reported on the line after it. |
-# | `Out of bounds ...` | A spare thread got past the guard, or the index is wrong. |
-# | `Race ...` | Two threads use one place, and at least one writes. |
+# | `Out of bounds ...` | The bounds guard did not stop a spare thread, or the index is wrong. |
+# | `Race ...` | Two threads use the same element, and at least one writes it. |
 # | `Argument ... is declared ...` | The kernel would misread those bytes. Convert them. |
-# | `cudaErrorIllegalAddress` | On a GPU, an access far out of bounds. Restart the notebook's kernel. |
+# | `cudaErrorIllegalAddress` | On a GPU, a thread used memory far outside its array. Restart the notebook's kernel. |
 #
 # **Further reading:** CuPy's guide to
 # [user-defined kernels](https://docs.cupy.dev/en/stable/user_guide/kernel.html).
 #
-# **Next:** [05 · TensorFlow's NumPy API](05_tensorflow_numpy.ipynb). To go on with kernels, take
-# [15 · Make a kernel fast](15_fast_kernels.ipynb). On Binder, shut this notebook's
+# **Next:** [05 · TensorFlow's NumPy API](05_tensorflow_numpy.ipynb). To learn more about GPU
+# kernels, take [15 · Make a kernel fast](15_fast_kernels.ipynb). On Binder, shut this notebook's
 # kernel down first.

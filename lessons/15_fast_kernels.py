@@ -5,12 +5,14 @@
 #
 # In this lesson you will:
 #
-# - count how much memory a kernel really moves, and find the line that wastes it;
-# - repair five slow kernels, with coalescing, shared memory and warp shuffles;
+# - count how much data a kernel really reads and writes, and find the line that moves more than it
+#   needs;
+# - repair five slow kernels with three new methods: coalescing, shared memory and warp shuffles;
 # - see what each repair gains on a real GPU, and decide when to stop.
 #
-# *75 minutes. After [lesson 04](04_kernels.ipynb). The exercises are checked on counts, never on time.
-# The counting runs on the CPU, and needs Linux and g++ even if you have a GPU. Colab has both.*
+# *75 minutes. After [lesson 04](04_kernels.ipynb). The checks count memory accesses, and never
+# measure time. The counting runs on the CPU, and needs Linux and g++ even if you have a GPU. Colab
+# has both.*
 
 # %% tags=["setup"] runtime="gpu"
 from helpers import (
@@ -32,7 +34,8 @@ from helpers import (
 setup("cupy")
 
 # %% [markdown]
-# As in lesson 04, `with reported():` prints a kernel's mistake and lets the notebook go on.
+# As in lesson 04, `with reported():` prints a kernel's mistake and lets the notebook continue.
+# `land(n)` gives the terrain's heights as an `n` × `n` array.
 
 # %%
 import contextlib
@@ -99,16 +102,18 @@ def bars(timings, names):
 # %% [markdown]
 # ## How a GPU reads memory
 #
-# Most kernels spend their time waiting for *global memory*, which is the GPU's main memory. All your
-# CuPy arrays are there. Three facts decide what an access to it costs.
+# Most kernels spend their time waiting for *global memory*, which is the GPU's main memory. All
+# your CuPy arrays are there. An *access* is one read or write. Its cost depends on three facts.
 #
 # - A GPU runs the threads of a block in groups of 32. Such a group is a *warp*, and a thread's
 #   place in its warp, from 0 to 31, is its *lane*.
-# - When a warp reaches `x[i]`, it sends one *request* for all of its 32 threads.
-# - Memory moves in *sectors* of 32 bytes, which hold eight float32 numbers. If a request needs any
-#   byte of a sector, the whole sector moves.
+# - When a warp runs an access such as `x[i]`, it sends one *request* to the memory for all of its
+#   32 threads together.
+# - The memory sends and receives data in pieces of 32 bytes, called *sectors*. One sector holds
+#   eight float32 numbers. If a request needs any byte of a sector, the whole sector is moved.
 #
-# In this kernel, neighbouring threads read elements that are `stride` apart.
+# The *stride* is the distance between the elements that neighbouring threads use. In this kernel,
+# with a stride of 3, threads 0, 1 and 2 read `x[0]`, `x[3]` and `x[6]`.
 
 # %%
 STRIDED = r"""
@@ -127,8 +132,10 @@ predict(
 )
 
 # %% [markdown]
-# `traffic` takes a kernel and the things that you would launch it with. It runs the kernel on the CPU,
-# and counts the requests and sectors of each line. A *load* is a read, and a *store* is a write.
+# As in lesson 04, `traffic` takes a kernel, the number of blocks, the size of a block, and the
+# arguments. It runs the kernel on the CPU, and counts the requests and sectors of each line. In its
+# table, a *load* is a read, and a *store* is a write. The table adds up all the warps, and this
+# launch has eight of them.
 
 
 # %%
@@ -146,8 +153,9 @@ with reported():
     assert picking(4).load_sectors == 16 * picking(4).load_requests
 
 # %% [markdown]
-# `.plot()` draws one request for each access. Each column is a sector, and the grey boxes are bytes
-# that were moved for nothing. Change the stride, and find where the number of sectors stops growing.
+# `.plot()` draws one warp's request for each access in the code. Each column is a sector, and each
+# box is one float32. The number in a box is the lane that uses it. Grey boxes were moved but not
+# used, so they are wasted. Change the stride, and find where the number of sectors stops growing.
 
 
 # %%
@@ -159,9 +167,10 @@ def sectors(stride=2):
 explore(sectors, stride=[1, 2, 3, 4, 8, 16, 32])
 
 # %% [markdown]
-# An access is *coalesced* when the threads of a warp use neighbouring elements, so that no sector is
-# wasted. Here is what the stride costs on a GPU. The kernel reads and writes 16 million numbers each
-# time.
+# An access is *coalesced* when the threads of a warp use neighbouring elements, so that no sector
+# is wasted. The next chart compares each stride with a stride of 1, which it calls "neighbours". A
+# lower point means a slower kernel. With every stride, the kernel reads and writes 16 million
+# numbers.
 
 
 # %% tags=["result"]
@@ -183,15 +192,19 @@ def kernel_stride():
 recorded("kernel_stride", kernel_stride, size_label="stride")
 
 # %% [markdown]
-# On the H100, a stride of 8 is 3.4 times slower than a stride of 1. Larger strides are slower again,
-# although the count of sectors no longer grows. So the counts show you where the waste is, but they do
-# not predict the time exactly.
+# On the H100, a stride of 8 is 3.4 times slower than a stride of 1. Larger strides are even slower,
+# although the count of sectors no longer grows. So the counts show you where the waste is, but they
+# do not predict the time exactly.
 #
 # ### Exercise 1: a slow kernel that looks right
 #
-# This kernel doubles a square array. In a 2-D block, the threads are put into warps in the order of
-# `threadIdx.x` first. So in a block of `(16, 16)`, the first warp has the threads whose `threadIdx.y`
-# is 0 or 1.
+# In a 2-D block, the threads with `threadIdx.y` equal to 0 come first, in the order of their
+# `threadIdx.x`. Then come the threads with `threadIdx.y` equal to 1, and so on. This sequence is
+# cut into warps of 32 threads. So in a block of `(16, 16)`, the first warp has the threads whose
+# `threadIdx.y` is 0 or 1.
+#
+# The next kernel multiplies each element of a square array by 2. Its result is right, but the
+# report shows that it moves more sectors than it needs.
 
 # %% tags=["same"]
 TWICE_BROKEN = r"""
@@ -213,8 +226,9 @@ with reported():
     print(traffic(*square(TWICE_BROKEN, "twice", land(64), 16)))
 
 # %% [markdown]
-# Return the source of a kernel `twice` that gives the same result and wastes no sector. The check
-# launches it with `square`, in blocks of 16 × 16 threads, and draws your accesses.
+# Return the source text of a kernel `twice` that has the same parameters, gives the same result and
+# wastes no sector. The check launches it with the function `square` above, in blocks of 16 × 16
+# threads, and draws your accesses. `n` is not always a multiple of 16.
 
 
 # %% tags=["exercise"]
@@ -256,8 +270,8 @@ check(
 # They are a whole row apart. Which of `row` and `col` should come from `threadIdx.x`?
 
 # %% [markdown] tags=["answer"]
-# Let `threadIdx.x` run along the last axis of the array, because those elements are neighbours in
-# memory.
+# Compute the index of the array's last axis from `threadIdx.x`, because the elements along that
+# axis are neighbours in memory.
 
 # %% tags=["result"]
 DOUBLING = r"""
@@ -284,14 +298,18 @@ def kernel_axes():
 bars(recorded("kernel_axes", kernel_axes), ["x down a column", "x along a row"])
 
 # %% [markdown]
-# The slow kernel asks for four times as many sectors, but on the H100 the repair is only 1.4 times
-# faster. A GPU keeps recently used sectors in a *cache*, and other warps find part of their data
-# there. The cache hides some of the cost of a bad pattern.
+# The slow kernel asks for four times as many sectors, but on the H100 the repaired kernel is only
+# 1.4 times faster. A GPU keeps recently used sectors in a small, fast memory, called a *cache*.
+# Other warps find part of their data there. So the cache reduces the cost of accesses that are not
+# coalesced.
 #
 # ## Shared memory
 #
-# A transpose cannot be repaired in that way. If a warp reads along a row, it writes down a column. If
-# you exchange `x` and `y`, the writes are coalesced and the reads are not.
+# The repair from exercise 1 does not work for a transpose, `out = z.T`. If a warp reads a row of
+# `z`, it writes a column of `out`, so its writes are not coalesced. If it writes a row of `out`, it
+# reads a column of `z`, so its reads are not coalesced.
+#
+# Here is the simplest, or *naive*, transpose. Compare its load sectors with its store sectors.
 
 # %% tags=["same"]
 NAIVE = r"""
@@ -306,11 +324,14 @@ with reported():
 # The solution is *shared memory*: a small, fast memory that all the threads of one block can use. It
 # has no sectors. One thread can put a number there, and another thread can take it out.
 #
-# The next kernel shows how. It reverses each group of 32 numbers, although every thread reads and
-# writes global memory at its own position. `__syncthreads()` is a *barrier*: each thread waits there
-# until all the threads of its block have arrived. Without the barrier, a thread could read an element
-# of `held` before it is written. Every thread must reach the barrier, so do not put it inside an `if`
-# or after a `return`.
+# The next kernel uses shared memory to reverse each group of 32 numbers. `__shared__` declares the
+# array `held` in shared memory. Each thread reads `x[i]` and writes `y[i]`, so both accesses to
+# global memory are coalesced. The numbers change places only in `held`.
+#
+# `__syncthreads()` is a *barrier*: each thread waits there until all the threads of its block have
+# arrived. Without the barrier, a thread could read an element of `held` before another thread has
+# written it. Every thread must reach the barrier, so do not put it inside an `if` or after a
+# `return`.
 
 # %% tags=["same"]
 reverse_kernel = cp.RawKernel(
@@ -331,8 +352,10 @@ with reported():
 
 # %% [markdown]
 # For a transpose, each block copies one square piece of `z`, called a *tile*, into shared memory.
-# Then the block writes the transposed tile into `out`. Follow the orange numbers in the picture: they
-# are the ones that one warp handles in each step.
+# Then the block writes the transposed tile into `out`. In the picture, the tile is blue, and the
+# orange boxes are the elements that one warp handles in each step. The picture's tile has 4 × 4
+# elements, and a real tile has 32 × 32. Notice that the tile has a different position in `out` than
+# in `z`.
 
 # %% tags=["figure"]
 _, axes = plt.subplots(1, 4, figsize=(9, 2.7))
@@ -359,7 +382,8 @@ alt_text(
 #
 # Return the source of a kernel `transpose`, with the same parameters as `NAIVE`, that wastes no
 # sector when it reads or when it writes. The check launches it with `square`, in blocks of 32 × 32
-# threads. `n` need not be a multiple of 32, so both global accesses need a bounds guard.
+# threads. `n` is not always a multiple of 32, so the read of `z` and the write to `out` each need
+# their own bounds guard.
 #
 # Declare the tile as `__shared__ float tile[32][32];`, and index it as `tile[row][column]`. The
 # check's picture will also show the tile's *banks*, which the next section explains.
@@ -402,7 +426,7 @@ check(
         rules.traffic_at_most(
             _tiling,
             lambda z: {"load_sectors": z.size // 8, "store_sectors": z.size // 8},
-            "In both global arrays, `threadIdx.x` should run along a row.",
+            "In both `z` and `out`, compute the column from `threadIdx.x`.",
         )
     ],
 )
@@ -412,9 +436,9 @@ check(
 # In `out`, it starts in row `left` and column `top`.
 
 # %% [markdown] tags=["hint"]
-# Call the thread's indices `x` and `y`. It copies row `top + y`, column `left + x` of `z` into
-# `tile[y][x]`. After the barrier, it writes `tile[x][y]` to row `left + y`, column `top + x` of
-# `out`.
+# Let `x` be `threadIdx.x`, and let `y` be `threadIdx.y`. The thread copies row `top + y`, column
+# `left + x` of `z` into `tile[y][x]`. After the barrier, it writes `tile[x][y]` to row `left + y`,
+# column `top + x` of `out`.
 
 # %% [markdown] tags=["answer"]
 # A thread writes a different number from the one that it read. That is why the barrier is needed, and
@@ -470,16 +494,20 @@ transposes = recorded("kernel_transpose", kernel_transpose)
 bars(transposes, ["naive", "tiled"])
 
 # %% [markdown]
-# On the H100, the tiled kernel is 2.1 times faster. But it has a new problem.
+# On the H100, the tiled kernel is 2.1 times faster than the naive one. But it has a new problem, in
+# shared memory.
 #
 # ## Bank conflicts
 #
-# Shared memory is divided into 32 *banks*. Its first *word* (4 bytes, or one float32) is in bank 0,
-# the next is in bank 1, and so on. After bank 31 comes bank 0 again. Each bank can deliver one number
-# at a time. If a request needs several different numbers from one bank, the warp must wait for them
-# one by one. Each extra turn is a *bank conflict*.
+# Shared memory is divided into 32 parts, called *banks*. It stores data in *words* of 4 bytes, so
+# one word holds one float32. The first word is in bank 0, the next is in bank 1, and so on. After
+# bank 31 comes bank 0 again. Each bank can deliver one number at a time. If a request needs several
+# different numbers from one bank, the warp must wait for them one by one. Each extra wait is a
+# *bank conflict*. All the banks work at the same time, so only the busiest bank counts. For
+# example, if the busiest bank must deliver four numbers, the request has three conflicts.
 #
-# In the next kernel, neighbouring threads read shared numbers that are `stride` apart.
+# In the next kernel, thread `t` of one warp uses `held[t * stride]`, where `held` is an array of
+# float32 in shared memory. Make your prediction, and then try several strides with the slider.
 
 # %% tags=["predict"] name="bank_strides"
 predict(
@@ -519,17 +547,19 @@ with reported():
 # %% [markdown]
 # ### Exercise 3: remove the conflicts
 #
-# `TILED` holds our answer to exercise 2, and `print(TILED)` shows it. Its sectors are perfect, but
-# look at its bank conflicts:
+# `TILED` holds our answer to exercise 2, and `print(TILED)` shows it. That kernel wastes no sector,
+# but it has bank conflicts:
 
 # %% tags=["same"]
 with reported():
     print(traffic(*square(TILED, "transpose", land(64), 32)).findings)
 
 # %% [markdown]
-# Return the source of a tiled transpose that has no bank conflicts, and still wastes no sector. Start
-# from `TILED` or from your own kernel. The launch is the same as in exercise 2. A very small change
-# is enough.
+# A 2-D array in shared memory is stored one row after another, like an array in global memory.
+#
+# Return the source of a tiled kernel `transpose` that has no bank conflicts, and still wastes no
+# sector. Start from `TILED` or from your own kernel. The launch is the same as in exercise 2. A
+# very small change is enough.
 
 
 # %% tags=["exercise"]
@@ -563,7 +593,7 @@ check(
 
 # %% [markdown] tags=["hint"]
 # The warp reads one column of the tile. What is the stride between two elements of a column? Which
-# strides near to it had no conflicts?
+# slightly larger stride has no conflicts? Try the slider.
 
 # %% [markdown] tags=["hint"]
 # The stride is the length of the tile's rows. A row may be longer than the part of it that you use.
@@ -576,12 +606,15 @@ check(
 bars(transposes, ["naive", "tiled", "padded"])
 
 # %% [markdown]
-# On the H100, the transpose is now 3.5 times faster than the first version.
+# On the H100, the repaired transpose, which the chart calls "padded", is 3.5 times faster than the
+# naive one.
 #
 # ## Atomics that wait for each other
 #
-# In lesson 04, `atomicAdd` repaired a histogram. But atomic updates of the same element must take
-# turns, and here all the threads of the grid compete for eleven bins. This is called *contention*.
+# In lesson 04, `atomicAdd` repaired a histogram. But atomic updates of the same element happen one
+# after another, so the threads must wait for each other. This waiting is called *contention*. In
+# the histogram, all the threads of the grid update the same eleven bins. Look at the number of
+# atomic updates in the report.
 
 # %% tags=["same"]
 HISTOGRAM_GLOBAL = r"""
@@ -604,13 +637,15 @@ with reported():
 # %% [markdown]
 # ### Exercise 4: private bins
 #
-# Atomic functions also work on shared memory, where they are much faster, and where only one block
-# competes. Return the source of a kernel `histogram` in which each block first counts in bins of its
-# own.
+# Atomic functions also work on shared memory. They are much faster there, and a thread waits only
+# for the threads of its own block. Return the source of a kernel `histogram`, with the same
+# parameters and result as above. Each block must first count in its own *private* bins, in shared
+# memory.
 #
 # Each block may make at most 11 atomic updates in global memory, and the reads of `z` must stay
-# coalesced. The check launches the kernel with `flat`, with enough blocks to cover `z`. Shared memory
-# does not start at zero: it holds whatever was there before.
+# coalesced. The check launches the kernel with the function `flat` above, in enough blocks of 256
+# threads to cover `z`, so there can be spare threads. `counts` starts at zero, but shared memory
+# does not: it holds whatever was there before.
 
 
 # %% tags=["exercise"]
@@ -650,8 +685,8 @@ check(
 )
 
 # %% [markdown] tags=["hint"]
-# There are three steps, with a barrier between each two: set the block's bins to zero, count, and add
-# the block's bins to `counts`.
+# There are three steps: set the block's bins to zero, count, and add the block's bins to `counts`.
+# Put a barrier after the first step, and another after the second.
 
 # %% [markdown] tags=["hint"]
 # Threads 0 to 10 do the first and the last step, one bin each. The spare threads must reach both
@@ -689,17 +724,18 @@ def kernel_histogram():
 bars(recorded("kernel_histogram", kernel_histogram), ["global atomics", "private bins"])
 
 # %% [markdown]
-# On the H100, private bins are 77 times faster.
+# On the H100, the kernel with private bins is 77 times faster.
 #
 # ## Warp shuffles
 #
 # The threads of one warp can exchange values directly, with no memory and no barrier. This is a
-# *shuffle*. `__shfl_down_sync(0xffffffff, v, d)` gives each thread the value that `v` has in the
-# thread `d` lanes higher. If there is no such lane, the thread gets its own `v`. The first argument
-# says that all 32 lanes take part, so all of them must make the call.
+# *shuffle*. `__shfl_down_sync(0xffffffff, v, d)` lets each thread read the variable `v` of another
+# thread: lane `k` gets the `v` of lane `k + d`. If `k + d` is above 31, the thread gets its own
+# `v`. The first argument has one bit for each lane. `0xffffffff` says that all 32 lanes take part,
+# so all of them must make the call.
 #
-# Here, each lane starts with its own number. It adds the value from 16 lanes higher, and then the
-# value from 8 lanes higher. Look at what lane 0 has collected.
+# In the next kernel, lane `k` starts with `v` equal to `k`. It adds the `v` of lane `k + 16`, and
+# then the new `v` of lane `k + 8`. Look at what lane 0 has collected.
 
 # %% tags=["same"]
 shuffle_kernel = cp.RawKernel(
@@ -719,10 +755,11 @@ with reported():
 # %% [markdown]
 # ### Exercise 5: a sum
 #
-# The kernel below adds up an array, in a `double` (a float64). It is launched with fewer threads than
-# elements, so each thread first adds up several elements in a loop. `for (start; test; step)` is C's
-# loop, and `gridDim.x` is the number of blocks. After the loop, every thread makes an atomic update
-# of the same number.
+# The kernel below adds up an array, in a `double` (a float64). It is launched with fewer threads
+# than elements, so each thread first adds up several elements in a loop. C's
+# `for (int i = a; i < n; i += s)` is like Python's `for i in range(a, n, s)`. Here the step is the
+# number of threads in the grid, because `gridDim.x` is the number of blocks. After the loop, every
+# thread adds its own sum, `mine`, to the total with an atomic update.
 
 # %%
 SUM_BROKEN = r"""
@@ -733,9 +770,10 @@ extern "C" __global__ void total(const float* z, double* sum, int n) {
 }"""
 
 # %% [markdown]
-# Return the source of a kernel `total` that makes only one atomic update for each warp. Use no shared
-# memory, and keep the reads coalesced. The check launches it with `flat`. A thread's lane is
-# `threadIdx.x % 32`.
+# Return the source of a kernel `total` that has the same parameters and result, but makes only one
+# atomic update for each warp. Use no shared memory, and keep the reads coalesced. The check
+# launches the kernel with `flat`, in two blocks of 256 threads, so keep the loop. A thread's lane
+# is `threadIdx.x % 32`.
 
 
 # %% tags=["exercise"]
@@ -786,16 +824,16 @@ check(
 # those eight sums into lane 0?
 
 # %% [markdown] tags=["hint"]
-# Keep halving the distance, down to 1. Then only lane 0 has the whole sum, so only lane 0 should call
-# `atomicAdd`.
+# Add more shuffles, each with half the distance `d` of the one before, until `d` is 1. Then only
+# lane 0 has the whole sum, so only lane 0 should call `atomicAdd`.
 
 # %% [markdown] tags=["answer"]
 # Five shuffles add up 32 values. The other lanes end with partial sums, which nobody uses.
 
 # %% [markdown]
-# The chart compares this kernel with two simpler ones that have one thread for each element. In the
-# first, every thread makes an atomic update. In the second, each block adds up its elements in shared
-# memory.
+# The chart compares the repaired kernel, "warp shuffles", with two simpler kernels that have one
+# thread for each element. In the first, every thread makes an atomic update. In the second, each
+# block adds up its elements in shared memory.
 
 # %% tags=["result"]
 SUM_ATOMIC = r"""
@@ -840,8 +878,9 @@ sums = recorded("kernel_sum", kernel_sum)
 bars(sums, ["an atomic for each cell", "shared memory", "warp shuffles"])
 
 # %% [markdown]
-# On the H100, the kernel with shuffles is 915 times faster than the first one. That gain has two
-# causes: the loop and the shuffles both reduce the number of atomic updates.
+# On the H100, the kernel with shuffles is 915 times faster than the kernel with an atomic update
+# for each element. That gain has two causes: the loop and the shuffles both reduce the number of
+# atomic updates.
 #
 # ## Know when to stop
 #
@@ -849,8 +888,10 @@ bars(sums, ["an atomic for each cell", "shared memory", "warp shuffles"])
 # same array. A transpose must read and write every element, so it cannot be much faster than a good
 # copy.
 #
-# The chart has one more version of the transpose, with blocks of 32 × 8 threads. Each of its threads
-# moves four elements.
+# In the chart, "plain copy" is `z.copy()`. "Padded" is our answer to exercise 3: to *pad* a tile
+# means to add unused elements to its rows. The chart also has a new version of the transpose,
+# called "four cells a thread", with blocks of 32 × 8 threads. Each of its threads moves four
+# elements.
 
 # %% tags=["result"]
 bars(transposes, ["naive", "padded", "four cells a thread", "z.T.copy()", "plain copy"])
@@ -863,14 +904,17 @@ with reported():
 
 # %% [markdown]
 # On the H100, the padded transpose is as fast as `z.copy()`. The new version has exactly the same
-# counts, and is 1.7 times faster again. The likely reason is that each thread waits for four reads at
-# once. Counts cannot show that, so always finish by measuring the time.
+# counts in `traffic` as the padded one, but it is 1.7 times faster. The likely reason is that each
+# thread starts four reads and waits for them together. The counts cannot show this effect, so
+# always finish by measuring the time.
 #
-# That version even beats `z.copy()`, so CuPy's copy is not the true limit. It reaches 90% of the
-# highest rate at which we saw this GPU copy memory, so there is little left to gain.
+# The new version is even faster than `z.copy()`, so CuPy's copy is not the true limit. The new
+# version reaches 90% of the highest rate at which we saw this GPU copy memory, so there is little
+# left to gain.
 #
-# Second, compare your kernel with the library. Here is the sum again, and a matrix product with and
-# without tiles in shared memory.
+# Second, compare your kernel with CuPy's own function. The first chart compares our sum with
+# `z.sum()`. The second compares `a @ b` with two kernels of ours for the matrix product: a naive
+# one, and one with tiles in shared memory.
 
 # %% tags=["result"]
 PRODUCT_NAIVE = r"""
@@ -912,18 +956,21 @@ bars(sums, ["warp shuffles", "z.sum()"])
 bars(recorded("kernel_product", kernel_product), ["naive", "tiled", "a @ b"])
 
 # %% [markdown]
-# On the H100, `z.sum()` is 1.4 times faster than our best sum, although it adds in float32 and ours
-# adds in float64. `a @ b` is 5.6 times faster than the tiled product. Write your own kernel when the
-# library has no function for the job, or when one kernel can replace several.
+# On the H100, `z.sum()` is 1.4 times faster than our best sum. The two do not do exactly the same
+# work: `z.sum()` adds in float32, and ours adds in float64. The library's `a @ b` is 5.6 times
+# faster than the tiled product. Write your own kernel when the library has no function for the job,
+# or when one kernel can replace several.
 #
 # All these charts show large arrays. With 256 × 256 elements, all four of our transposes take 12 µs
 # on the H100. That is the cost of the launch, and no change to the kernel can reduce it.
 #
 # ## Going further
 #
-# **Nsight Compute** is NVIDIA's profiler for single kernels. It reads these counts from the GPU
-# itself, which needs rights that many rented machines do not give. `traffic` counts your source as it
-# is written. A compiler may merge or remove accesses, and then the GPU's counts are lower.
+# **Nsight Compute** is NVIDIA's profiler for single kernels. It reads the counts of requests,
+# sectors and bank conflicts from the GPU itself. That needs a permission which many rented machines
+# do not give you. `traffic` counts the accesses as they are written in your source. A compiler may
+# merge or remove accesses, and then the GPU's counts are lower. The table gives the name of each
+# count in Nsight Compute.
 #
 # | In `traffic` | In Nsight Compute |
 # |:--|:--|
@@ -932,22 +979,25 @@ bars(recorded("kernel_product", kernel_product), ["naive", "tiled", "a @ b"])
 # | The same for stores, and for atomics | The same, with `st` or `red` in place of `ld` |
 # | Bank conflicts | `l1tex__data_bank_conflicts_pipe_lsu_mem_shared_op_ld.sum`, plus the same with `st` |
 #
-# **Kernels in Python.** With numba-cuda, you write the same threads, blocks and shared memory in
-# Python, so all of this lesson applies. With Triton, or with Pallas in JAX, you write what happens to
-# a whole tile. Their compilers choose the threads and the shared memory, and you still choose the
-# tiles.
+# **Kernels in Python.** With the library numba-cuda, you write the same threads, blocks and shared
+# memory in Python, so all of this lesson applies. With the library Triton, or with Pallas in JAX,
+# you write the code for a whole tile instead of one thread. You still choose the tiles, but the
+# compiler decides how to use the threads and the shared memory.
 #
 # ## What to remember
 #
-# - Let neighbouring threads use neighbouring elements: `threadIdx.x` runs along a row.
-# - When the reads and the writes need different orders, go through a tile in shared memory.
+# - Let neighbouring threads use neighbouring elements. In a 2-D array, compute the column from
+#   `threadIdx.x`.
+# - When you cannot coalesce both the reads and the writes, rearrange the data in a tile in shared
+#   memory.
 # - Pad the tile, so that a column is spread over all the banks.
 # - Combine values within a warp or a block first, and make few atomic updates in global memory.
-# - Counts find the waste, and only a timing shows the gain. Compare with a copy and with the library.
+# - The counts show where the waste is, but only a timing shows how much a repair gains. Compare
+#   your kernel with a plain copy and with the library's function.
 #
 # | Message | What it means |
 # |:--|:--|
-# | `sectors a request, where ... would do` | The access is not coalesced. Let `threadIdx.x` run along a row. |
+# | `sectors a request, where ... would do` | The access is not coalesced. Compute the column from `threadIdx.x`. |
 # | `shared memory with ... bank conflict` | Several threads of a warp use one bank. Pad the rows of the tile. |
 #
 # **Further reading:** CuPy's guide to
