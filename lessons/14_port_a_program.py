@@ -3,7 +3,7 @@
 #
 # **A colleague gives you a slow NumPy and SciPy program. Should it run on a GPU?**
 #
-# To *port* a program is to change it so that it runs somewhere else. In this lesson you will:
+# To *port* a program is to change it so that it runs on other hardware. In this lesson you will:
 #
 # - find the slow part of a program, and estimate what a GPU could gain;
 # - port the program to CuPy, and verify its results;
@@ -38,9 +38,12 @@ setup("cupy", "scipy")
 # The program divides our terrain into kinds of landform, such as valley floors and steep hillsides.
 #
 # `features` smooths the heights with SciPy. It then describes each grid point by two numbers: its
-# height and its slope. `cluster` groups similar points with the *k-means* method. Each kind has a
-# *centre*, which is a typical height and slope. In each step, every point is labelled with the number of
-# its nearest centre. Then each centre moves to the mean of the points that have its label.
+# height and its slope. The result `x` has one row for each point.
+#
+# `cluster` groups the points into `k` kinds with the *k-means* method. Each kind has a *centre*,
+# which is a typical height and slope. The loop runs up to `steps` times. In each iteration, every
+# point gets a *label*: the index of the centre that is nearest in height and slope. Then each
+# centre moves to the mean of the points that have its label.
 
 # %% tags=["same"]
 import matplotlib.pyplot as plt
@@ -72,7 +75,8 @@ expected = cluster(x)
 print(f"z: {z.shape}, x: {x.shape}, labels: {expected.shape}")
 
 # %% [markdown]
-# The map on the left shows each point's kind. The plot on the right shows what the colours mean.
+# The map on the left shows each point's kind. The plot on the right uses the same colours, and
+# shows the heights and slopes that belong to each kind.
 
 
 # %% tags=["figure"]
@@ -98,20 +102,22 @@ explore(landforms, kinds=[2, 3, 4, 6])
 # %% [markdown]
 # ## Step 1: find the slow part
 #
-# Porting a part that takes little time gains little. So measure before you change anything.
+# If a part of the program takes little time, you gain little by porting it. So measure before you
+# change anything.
 
 # %% tags=["predict"] name="slowest_part"
 predict(
     "Which part of the program takes the most time?",
     ["Smoothing the heights", "Finding the nearest centres", "Moving the centres"],
     answer="Finding the nearest centres",
-    why="That line compares every point with every centre, in each of the ten steps. "
+    why="That line compares every point with every centre, in each of the ten iterations. "
     "The smoothing happens only once.",
 )
 
 # %% [markdown]
 # A *profiler* reports where a program spends its time. Python includes one, `cProfile`. In its
-# table, read the column `cumtime`: the seconds spent in a function, and in all that it calls.
+# table, read the column `cumtime`: the seconds spent in a function, including the functions that it
+# calls.
 
 # %%
 import cProfile
@@ -123,7 +129,8 @@ _ = pstats.Stats(profile).strip_dirs().sort_stats("cumtime").print_stats("cluste
 
 # %% [markdown]
 # `cProfile` names the slow function, but not the slow line. For that you need a *line profiler*.
-# The folded cell defines a very small one. For your own work, install the package `line_profiler`.
+# The folded cell below defines a very small one, `profile_lines`. For your own work, install the
+# package `line_profiler`.
 
 # %% tags=["given"]
 import collections
@@ -163,12 +170,14 @@ profile_lines(cluster, x)
 # ## Step 2: estimate the gain
 #
 # An estimate takes minutes, and a port can take days. So estimate first, with the roofline from
-# lesson 03. It says that a computation takes at least the **longer** of two times:
-# its bytes divided by the memory bandwidth, and its operations divided by the arithmetic rate.
+# lesson 03. The roofline compares two times. One is the number of bytes that are read and written,
+# divided by the memory bandwidth. The other is the number of operations, divided by the arithmetic
+# rate. A computation takes at least the **longer** of these two times.
 #
 # ### Exercise 1: the best that a GPU could do
 #
-# Estimate the seconds for `steps` runs of this line, with `n` points and `k` centres:
+# Return the estimated time, in seconds, that a GPU needs to run this line `steps` times, with `n`
+# points and `k` centres:
 #
 # ```python
 # labels = ((x[:, None] - centres) ** 2).sum(axis=2).argmin(axis=1)
@@ -176,8 +185,10 @@ profile_lines(cluster, x)
 #
 # - `x` has the shape `(n, 2)`, and `centres` has the shape `(k, 2)`. Every number takes 8 bytes.
 # - The line makes three temporary arrays: the differences, their squares and the sums. Each is
-#   written once and read once. Count only these bytes. `bandwidth` is in bytes per second.
-# - The line does `6 * n * k` operations. `rate` is in operations per second.
+#   written once and read once. Count only the bytes of these three arrays. `bandwidth` is the
+#   memory bandwidth, in bytes per second.
+# - One run of the line does `6 * n * k` operations. `rate` is the arithmetic rate, in operations
+#   per second.
 # - Add the time of the copies. The program uploads `n` heights once, and downloads `n` labels once.
 #   `link` is the speed of a copy, in bytes per second.
 
@@ -215,12 +226,14 @@ check(
             lambda *a: _seconds(*a, size=48)
         ),
         "take the longer of the two times. Do not add them.": lambda *a: _seconds(*a, combine=sum),
-        "this GPU is limited by its arithmetic rate. Take the longer of the two times.": (
+        "the GPU in this test is limited by its arithmetic rate. Take the longer of the two times.": (
             lambda *a: _seconds(*a, combine=lambda times: times[0])
         ),
         "add the time of the upload and the download.": lambda *a: _seconds(*a, copies=0),
         "there are two copies: one upload and one download.": lambda *a: _seconds(*a, copies=1),
-        "the copies happen once, and not in every step.": lambda *a: _seconds(*a, copies=2 * a[2]),
+        "the copies happen once, and not in every step of the loop.": lambda *a: _seconds(
+            *a, copies=2 * a[2]
+        ),
     },
 )
 
@@ -228,17 +241,19 @@ check(
 # Write down the shape of each temporary array. `x[:, None]` has the shape `(n, 1, 2)`.
 
 # %% [markdown] tags=["hint"]
-# Find the time of one step with `max`. Multiply it by `steps`, and then add the two copies.
+# Use `max` to find the time for one run of the line. Multiply it by `steps`, and then add the two
+# copies.
 
 # %% [markdown] tags=["answer"]
-# The three arrays hold `5 * n * k` numbers, so one step moves `80 * n * k` bytes. That is only 0.075
-# operations for each byte. On a T4 and on an H100, memory bandwidth is therefore the limit.
+# The three arrays hold `5 * n * k` numbers, so one run of the line moves `80 * n * k` bytes. That
+# is only 0.075 operations for each byte. On a T4 and on an H100, memory bandwidth is therefore the
+# limit.
 
 # %% [markdown]
-# By its data sheet, Colab's T4 has a `bandwidth` of `320e9` and a float64 `rate` of `0.25e12`.
-# If we assume a `link` of `10e9`, the **estimate** for our terrain is 2.3 ms. Compare that with the
-# time of the same line in your profile. A real GPU will be slower than the estimate, but the gap
-# is large enough to try a port.
+# According to its maker, Colab's T4 has a `bandwidth` of `320e9` and a float64 `rate` of `0.25e12`.
+# If we assume a `link` of `10e9`, the **estimate** for our terrain is 2.3 ms. Compare this estimate
+# with the time that `profile_lines` printed for the same line. A real GPU will be slower than the
+# estimate, but the possible gain is large enough to try a port.
 #
 # ## Step 3: port it, and verify it
 #
@@ -251,11 +266,13 @@ with fails_with(TypeError):
     scipy.ndimage.gaussian_filter(cp.asarray(z), 2)
 
 # %% [markdown]
-# CuPy's version of SciPy is `cupyx.scipy`. With a GPU, you would write `import cupyx.scipy.ndimage`.
-# Here we call `load_cupyx()`, which also works with the practice device.
+# CuPy's version of SciPy is `cupyx.scipy`. With a GPU, you would write
+# `import cupyx.scipy.ndimage`. Here we call `load_cupyx()`, which also works with the practice
+# device. The practice device has only the `ndimage` part of `cupyx.scipy`.
 #
-# Change as little as you can, so that a mistake is easy to find. Below, the two libraries have become
-# parameters: `xp` replaces `np`, and `ndimage` replaces `scipy.ndimage`.
+# Change as little as you can, so that a mistake is easy to find. Below, the two libraries have
+# become parameters: `xp` replaces `np`, and `ndimage` replaces `scipy.ndimage`. `on_device` runs
+# the whole program with CuPy. Its parameter `method` is the function that does the clustering.
 
 # %%
 cupyx = load_cupyx()
@@ -285,8 +302,9 @@ def on_device(z, method):
 
 
 # %% [markdown]
-# Verify each stage against the original program. A GPU rounds differently, so compare floats
-# with a tolerance. Labels are integers, so count how many of them differ.
+# Verify each stage of the port: compare its result with the result of the original program. A GPU
+# rounds numbers differently, so compare floats with a tolerance. Labels are integers, so count how
+# many of them differ.
 
 # %% tags=["same"]
 x_device = ported_features(cp.asarray(z), cp, cupyx.scipy.ndimage)
@@ -299,20 +317,22 @@ print("The features agree. Labels that differ:", different)
 # %% [markdown]
 # ## Step 4: find the copies
 #
-# The port is right. But each download makes the host wait for the GPU, so we now count the copies.
+# The port gives the right results. But each download makes the host wait for the GPU, so we now
+# count the copies.
 
 # %% tags=["predict"] name="count_of_downloads"
 predict(
-    "The port calls `.get()` once, and runs 10 steps with 6 centres. How many downloads does it make?",
+    "The port calls `.get()` once, and its loop runs 10 times with 6 centres. "
+    "How many downloads does it make?",
     ["1", "11", "61", "71"],
     answer="71",
-    why="Each step makes one download for each of its 6 boolean masks, and one for its `if`. "
-    "That is 70, and `.get()` is one more.",
+    why="Each iteration makes one download for each of its 6 boolean masks, and one for its `if`. "
+    "Ten iterations make 70 downloads, and `.get()` makes one more.",
 )
 
 # %% [markdown]
-# `transfers()` records which of your lines made each copy, and shows them in a table.
-# `ledger.lines` gives that table as a pandas DataFrame.
+# `transfers()` records which line of your code made each copy. Its result, `ledger`, shows these
+# lines in a table. `ledger.lines` gives the same table as a pandas DataFrame.
 
 # %% tags=["same"]
 with transfers() as ledger:
@@ -323,26 +343,27 @@ ledger
 assert (ledger.uploads, ledger.downloads) == (3, 71)
 
 # %% [markdown]
-# Three of these lines copy although they contain no `asarray` and no `get`.
+# Three of these lines make copies, although they contain no `asarray` and no `get`.
 #
-# - **The boolean mask, `x[labels == j]`.** The host must allocate the result, so it must download
-#   the number of selected points.
+# - **The boolean mask, `x[labels == j]`.** The host needs the size of the result to allocate memory
+#   for it. So the host downloads the number of selected points.
 # - **The convergence test**, which is the `if` that stops the loop early. Python runs on the host,
-#   so it must download the condition.
-# - **`gaussian_filter`.** CuPy computes the filter's weights on the host, and uploads them for each
-#   axis. This line is outside the loop, so we can leave it.
+#   so the value of the condition must be downloaded.
+# - **`gaussian_filter`.** CuPy computes the filter's weights on the host, and uploads them once for
+#   each axis. This line is outside the loop, so we do not need to change it.
 #
 # ## Step 5: rewrite those lines
 #
-# The convergence test is easy to remove. Once the centres have stopped moving, more steps change
-# nothing, so we can always run all ten. (In a long loop, test only every 20th step.) The masks need
-# more thought.
+# The convergence test is easy to remove. After the centres have stopped moving, more iterations
+# change nothing, so we can always run all ten. (In a long loop, keep the test, but run it only in
+# every 20th iteration.) The masks are harder to remove, and that is your next exercise.
 #
 # ### Exercise 2: move the centres without a download
 #
 # `x` is a CuPy array of shape `(n, 2)`. `labels` is a CuPy array of `n` integers, and each number
 # from 0 to `k - 1` occurs in it. Return a CuPy array of shape `(k, 2)`. Its row `j` is the mean of
-# the rows of `x` that have the label `j`. Make no download.
+# the rows of `x` that have the label `j`. Make no download. Some CuPy functions, such as
+# `cp.bincount`, make downloads of their own. The check tells you which line made a download.
 
 
 # %% tags=["exercise"]
@@ -390,10 +411,13 @@ check(
 # on the data, so the host has nothing to download.
 
 # %% [markdown]
-# The folded cell defines `rewritten_cluster`, with both repairs. It also improves the slow line from
-# step 1. The squared distance from a point `p` to a centre `c` is `p·p - 2 p·c + c·c`. The first term is
-# the same for all centres, so we can leave it out. The second term is a matrix product, which needs
-# fewer temporary arrays.
+# The folded cell below holds the answer to the exercise. It defines `rewritten_cluster`, which has
+# no convergence test and no boolean mask as an index.
+#
+# `rewritten_cluster` also improves the slow line from step 1. The squared distance from a point `p`
+# to a centre `c` is `p·p - 2 p·c + c·c`, where `·` is the dot product. The first term is the same
+# for all centres. It does not change which centre is nearest, so we can leave it out. One matrix
+# product gives the second term for all points and centres, and needs fewer temporary arrays.
 
 
 # %% tags=["given"]
@@ -413,8 +437,9 @@ assert (labels == expected).all() and ledger.downloads == 1
 print("The same labels, with", ledger)
 
 # %% [markdown]
-# These changes may help NumPy too. If only CuPy gets them, the GPU seems to gain more than it really
-# does. A **fair baseline** gets every rewrite that the port gets.
+# These changes may help NumPy too. If you make them only in the CuPy version, the GPU's speed-up
+# looks larger than it really is. A **fair baseline** is a NumPy version with the same rewrites as
+# the port. The next cell times NumPy before and after the rewrites, on a smaller terrain.
 
 
 # %%
@@ -435,9 +460,10 @@ baselines
 # %% [markdown]
 # ## Step 6: decide, and write it down
 #
-# With a GPU, the next cell times our four versions, copies included. A fifth leaves the labels on the
-# device, as you would if more GPU work followed. The cell can take a minute. We have
-# no recording of this program, so without a GPU the cell only prints a note.
+# With a GPU, the next cell times NumPy and CuPy, each before and after the rewrites. CuPy's times
+# include the copies. A fifth version leaves the labels on the device, as you would if more GPU work
+# followed. The cell can take a minute. We have no recording of this program, so without a GPU the
+# cell only prints a note.
 
 
 # %%
@@ -457,8 +483,9 @@ def versions(n):
 recorded("port_landforms", lambda: sweep(versions, [64, 256, 1024], budget=2, limit=90))
 
 # %% [markdown]
-# Without a GPU, use your estimate, and recordings of similar code. The first recording, from lesson 03,
-# shows a loop with 50 small downloads and without them. Look at the difference between the two columns.
+# Without a GPU, use your estimate, and recordings of similar code. The first recording, from lesson
+# 03, times one loop in two versions: with 50 small downloads, and without them. Look at the
+# difference between the two columns.
 
 # %%
 print(recorded("cupy_downloads", size_label="grid side"))
@@ -467,16 +494,17 @@ print(recorded("cupy_downloads", size_label="grid side"))
 # On this H100, 50 downloads cost between 1.5 and 2.6 ms. So the downloads of our first port would cost
 # about as much as the whole estimate from step 2.
 #
-# The second recording, from lesson 02, copies every row separately. Compare
-# "row by row" with NumPy: with so many copies, the GPU loses at every size.
+# The second recording, from lesson 02, times a loop that copies every row separately. Compare the
+# column "CuPy, row by row" with the column "NumPy": with so many copies, the GPU loses at every
+# size.
 
 # %%
 print(recorded("cupy_row_by_row", size_label="rows"))
 
 # %% [markdown]
 # Now write the decision down, so that a colleague can check it. `.report()` gives the evidence as
-# Markdown: whether the results agree, the times, and the hardware. With a GPU, call it on the
-# result of `recorded` too.
+# Markdown: whether the results agree, the times, and the hardware. With a GPU, also call
+# `.report()` on the result of `recorded("port_landforms", ...)` above.
 
 # %%
 baselines.report()
@@ -484,17 +512,18 @@ baselines.report()
 # %% [markdown]
 # Add your decision, and say which numbers are estimates. For example:
 #
-# > Use the rewritten NumPy version now. It gives the same labels, it is faster (see the report), and it
-# > needs no GPU. The CuPy port also gives the same labels, with one download. We estimate a few
-# > milliseconds on a T4, but we have not measured that. One map does not need a GPU. For thousands of
-# > maps, measure the port on a GPU first.
+# > Use the rewritten NumPy version now. It gives the same labels, it is faster (see the report),
+# > and it needs no GPU. The CuPy port also gives the same labels, with one download. For the
+# > slowest line, we estimate a few milliseconds on a T4, but we have not measured that. One map
+# > does not need a GPU. For thousands of maps, measure the port on a GPU first.
 #
 # ## Your turn
 #
 # ### Exercise 3: a second program
 #
-# `lakes_broken` floods the terrain up to each height in `levels`. For each level, it gives the sum of
-# the water's depth over all grid points. Its results are right, but it makes many copies.
+# `lakes_broken` smooths the terrain, and fills it with water up to each height in `levels`. For
+# each level, it gives the sum of the water's depth over all grid points. Its results are right, but
+# it makes many copies.
 
 
 # %% tags=["same"]
@@ -512,8 +541,8 @@ print(lakes_broken(cp.asarray(z), np.array([300.0, 400.0, 500.0])).round())
 
 # %% [markdown]
 # Find the copies, and write `lakes`, which gives the same results. `z` is a 2-D CuPy array, and
-# `levels` is a 1-D NumPy array. Return a CuPy array. However many levels there are, make at most
-# three uploads and no download.
+# `levels` is a 1-D NumPy array. Return a CuPy array. Make no download, and at most three uploads in
+# total, for any number of levels.
 
 
 # %% tags=["exercise"]
@@ -539,7 +568,7 @@ check(
     library="cupy",
     rules=[rules.at_most(uploads=3, downloads=0)],
     mistakes={
-        "the ground must still be smoothed.": _flooded,
+        "the ground must still be smoothed, as in `lakes_broken`.": _flooded,
         "where the ground is above the water, the depth must be 0.": (
             lambda z, levels: _flooded(scipy.ndimage.gaussian_filter(z, 1), levels, -np.inf)
         ),
@@ -550,12 +579,12 @@ check(
 # Call `lakes_broken` inside `with transfers() as ledger:`, and look at `ledger.lines`.
 
 # %% [markdown] tags=["hint"]
-# One line does the same work for every level. One line can use `cp.maximum`. And `cp.stack` joins
-# 0-d arrays on the device.
+# One line does the same work for every level, so it can move out of the loop. `cp.maximum` can
+# replace the boolean mask. `cp.stack` joins 0-d arrays without a download.
 
 # %% [markdown] tags=["answer"]
-# The filter uploaded its weights for every level, so it moves out of the loop. The mask and `float`
-# each made a download for every level. The last line uploaded the totals again.
+# The filter uploaded its weights for every level, so we move it out of the loop. The mask and
+# `float` each made a download for every level. The last line uploaded the totals again.
 
 # %% [markdown]
 # ## Going further
@@ -563,9 +592,10 @@ check(
 # ### One function for four libraries
 #
 # We passed `xp` as a parameter. A function can also find `xp` from its input. The *Array API* is a
-# standard list of array functions that many libraries share. An array that follows the standard
-# has the method `__array_namespace__`, which gives its library. NumPy's and JAX's arrays have this
-# method. The arrays of CuPy 14.3 do not, so the function below needs a second case.
+# standard list of array functions that many libraries share. An array that follows the standard has
+# the method `__array_namespace__`, which returns the array's library, such as `numpy`. NumPy's and
+# JAX's arrays have this method. The arrays of CuPy 14.3 do not, so the function below uses `cp`
+# when the method is missing.
 
 
 # %% tags=["same"]
@@ -578,16 +608,18 @@ cp.testing.assert_allclose(standardise(cp.asarray(z)), standardise(z), atol=1e-9
 print("NumPy and CuPy agree.")
 
 # %% [markdown]
-# The package `array_api_compat` handles such cases for you. With it, the first line becomes
-# `xp = array_api_compat.array_namespace(x)`, and the function accepts arrays from NumPy, CuPy, JAX and
-# PyTorch. The package is not part of this course, and it does not know the practice device.
+# The package `array_api_compat` handles such cases for you. With it, the first line of
+# `standardise` becomes `xp = array_api_compat.array_namespace(x)`, and the function accepts arrays
+# from NumPy, CuPy, JAX and PyTorch. The package is not part of this course, and it does not accept
+# the arrays of the practice device.
 
 # %% [markdown]
 # ## What to remember
 #
 # - Profile first, and then estimate. Port only if the possible gain is large.
 # - Port with as few changes as you can, and verify each stage against the original.
-# - `transfers().lines` finds hidden copies. Remove those that are inside a loop.
+# - Run the port inside `with transfers() as ledger:`, and find the hidden copies in `ledger.lines`.
+#   Remove the copies that are inside a loop.
 # - Give NumPy the same rewrites. The rewritten NumPy version may be fast enough.
 # - In your report, say what you measured and what you estimated.
 #
@@ -595,7 +627,7 @@ print("NumPy and CuPy agree.")
 # |:--|:--|
 # | `No module named 'cupyx'` | `cupyx` comes with real CuPy. Write `cupyx = load_cupyx()`. |
 #
-# **Further reading:** the course's page `docs/your-own-code.md` lists these steps, with what to
-# do when a function is missing from CuPy or from the practice device.
+# **Further reading:** the course's page `docs/your-own-code.md` lists these steps. It also says
+# what to do when a function is missing from CuPy or from the practice device.
 #
 # **Next:** [04 · Your own kernels](04_kernels.ipynb), if your slow line needs more than array functions.

@@ -9,7 +9,7 @@
 # - export a Keras model, and read the graph that you get;
 # - repair an exported model that does not load;
 # - verify the model against Keras, and time both;
-# - store its weights in 8 bits, and measure what that costs.
+# - store its weights in 8 bits, and measure how much accuracy you lose.
 #
 # *70 minutes. After [lesson 10](10_onnx_decomposition.ipynb). Everything runs on the CPU, and you
 # need no experience of training models.*
@@ -85,14 +85,16 @@ known.shape, missing.shape
 # The model is a chain of six *layers*, of four kinds:
 #
 # - `Rescaling` multiplies by a constant.
-# - `Dense` computes `x @ weights + bias`. Training chooses the *weights* and the bias.
+# - `Dense` computes `x @ weights + bias`. The *weights* are a matrix, and the *bias* is a vector.
+#   *Training* adjusts both, so that the model's results come close to the true heights.
 # - `Activation("gelu")` applies GELU, a smooth curve that is near `x` for large positive `x`, and
 #   near 0 for large negative `x`.
-# - `LayerNormalization` shifts and scales each row to mean 0 and variance 1, and then applies
-#   weights of its own.
+# - `LayerNormalization` shifts and scales each row to mean 0 and variance 1, and then scales and
+#   shifts the values again, with numbers that training chooses.
 #
 # The next cell trains the model, which takes about ten seconds. The picture after it shows how the
-# model fills one hole. Its heights are in metres above the mean of the patch's known heights.
+# model fills one hole. The heights in the picture are in metres above the mean of the patch's known
+# heights.
 
 # %%
 keras.utils.set_random_seed(0)
@@ -136,8 +138,9 @@ show(
 # %% [markdown]
 # ## Export it, and read the graph
 #
-# An *exporter* translates a model into an ONNX graph. `net.export` calls the exporter tf2onnx, which
-# writes the graph and the weights into one file. Our function `export` reads that file back.
+# An *exporter* translates a model into an ONNX graph. `net.export` calls the exporter tf2onnx,
+# which writes the graph and the weights into one file. Our function `export`, below, calls
+# `net.export` and then loads that file.
 
 # %% tags=["predict"] name="nodes"
 predict(
@@ -171,14 +174,15 @@ assert len(graphs.ops(exported)) > 15 or "Erfc" not in graphs.ops(exported)
 # Find the two `Dense` layers in the list of nodes: each is a `MatMul` and an `Add`. If you see lines that start
 # with `Log:`, they are warnings from the exporter. The next section explains them.
 #
-# The call to `export` made two choices. You make them in every export.
+# Our call to `export` passed two options. You need to choose both in every export.
 #
-# - **The opset**, which is the edition of ONNX's list of operators. Choose one that both the
-#   exporter and your runtime support. tf2onnx 1.17 supports opsets up to 18. A runtime
-#   on an old phone may need a lower one.
-# - **The input signature**, which gives the shape, dtype and name of each input. An axis whose length
-#   is `None` is *dynamic*: it accepts any length, and the graph shows a name such as `unk__8` for it.
-#   Our first axis is dynamic, so the model accepts a *batch* of any number of patches.
+# - **The opset**, which is the version number of ONNX's list of operators. Choose one that both the
+#   exporter and your runtime support. tf2onnx 1.17 supports opsets up to 18. A runtime on an old
+#   phone may need a lower opset.
+# - **The input signature**, which gives the shape, dtype and name of each input. An axis whose
+#   length is `None` is *dynamic*: it accepts any length, and the graph shows a name such as
+#   `unk__8` (for "unknown") in place of the length. A *batch* is a set of inputs that the model
+#   gets in one call. Our first axis is dynamic, so a batch can have any number of patches.
 #
 # ### Exercise 1: it worked on the example
 #
@@ -212,9 +216,9 @@ with fails_with(ort.capi.onnxruntime_pybind11_state.InvalidArgument):
     smooth(np.ones((5, 20, 30, 2), dtype=np.float32))
 
 # %% [markdown]
-# Return a better input signature: a list with one `tf.TensorSpec`. The exported model must accept any
-# number of float32 maps, of any height and width. It must still refuse maps whose number of channels
-# differs from the example's.
+# `signature_broken` causes this error. Write `signature`, which returns a better input signature: a
+# list with one `tf.TensorSpec`. The exported model must accept any number of float32 maps, of any
+# height and width. It must still refuse maps whose number of channels differs from the example's.
 
 
 # %% tags=["exercise"]
@@ -234,8 +238,10 @@ def _export_and_run(signature, example, maps):
     assert spec.dtype == "float32", "the dtype must be `tf.float32`."
     *free, channels = spec.shape
     for axis, length in zip(["batch", "height", "width"], free, strict=True):
-        assert length is None, f"the {axis} axis accepts only the length {length}."
-    assert channels is not None, "the model would accept any number of channels. Keep it fixed."
+        assert length is None, f"the {axis} axis accepts only the length {length}. Make it dynamic."
+    assert channels is not None, (
+        "the model would accept any number of channels. Keep that axis fixed."
+    )
     assert channels == maps.shape[-1], "take the number of channels from the example's last axis."
     pool = keras.Sequential([keras.layers.AveragePooling2D(3, strides=1)])
     pool(example)
@@ -265,7 +271,8 @@ check(
 # %% [markdown]
 # ## An operator that the runtime lacks
 #
-# We return to the model that fills holes. Its export raised no error. Now we load it.
+# We return to the model that fills holes. Its export raised no error. Now we load the exported
+# model into ONNX Runtime.
 
 # %%
 InvalidGraph = ort.capi.onnxruntime_pybind11_state.InvalidGraph
@@ -277,9 +284,9 @@ else:
     print("Your exporter is newer than tf2onnx 1.17, and has avoided the problem. Read on.")
 
 # %% [markdown]
-# TensorFlow computes GELU with the function `erfc`, and ONNX has no operator for it. tf2onnx 1.17 only
-# logs a warning, and writes an `Erfc` node that no runtime knows. **So always load a model after you
-# export it.**
+# TensorFlow computes GELU with the function `erfc`, and ONNX has no operator for it. tf2onnx 1.17
+# does not stop with an error. It prints the `Log:` warnings that you saw, and writes an `Erfc` node
+# that no runtime knows. **So after every export, check that the runtime can load the model.**
 #
 # To study such a problem, make the smallest model that has it. We write that model in ONNX's text
 # form, as in lesson 10.
@@ -297,12 +304,13 @@ with fails_with(InvalidGraph):
 
 # %% [markdown]
 # ONNX does have `Erf`, an S-shaped curve that rises from −1 to 1. By definition,
-# `erfc(x) = 1 − erf(x)`, so we can decompose `Erfc`.
+# `erfc(x) = 1 − erf(x)`, so we can *decompose* `Erfc`: we replace it with operators that ONNX has.
 #
 # The library `onnxscript` edits graphs. You give it a *rewrite rule*, made from two functions. The
-# first function describes the nodes to find, and the second builds their replacement. In both,
-# `op.Name(...)` stands for a node. Both must use the same argument names. In the replacement, even a
-# number needs its own `Constant` node.
+# first function describes the nodes to find, and the second builds their replacement. In both
+# functions, a call such as `op.Erf(x)` stands for a node with that operator. The two functions must
+# use the same argument names. In the replacement, you cannot write a plain number such as `1.0`.
+# Write `op.Constant(value_float=1.0)`.
 
 # %%
 from onnxscript.rewriter import pattern, rewrite
@@ -330,7 +338,7 @@ predict(
     "For which x does `1 - Erf(x)` have the largest relative error in float32?",
     ["Near x = 5", "Near x = 0", "Near x = -5", "It is the same everywhere"],
     answer="Near x = 5",
-    why="There `Erf(x)` is almost 1. float32 keeps about seven digits of it, and subtracting "
+    why="Near x = 5, `Erf(x)` is almost 1. float32 keeps about seven digits of it, and subtracting "
     "it from 1 removes those digits. This is called cancellation.",
 )
 
@@ -352,14 +360,14 @@ alt_text("The absolute error stays below 1e-6. The relative error rises to 1 bet
 assert absolute.max() < 1e-6 and relative[x < 1].max() < 1e-5 and relative[x > 4.2].min() > 0.99
 
 # %% [markdown]
-# The absolute error is always below 10⁻⁶. Now find where the relative error reaches 1. There the true
-# value is tiny and the result is 0, so every digit is wrong.
+# The absolute error is always below 10⁻⁶. In the picture, find the values of x where the relative
+# error reaches 1. There the true value is tiny and the result is 0, so every digit is wrong.
 #
-# Whether that matters depends on what the model does next. Our model adds these tiny values to much
-# larger ones, so only the absolute error matters. A model that took their logarithm would get minus
-# infinity.
+# The effect of this error depends on what the model does with the result. Our model adds these tiny
+# values to much larger ones, so only the absolute error matters. But if a model took the logarithm
+# of these results, it would get minus infinity.
 #
-# Now we apply the rule to the real model, and it loads.
+# Now we apply the rule to the model that fills holes. The repaired model loads.
 
 # %% tags=["same"]
 repaired = rewrite(exported, [erfc_rule])
@@ -373,10 +381,13 @@ run(known).shape
 # TensorFlow's operation `Xlogy(x, y)` is missing from ONNX too. Its result is `x * log(y)`, with one
 # exception: where `x` is 0, the result is 0 for every `y`, even for `y = 0`.
 #
-# Return a `pattern.RewriteRule` that decomposes `Xlogy`. It must be right for `x` of either sign, and
-# for any `y` from 0 upward. You may use any ONNX operators. `Log(a)`, `Mul(a, b)`, `Equal(a, b)` and
-# `Where(condition, a, b)` work like NumPy's `log`, `multiply`, `equal` and `where`. To try your rule,
-# use `small_model("result = Xlogy(x, y)", "float[n] x, float[n] y")`.
+# Return a `pattern.RewriteRule` that decomposes `Xlogy`. The rule must give the right result for
+# any `x` (positive, negative or 0), and for any `y >= 0`. Where only `y` is 0, the result is
+# infinite, as in NumPy.
+#
+# You may use any ONNX operators. `Log(a)`, `Mul(a, b)`, `Equal(a, b)` and `Where(condition, a, b)`
+# work like NumPy's `log`, `multiply`, `equal` and `where`. To try your rule, use
+# `small_model("result = Xlogy(x, y)", "float[n] x, float[n] y")`.
 
 
 # %% tags=["exercise"]
@@ -430,14 +441,15 @@ check(
         "where `x` and `y` are both 0, you compute 0 times minus infinity, which is NaN.": (
             lambda x, y: x * np.log(y)
         ),
-        "the result is 0 for negative `x` too. Only `x = 0` is the exception.": (
+        "your rule gives 0 for negative `x` too. Only `x = 0` is the exception.": (
             lambda x, y: _xlogy(np.maximum(x, 0), y)
         ),
     },
 )
 
 # %% [markdown] tags=["hint"]
-# First write it in NumPy, with `np.where`. What does `0 * np.log(0)` give without it?
+# What does `0 * np.log(0)` give? First write `Xlogy` in NumPy, and use `np.where` to avoid that
+# result.
 
 # %% [markdown] tags=["hint"]
 # Both of your functions take `(op, x, y)`. Make a 0 with `op.Constant(value_float=0.0)`. Use it twice:
@@ -451,7 +463,7 @@ check(
 # %% [markdown]
 # ## Is it still the same model?
 #
-# A model that loads can still be wrong. Compare it with Keras on fresh inputs, and at several batch
+# A model that loads can still be wrong. Compare it with Keras on new inputs, and at several batch
 # sizes. Expect tiny differences, because the two libraries round differently.
 
 # %%
@@ -464,8 +476,8 @@ for size in [1, 7, 500]:
 # %% [markdown]
 # ### Exercise 3: a test that accepts wrong models
 #
-# This test should tell whether the function `candidate` gives the same results as the function
-# `reference`. But it accepts a model that gives the 16 heights in reverse order.
+# The test `agrees_broken` should tell whether the function `candidate` gives the same results as
+# the function `reference`. But it accepts a model that gives the 16 heights in reverse order.
 
 
 # %% tags=["same"]
@@ -476,10 +488,11 @@ def agrees_broken(candidate, reference, batch):
 print(agrees_broken(lambda batch: run(batch)[:, ::-1], run, known))
 
 # %% [markdown]
-# Write a better test. Both functions take a batch, and return a NumPy array. Try them on the whole
-# batch, and also on a batch that has only the first row. Return `True` if, both times, the two results
-# have the same shape and every value differs by less than 0.01. Otherwise return `False`. A NaN counts
-# as a difference.
+# Write a better test, `agrees`. `candidate` and `reference` each take a batch, and return a NumPy
+# array. Compare their results twice: on the whole batch, and on a batch that has only the first
+# row. In each comparison, the two results must have the same shape, and every value must differ by
+# less than 0.01. Return `True` if both comparisons pass. Otherwise return `False`. If a result
+# contains a NaN, return `False` too.
 
 
 # %% tags=["exercise"]
@@ -522,13 +535,13 @@ check(agrees, lambda batch: True, lambda rng: [(rng.normal(0, 50, (20, 16)),)], 
 # Look at every value. Also remember that NumPy can subtract arrays of different shapes.
 
 # %% [markdown] tags=["hint"]
-# Loop over `batch` and `batch[:1]`. Compare the shapes first. Any comparison with NaN is false, so ask
-# whether all differences are small. Do not ask whether any difference is large.
+# Loop over `batch` and `batch[:1]`. Compare the shapes first. Any comparison with NaN is false, so
+# test that all differences are small. A test for large differences does not find a NaN.
 
 # %% [markdown] tags=["answer"]
-# Each condition finds a real kind of fault. For example, a model that calls `squeeze` loses its batch
-# axis when the batch has one row, and broadcasting hides that. Before you trust a test, give it a wrong
-# model, and see that it fails.
+# Each condition finds a real kind of fault. For example, a model that calls `squeeze` loses its
+# batch axis when the batch has one row, and broadcasting hides that. Before you trust a test, give
+# it a wrong model, and check that the test rejects that model.
 
 # %% [markdown]
 # ## Is it faster?
@@ -539,7 +552,7 @@ check(agrees, lambda batch: True, lambda rng: [(rng.normal(0, 50, (20, 16)),)], 
 # %% tags=["predict"] name="fusion"
 predict(
     "ONNX Runtime has one fast operator for GELU, and one for layer normalisation. "
-    "Which will it use for our model?",
+    "Which of them will it use for our model?",
     ["Both", "Neither", "Only the one for GELU"],
     answer="Neither",
     why="The runtime recognises only certain arrangements of nodes. Keras 3 and tf2onnx 1.17 "
@@ -558,13 +571,14 @@ if "Erfc" in graphs.ops(exported):
     assert {"Erf", "ReduceMean", "Gemm"} <= set(counts["after loading"])
 
 # %% [markdown]
-# `Gemm` is a matrix product and an addition, fused. Now read two other rows. If GELU was fused, no
-# `Erf` is left after loading. If the normalisation was fused, no `ReduceMean` is left.
-# [Lesson 11](11_onnx_fusion.ipynb) shows how to help the runtime to fuse more.
+# `Gemm` is a matrix product and an addition, fused. Now read the rows `Erf` and `ReduceMean`. If
+# GELU was fused, no `Erf` is left after loading. If the normalisation was fused, no `ReduceMean` is
+# left. [Lesson 11](11_onnx_fusion.ipynb) shows how to help the runtime to recognise a group of
+# nodes.
 #
-# Now we time three versions. *Eager* Keras runs each operation from Python, one at a time. *Compiled*
-# Keras runs one program, made by TensorFlow's compiler XLA. Compare ONNX Runtime's speed-up for one
-# patch with its speed-up for 1,000 patches.
+# Now we time three versions. *Eager* Keras runs each operation from Python, one at a time.
+# *Compiled* Keras runs one program, made by TensorFlow's compiler XLA. The first table is for one
+# patch, and the second is for 1,000 patches. Compare ONNX Runtime's speed-up in the two tables.
 
 # %%
 compiled = tf.function(lambda batch: net(batch), jit_compile=True, autograph=False)
@@ -584,16 +598,17 @@ compare(versions(known[:1]))
 compare(versions(known))
 
 # %% [markdown]
-# With one patch there is little arithmetic, so you measure mostly the fixed cost of a call. That cost
-# is far lower in ONNX Runtime. With 1,000 patches the arithmetic takes more of the time, so expect the
-# versions to be much closer. Measure at the batch size that you will really use, and include the
-# compiled version: it may be fast enough without any export.
+# With one patch there is little arithmetic, so you measure mostly the fixed cost of a call. That
+# cost is far lower in ONNX Runtime. With 1,000 patches the arithmetic takes more of the time, so
+# expect the three times to be much closer to each other. Measure at the batch size that you will
+# really use, and include the compiled version: it may be fast enough without any export.
 #
 # ## Make it smaller
 #
-# Almost all of the file is weights, at 4 bytes each. *Quantisation* stores each weight as an int8,
-# which is a one-byte integer. To restore a weight, you multiply its integer by one shared float, the
-# *scale*. The scale is chosen so that the weight with the largest absolute value becomes 127 or −127.
+# The weights take almost all the space in the file, and each weight takes 4 bytes. *Quantisation*
+# stores each weight as an int8, which is a one-byte integer. To restore a weight, you multiply its
+# integer by the *scale*, which is one float that all weights of a matrix share. The scale is chosen
+# so that the weight with the largest absolute value becomes 127 or −127.
 
 # %% tags=["same"]
 weights = np.float32([0.5, -1.27, 0.123, 0.004])
@@ -604,7 +619,8 @@ print("restored:", (integers * scale).round(3))
 
 # %% [markdown]
 # The restored weights have rounding errors, of at most half the scale. The picture shows 30 weights
-# of our model. Move the slider to see how the error depends on the number of bits in each integer.
+# of our model. Its grey lines are the values that can be stored. Move the slider to see how the
+# error depends on the number of bits in each integer.
 
 
 # %% tags=["figure"]
@@ -626,12 +642,14 @@ def rounded_weights(bits=3):
 explore(rounded_weights, bits=(2, 8, 1))
 
 # %% [markdown]
-# ONNX Runtime's `quantize_dynamic` does this to the weights of each matrix product. It also adds nodes
-# that quantise the product's input during each call, so that the product can use integer arithmetic.
-# Before that, `quant_pre_process` simplifies the graph, as ONNX Runtime recommends.
+# ONNX Runtime's `quantize_dynamic` quantises the weights of each matrix product. It also adds nodes
+# that quantise the product's input during each call, so that the product can use integer
+# arithmetic. (Here *dynamic* means "during each call". It is not about dynamic axes.) We first
+# simplify the graph with `quant_pre_process`, as ONNX Runtime recommends.
 #
-# In the table, the *change* is the distance from Keras's results, and the *error* is the distance
-# from the true heights. Compare the change that int8 causes with the error that the model already had.
+# In the table, the *change* is the difference from Keras's results, and the *error* is the
+# difference from the true heights. Compare the change that int8 causes with the error that the
+# model already had.
 
 # %%
 from onnxruntime.quantization import QuantType, quant_pre_process, quantize_dynamic
@@ -656,26 +674,28 @@ assert table["mean error (m)"]["int8"] < 1.2 * table["mean error (m)"]["float32"
 table.round(2)
 
 # %% [markdown]
-# The file is less than a third of its old size, and the mean error is almost the same. The results do
-# change by more than float32's rounding, so `compare` needs a tolerance. With `atol=10`, it accepts a
-# change of up to 10 m in any one height.
+# The file is less than a third of its old size, and the mean error is almost the same. Next we time
+# both models. Their results differ by more than float32's rounding errors, so `compare` needs a
+# tolerance. With `atol=10`, `compare` accepts a change of up to 10 m in any one height.
 
 # %%
 compare({"float32": lambda: run(known), "int8": lambda: run_int8(known)}, atol=10)
 
 # %% [markdown]
-# int8 is not always faster. The gain depends on your processor's integer instructions. Only the matrix
-# products can become faster, and the added nodes take time. Decide from all three results: size, error and time.
+# int8 is not always faster. The gain depends on your processor's integer instructions. Only the
+# matrix products can become faster, and the added nodes take time. Look at the size, the error and
+# the time before you decide to use int8.
 #
 # ### Exercise 4: one scale for each column
 #
-# If one column of a matrix has very large weights, a single scale rounds the other columns to 0. The
-# usual repair is *per-channel* quantisation, in which each column has its own scale.
+# If one column of a matrix has very large weights, a single scale rounds the weights in the other
+# columns to 0. The usual repair is *per-channel* quantisation, in which each column has its own
+# scale.
 #
-# Return `(integers, scales)` for a 2-D array of weights. `integers` is an int8 array of the same shape,
-# rounded to the nearest integer. `scales` has one positive number for each column, and `integers * scales`
-# restores the weights. In each column, the weight with the largest absolute value must become 127 or
-# −127. No column is all zeros.
+# Return `(integers, scales)` for a 2-D array of weights. `integers` is an int8 array of the same
+# shape as `weights`. When you compute it, round to the nearest integer. `scales` has one positive
+# number for each column, and `integers * scales` restores the weights. In each column, the weight
+# with the largest absolute value must become 127 or −127. No column is all zeros.
 
 
 # %% tags=["exercise"]
@@ -732,10 +752,10 @@ check(quantise_columns, lambda weights: True, _matrices, run=_restore)
 #
 # ### A scikit-learn pipeline
 #
-# The exporter for scikit-learn is skl2onnx. It exports a whole *pipeline*, which is a model together
-# with the steps that prepare its input. This pipeline tells whether a hole is above or below the known
-# heights' mean. `to_onnx` takes the dtype and the number of columns from an example, and makes the
-# batch axis dynamic.
+# The exporter for scikit-learn is skl2onnx. It exports a whole *pipeline*, which is a model
+# together with the steps that prepare its input. Our pipeline predicts whether the mean height in a
+# hole is above or below the mean of the known heights. `to_onnx` takes the dtype and the number of
+# columns from an example, and makes the batch axis dynamic.
 
 # %% tags=["same"]
 from skl2onnx import to_onnx
@@ -770,8 +790,9 @@ np.testing.assert_allclose(probabilities, pipeline.predict_proba(known), atol=1e
 #
 # ### PyTorch
 #
-# PyTorch has its own exporter, which needs `onnxscript`. The course does not install PyTorch, so this
-# notebook does not run the code below. It makes the same two choices: the opset and the dynamic axis.
+# PyTorch has its own exporter, which needs `onnxscript`. The course does not install PyTorch, so
+# this notebook does not run the code below. The code makes the same two choices as our Keras
+# export: the opset and the dynamic axis.
 #
 # ```python
 # import torch
@@ -793,8 +814,9 @@ np.testing.assert_allclose(probabilities, pipeline.predict_proba(known), atol=1e
 #
 # - Choose the opset and the dynamic axes when you export. Read the exporter's warnings.
 # - An export can finish without an error, and still write a model that does not load.
-# - Decompose a missing operator with a rewrite rule, and find where the decomposition loses digits.
-# - Verify against the original model, on fresh inputs and at several batch sizes.
+# - Decompose a missing operator with a rewrite rule, and find the inputs for which the
+#   decomposition is less accurate.
+# - Verify against the original model, on new inputs and at several batch sizes.
 # - Time the model at your real batch size. Judge quantisation by size, error and time together.
 #
 # | Message | What it means |
@@ -806,4 +828,4 @@ np.testing.assert_allclose(probabilities, pipeline.predict_proba(known), atol=1e
 # [quantisation](https://onnxruntime.ai/docs/performance/model-optimizations/quantization.html).
 #
 # **Next:** [11 · ONNX fusion](11_onnx_fusion.ipynb), if you have not taken it yet. On Binder, shut
-# this kernel down first.
+# down this notebook's kernel first.
