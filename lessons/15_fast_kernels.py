@@ -602,7 +602,7 @@ check(
 # With rows of 33 numbers, each row starts one bank later than the row before. So a column is spread
 # over all 32 banks. The extra column is never used, and is called *padding*.
 
-# %% tags=["result"]
+# %% tags=["result"] name="all_transposes"
 bars(transposes, ["naive", "tiled", "padded"])
 
 # %% [markdown]
@@ -809,6 +809,11 @@ check(
             lambda z, step=step: _sum_of_lanes(z, range(0, 32, step))
         )
         for step in (2, 4, 8, 16, 32)
+    }
+    | {
+        "only the first warp of each block adds its sum. Every warp has a lane 0.": (
+            lambda z: z[np.arange(z.size) % 256 < 32].sum(dtype=float, keepdims=True)
+        )
     },
     rules=[
         rules.traffic_at_most(

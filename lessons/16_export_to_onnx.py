@@ -407,7 +407,13 @@ def xlogy_rule():
 # %% tags=["check"]
 def _rewrite_and_run(xlogy_rule, x, y):
     rule = rules.returned(xlogy_rule(), pattern.RewriteRule, "a `pattern.RewriteRule`")
-    made = rewrite(small_model("result = Xlogy(x, y)", "float[n] x, float[n] y"), [rule])
+    try:
+        made = rewrite(small_model("result = Xlogy(x, y)", "float[n] x, float[n] y"), [rule])
+    except Exception as error:
+        assert "_add_usage" not in f"{error} {error.__cause__}", (
+            "an operator cannot take a plain Python number. Make the number with `op.Constant`."
+        )
+        raise
     assert "Xlogy" not in graphs.ops(made), (
         "the `Xlogy` node is still there. The first function must return `op.Xlogy(x, y)`."
     )

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import re
+import sys
 from collections.abc import Mapping
 from typing import Any
 
@@ -10,6 +12,7 @@ import numpy as np
 from ..backends.arrays import to_host
 from ..base.descriptions import describe
 from ..base.style import literal
+from . import stored
 
 
 def _image_in_words(grid: np.ndarray, unit: str | None) -> str:
@@ -18,8 +21,13 @@ def _image_in_words(grid: np.ndarray, unit: str | None) -> str:
     return f"Map of {len(grid)} by {grid.shape[1]} cells, showing {unit or 'values'}, {span}."
 
 
-def show(images: Any, *, cmap: str = "gray", unit: str | None = None) -> None:
-    """Draw a 2-D array from any library, or a dict of them side by side on one colour scale."""
+def show(images: Any, *, cmap: str = "gray", unit: str | None = None) -> Any:
+    """Draw a 2-D array from any library, or a dict of them side by side on one colour scale.
+
+    Given a name, such as "15/kernel_sum", it gives that GPU result of a lesson.
+    """
+    if isinstance(images, str) and re.match(r"\d\d/", images):
+        return stored.run_by_name("results", images, sys._getframe(1).f_globals)
     import matplotlib.pyplot as plt
 
     named = to_host(images if isinstance(images, Mapping) else {"": images})

@@ -9,7 +9,6 @@ from typing import Any
 from ..base.cards import Card, emit
 from ..base.switches import in_notebook, switch
 from . import stored, widgets
-from .faults import run_first
 
 _chosen: dict[str, str] = {}  # by question, so that running the cell again keeps the answer
 
@@ -32,11 +31,7 @@ def predict(question: str, options: Sequence[str] = (), *, answer: str = "", why
     Given only a name, such as "02/two_places", it asks that question of a lesson.
     """
     if not (options or answer or why):
-        code = stored.find("predictions", question)["code"]
-        try:
-            return stored.run(question, code, sys._getframe(1).f_globals)
-        except NameError as error:
-            return emit(Card("Predict.", run_first(error), tone="info"))
+        return stored.run_by_name("predictions", question, sys._getframe(1).f_globals)
     if isinstance(options, str) or len(set(options)) < 2 or answer not in options:
         raise ValueError(
             "predict() needs two or more options, and the text of one of them as the answer, "

@@ -1,12 +1,15 @@
-"""The code of each lesson's checks and predictions, which its notebook calls by name."""
+"""The code of checks, predictions and GPU results, which a notebook calls by name."""
 
 from __future__ import annotations
 
+import ast
 import linecache
 from pathlib import Path
 from typing import Any
 
 from ..base import documents
+from ..base.cards import Card, emit
+from .faults import run_first
 
 FORMAT = "accelerated-arrays-checks"
 VERSION = 1
@@ -22,7 +25,7 @@ def lessons(beside: Path = Path()) -> dict[str, Lesson]:
 
 
 def find(kind: str, name: str) -> dict[str, Any]:
-    """One of a lesson's "exercises" or "predictions"."""
+    """One of a lesson's "exercises", "predictions" or "results"."""
     found = lessons().get(name.partition("/")[0], {}).get(kind, {}).get(name)
     if found is None:
         raise LookupError(
@@ -32,12 +35,24 @@ def find(kind: str, name: str) -> dict[str, Any]:
     return found
 
 
-def run(name: str, code: str, namespace: dict[str, Any]) -> None:
-    """Run stored code among the notebook's variables. No traceback can show its text."""
+def run(name: str, code: str, namespace: dict[str, Any]) -> Any:
+    """Run stored code like a cell, and return its value. No traceback can show its text."""
+    tree = ast.parse(code)
+    last = tree.body.pop() if isinstance(tree.body[-1], ast.Expr) else None
     file = f"<{name}>"
     # TensorFlow reads the source of a function that it traces.
     linecache.cache[file] = (len(code), None, code.splitlines(keepends=True), file)
     try:
-        exec(compile(code, file, "exec"), namespace)
+        exec(compile(tree, file, "exec"), namespace)
+        if isinstance(last, ast.Expr):
+            return eval(compile(ast.Expression(last.value), file, "eval"), namespace)
+        return None
     finally:
         del linecache.cache[file]
+
+
+def run_by_name(kind: str, name: str, namespace: dict[str, Any]) -> Any:
+    try:
+        return run(name, find(kind, name)["code"], namespace)
+    except NameError as error:
+        return emit(Card("Not yet shown.", run_first(error), tone="info"))

@@ -220,3 +220,14 @@ def sum_source():
         """for (int d = 1; d < 32; d *= 2) mine += __shfl_xor_sync(0xffffffff, mine, d);
         if (threadIdx.x % 32 == 31) atomicAdd(""",
     )
+
+
+# %% says="only the first warp"
+def sum_source():
+    return r"""
+extern "C" __global__ void total(const float* z, double* sum, int n) {
+    double mine = 0;
+    for (int i = blockIdx.x * 256 + threadIdx.x; i < n; i += gridDim.x * 256) mine += z[i];
+    for (int half = 16; half > 0; half /= 2) mine += __shfl_down_sync(0xffffffff, mine, half);
+    if (threadIdx.x == 0) atomicAdd(sum, mine);
+}"""

@@ -183,3 +183,11 @@ def quantise_columns(weights):
     scales = [max(abs(column)) / 127 for column in weights.T]
     columns = [np.round(column / scale) for column, scale in zip(weights.T, scales, strict=True)]
     return [np.stack(columns, axis=1).astype("int8"), scales]
+
+
+# %% says="plain Python number"
+def xlogy_rule():
+    return pattern.RewriteRule(
+        lambda op, x, y: op.Xlogy(x, y),
+        lambda op, x, y: op.Where(op.Equal(x, 0), x, op.Mul(x, op.Log(y))),
+    )

@@ -101,6 +101,11 @@ def test_as_shipped_every_exercise_is_not_attempted(run):
     assert tally.startswith(f"You have passed 0 of {len(checks)} exercises in this lesson.")
 
 
+def test_as_shipped_every_gpu_result_shows(run):
+    results = [shown(cell) for cell in run.shipped if "result" in notebooks.tags(cell)]
+    assert [text for text in results if not re.search("recording|Measured just now", text)] == []
+
+
 def test_wrong_answers_get_the_intended_message(run):
     wrong = [(answer, verdict) for answer, verdict in run.tried if "says" in answer.metadata]
     for name in run.solved:

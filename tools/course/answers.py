@@ -14,9 +14,10 @@ Cell = dict[str, Any]
 Notebook = dict[str, Any]
 
 LARGEST_FILE = 200 * 10**6  # bytes
-_PLUMBING = ("setup", "check", "predict", "tally")
+_PLUMBING = ("setup", "check", "predict", "result", "tally")
 _PLUMBING_TEXT = re.compile(
-    r"\A#\s*@title (Set-up|Check|Predict|Your results): run |^_find_helpers\(", re.MULTILINE
+    r"\A#\s*@title (Set-up|Check|Predict|GPU result|Your results): run |^_find_helpers\(",
+    re.MULTILINE,
 )
 # Release c0ce01f numbered its cells. Now an id is a name, or ten digits of a checksum.
 _COURSE_ID = re.compile(r"cell-\d+|(setup|tally|[0-9a-f]{10})(-\d+)?|(hint|answer)-[\w-]+")
@@ -94,7 +95,7 @@ def _text(cell: Cell) -> str:
 
 
 def is_plumbing(cell: Cell) -> bool:
-    """Whether this is a set-up, check, prediction or tally cell of the course, edited or not."""
+    """Whether this is a set-up, check, prediction, result or tally cell of the course, edited or not."""
     kinds = [*_tags(cell), *(each.partition("-")[0] for each in _ids(cell))]
     return any(kind in _PLUMBING for kind in kinds) or bool(_PLUMBING_TEXT.search(_text(cell)))
 

@@ -24,6 +24,8 @@ _FOLDED = {
     "given": "Given: run this cell, and open it if you are curious",
     "tally": "Your results: run this cell to count the exercises that you have passed",
 }
+# In the learner's notebook these cells are one call each, as their code gives answers away.
+_CALLS = {"check": "check", "predict": "predict", "result": "show"}
 _RUNTIMES = {
     "cpu": {},
     "gpu": {"accelerator": "GPU", "colab": {"gpuType": "T4"}},
@@ -63,7 +65,7 @@ def _code_cell(text: str, kinds: list[str], solved: bool) -> NotebookNode:
 def _text(lesson: source.Lesson, cell: source.Cell, solved: bool, hint: int) -> str:
     exercise = lesson.exercises.get(cell.name)
     if "setup" in cell.tags:
-        named = "" if solved else "\n\nfrom helpers import check, predict, progress"
+        named = "" if solved else "\n\nfrom helpers import check, predict, progress, show"
         return f"{_bootstrap()}{named}\n\n{cell.source}"
     if exercise and "exercise" in cell.tags:
         return exercise.solution if solved else exercise.stub
@@ -72,14 +74,14 @@ def _text(lesson: source.Lesson, cell: source.Cell, solved: bool, hint: int) -> 
     if exercise and "answer" in cell.tags:
         code = "" if solved else f"```python\n{exercise.solution}\n```\n\n"
         return _details("Answer", code + cell.source)
-    for call in {"check", "predict"} & set(cell.tags) if not solved else ():
-        return _one_line(f'{call}("{cell.name}")')
+    for tag in set(_CALLS) & set(cell.tags) if not solved else ():
+        return _one_line(f'{_CALLS[tag]}("{cell.name}")')
     return cell.source
 
 
 def _identity(cell: source.Cell) -> str:
     """From a name or the content, so that a cell keeps its id when others are added above it."""
-    for tag in {"exercise", "check", "hint", "answer", "predict"} & set(cell.tags):
+    for tag in {"exercise", "hint", "answer", *_CALLS} & set(cell.tags):
         return f"{tag}-{cell.name.partition('/')[2]}"
     return (
         "setup" if "setup" in cell.tags else hashlib.sha256(cell.source.encode()).hexdigest()[:10]
@@ -99,6 +101,7 @@ def checks(path: Path) -> str:
             for name, each in lesson.exercises.items()
         },
         "predictions": {name: {"code": code} for name, code in lesson.predictions.items()},
+        "results": {name: {"code": code} for name, code in lesson.results.items()},
     }
     return json.dumps(document, indent=1, ensure_ascii=False) + "\n"
 

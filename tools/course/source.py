@@ -22,7 +22,7 @@ class Malformed(ValueError):
 
 @dataclass
 class Cell:
-    """`name` is that of the exercise or the prediction to which the cell belongs."""
+    """`name` is that of the exercise, prediction or result to which the cell belongs."""
 
     is_code: bool
     source: str
@@ -52,6 +52,7 @@ class Lesson:
     runtime: str = ""
     exercises: dict[str, Exercise] = field(default_factory=dict)
     predictions: dict[str, str] = field(default_factory=dict)
+    results: dict[str, str] = field(default_factory=dict)
 
     @property
     def number(self) -> str:
@@ -129,12 +130,14 @@ def _add_exercise(lesson: Lesson, at: int, heading: str) -> int:
     return at + 1 + end
 
 
-def _add_prediction(lesson: Lesson, cell: Cell) -> None:
-    cell.name = f"{lesson.number}/{cell.settings.get('name') or ''}"
-    if not re.fullmatch(r"\d\d/[a-z0-9_]+", cell.name) or cell.name in lesson.predictions:
-        example = '# %% tags=["predict"] name="first_call"'
-        lesson.fail(cell.line, f"a prediction needs a name of its own, as in: {example}")
-    lesson.predictions[cell.name] = cell.source
+def _add_named(lesson: Lesson, cell: Cell, tag: str, among: dict[str, str]) -> None:
+    """A result is named after its first recording, unless it has a name beside its tag."""
+    recordings = re.findall(r'\b(?:recorded|timeline)\(\s*"(\w+)"', cell.source)
+    cell.name = f"{lesson.number}/{cell.settings.get('name') or ''.join(recordings[:1])}"
+    if not re.fullmatch(r"\d\d/[a-z0-9_]+", cell.name) or cell.name in among:
+        example = f'# %% tags=["{tag}"] name="first_call"'
+        lesson.fail(cell.line, f"this cell needs a name of its own, as in: {example}")
+    among[cell.name] = cell.source
 
 
 def read(path: Path) -> Lesson:
@@ -154,7 +157,9 @@ def read(path: Path) -> Lesson:
                 f"this {tag} is out of place. The order is: exercise, check, hints, answer.",
             )
         if "predict" in cell.tags:
-            _add_prediction(lesson, cell)
+            _add_named(lesson, cell, "predict", lesson.predictions)
+        if "result" in cell.tags:
+            _add_named(lesson, cell, "result", lesson.results)
         if not cell.is_code:
             heading = [heading, *re.findall(r"^#+ (.*)", cell.source, re.MULTILINE)][-1].replace(
                 "`", ""

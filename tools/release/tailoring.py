@@ -14,7 +14,7 @@ from ..course import address, sealed
 Cell = dict[str, Any]
 Checks = dict[str, Any]  # the contents of a lesson's checks file
 
-_CALLS = {"exercises": "check", "predictions": "predict"}
+_CALLS = {"exercises": "check", "predictions": "predict", "results": "show"}
 _HEADING = re.compile(r"^(#+) (.*)", re.MULTILINE)
 _LESSON_LINK = re.compile(r"\[([^\]]*)\]\((?:\./)?(\d\d_[^/)#]*\.ipynb)(?:#[^)]*)?\)")
 _NEXT = re.compile(r"\s*^\*\*Next:\*\*(?:.+\n?)*(?<!\n)", re.MULTILINE)
@@ -40,7 +40,7 @@ def _called(call: str, stored: dict[str, Any], cells: list[Cell]) -> dict[str, A
 
 
 def checks_in(cells: list[Cell], checks: Checks) -> Checks:
-    """A checks file with only the exercises and predictions that these cells call."""
+    """A checks file with only the exercises, predictions and results that these cells call."""
     return checks | {kind: _called(call, checks[kind], cells) for kind, call in _CALLS.items()}
 
 

@@ -95,7 +95,7 @@ def test_lesson_has_the_course_shape(lesson):
         assert used <= own, "a check must work when the ones before it were skipped"
         folds = [re.findall("<summary>(.*?)<", cell.source) for cell in cells[at + 2 : at + 5]]
         assert folds == [["Hint 1"], ["Hint 2"], ["Answer"]]
-    for cell in [*tagged(notebook, "check"), *tagged(notebook, "predict")]:
+    for cell in [cell for tag in ("check", "predict", "result") for cell in tagged(notebook, tag)]:
         assert len(cell.source.splitlines()) == 2, "its title, and one line"
     assert not tagged(notebook, "claim")
     for cell in [*tagged(notebook, "check"), *tagged(notebook, "predict"), cells[1]]:
