@@ -602,7 +602,7 @@ check(
 # With rows of 33 numbers, each row starts one bank later than the row before. So a column is spread
 # over all 32 banks. The extra column is never used, and is called *padding*.
 
-# %% tags=["result"] name="all_transposes"
+# %% tags=["result"] name="padded_transpose"
 bars(transposes, ["naive", "tiled", "padded"])
 
 # %% [markdown]
@@ -898,7 +898,7 @@ bars(sums, ["an atomic for each cell", "shared memory", "warp shuffles"])
 # called "four cells a thread", with blocks of 32 × 8 threads. Each of its threads moves four
 # elements.
 
-# %% tags=["result"]
+# %% tags=["result"] name="last_transpose"
 bars(transposes, ["naive", "padded", "four cells a thread", "z.T.copy()", "plain copy"])
 
 # %% tags=["claim"]

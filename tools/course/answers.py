@@ -95,7 +95,7 @@ def _text(cell: Cell) -> str:
 
 
 def is_plumbing(cell: Cell) -> bool:
-    """Whether this is a set-up, check, prediction, result or tally cell of the course, edited or not."""
+    """Whether this is a set-up, check, prediction, result or tally cell, edited or not."""
     kinds = [*_tags(cell), *(each.partition("-")[0] for each in _ids(cell))]
     return any(kind in _PLUMBING for kind in kinds) or bool(_PLUMBING_TEXT.search(_text(cell)))
 
