@@ -63,6 +63,12 @@ def reported():
 
 
 # %% [markdown]
+# The terrain `z` is now on the device. Most kernels in this lesson use one thread for each of its elements.
+
+# %% tags=["same"]
+print(z.shape, z.dtype, z.size, "elements")
+
+# %% [markdown]
 # ## What array code does with memory
 #
 # `z` holds the heights of the terrain. For each height, this function gives the fraction of the
@@ -921,7 +927,8 @@ recorded(
 # is about 6 times faster on the small arrays, where it saves launches. `cp.fuse` is almost as fast
 # as `ElementwiseKernel`. The estimate used no fact about the H100, so expect a similar gain on
 # another GPU.
-#
+
+# %% [markdown]
 # ## What to remember
 #
 # - Each array operation reads memory and writes it. Fusion removes the reads and writes of the

@@ -426,7 +426,8 @@ explore(total_time, calls_a_shape=[2**k for k in range(15)])
 # In the figure, the function is called with four input shapes, one after another. Each jump in
 # XLA's line is a compilation. The slider sets the number of calls with each shape. XLA saves time
 # only when that number is large enough for its line to end below the eager line.
-#
+
+# %% [markdown]
 # ## What to remember
 #
 # - A trace records TensorFlow operations. Other code, such as `print`, a NumPy call or reading a

@@ -571,7 +571,8 @@ print(placement(scale), "| sum:", float(strategy.reduce("SUM", parts, axis=None)
 # | `config.gpu_options.allow_growth = True` | `tf.config.experimental.set_memory_growth(gpu, True)` |
 # | `device_lib.list_local_devices()` | `tf.config.list_physical_devices()` |
 # | A loop over GPUs, with one "tower" each | `tf.distribute.MirroredStrategy` |
-#
+
+# %% [markdown]
 # ## What to remember
 #
 # - TensorFlow chooses a device for each operation, not for each array. Outside `with tf.device`, an

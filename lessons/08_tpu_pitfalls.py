@@ -561,7 +561,8 @@ else:
 # | `os.environ["COLAB_TPU_ADDR"]` | The TPU is attached to the machine itself, and `jax.devices()` finds it. |
 # | `TPUEstimator` | Removed. Use Keras, on JAX or under a `TPUStrategy`. |
 # | `TPUClusterResolver`, then `tf.distribute.TPUStrategy` | Still TensorFlow's way on a Cloud TPU machine with a TPU build of TensorFlow. Colab's TPU runtime has no TensorFlow. |
-#
+
+# %% [markdown]
 # ## What to remember
 #
 # - A device runs only what the trace recorded. Everything else ran once, on the host.

@@ -421,7 +421,7 @@ elif check(
 # `tf.pad` has no mode called `"edge"`. It has three other modes, and it needs a pair
 # `[before, after]` for each axis. Here each mode adds three numbers before a row, and two after it:
 
-# %%
+# %% tags=["same"]
 if tf:
     for mode in ("CONSTANT", "REFLECT", "SYMMETRIC"):
         print(f"{mode:<10}", tf.pad([1, 2, 3, 4], [[3, 2]], mode=mode).numpy())

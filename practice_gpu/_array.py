@@ -113,9 +113,9 @@ class ndarray(Partial):
     ) -> None:
         shape, dtype = as_shape(shape), device_dtype(dtype)
         if memptr is not None:
-            from .kernels.module import variable_bytes
-
-            self._base, self._allocation = variable_bytes(memptr, nbytes(shape, dtype)), None
+            if not hasattr(memptr, "_bytes"):
+                refuse("take this memptr", "Give one from RawModule.get_global")
+            self._base, self._allocation = memptr._bytes(nbytes(shape, dtype)), None
             self._data = np.ndarray(shape, dtype, self._base._data, order=order)
             return
         self._allocation = pool._allocate(nbytes(shape, dtype))

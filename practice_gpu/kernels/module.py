@@ -44,13 +44,10 @@ class MemoryPointer:
                 "use whatever memory lies after it. Check the length and the dtype."
             )
 
-
-def variable_bytes(pointer: Any, size: int) -> ndarray:
-    """The memory under `cp.ndarray(shape, dtype, pointer)`."""
-    if not isinstance(pointer, MemoryPointer):
-        raise NotInPractice("The practice device takes only a memptr from RawModule.get_global.")
-    pointer._require_room(size)
-    return pointer._memory
+    def _bytes(self, size: int) -> ndarray:
+        """The memory under `cp.ndarray(shape, dtype, pointer)`."""
+        self._require_room(size)
+        return self._memory
 
 
 class RawModule:

@@ -88,7 +88,9 @@ def test_published_notebooks_are_up_to_date_and_keep_their_outputs(course):
     publish(course, GITHUB, "v1.0")
     assert outputs() == before
     checks = "up_to_date or course_shape"
-    done = python("-m", "pytest", "-q", "tests/test_notebooks.py", "-k", checks, cwd=course)
+    done = python(
+        "-m", "pytest", "-q", "tests/tools/course/test_notebooks.py", "-k", checks, cwd=course
+    )
     assert done.returncode == 0, done.stdout
     python("run.py", "bundle", cwd=course)
     assert re.search(

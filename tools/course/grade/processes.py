@@ -111,9 +111,9 @@ class _Watch:
     def __init__(self, process: psutil.Popen, events: Path, stop: threading.Event) -> None:
         self._process, self._events, self._stop, self._read = process, events, stop, 0
 
-    def next(self, seconds: float, memory: float) -> list[str]:
+    def next(self, seconds: float, most: float) -> list[str]:
         """The worker's next event, or ["ended"], ["slow"] or ["large"]."""
-        deadline, most = time.monotonic() + seconds, _memory(self._process) + memory
+        deadline = time.monotonic() + seconds
         while not self._stop.is_set():
             ended = self._process.poll() is not None
             if lines := self._events.read_bytes().split(b"\n")[self._read : -1]:
@@ -157,7 +157,8 @@ def _in_one_process(lesson: Path, tasks: Sequence[Task], limits: Limits) -> Iter
                         problem = "The lesson's own code did not run on the marking machine."
                         yield from [Mark("not checked", problem, *words)] * len(tasks)
                     return
-                kind, *words = watch.next(limits.seconds, limits.memory)
+                # The worker says what it held at the start, as the answer may be running by now.
+                kind, *words = watch.next(limits.seconds, int(words[0]) + limits.memory)
                 if kind != "marked":
                     yield _cut_short(kind, limits)
                     return

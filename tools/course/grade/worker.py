@@ -18,6 +18,8 @@ import types
 from pathlib import Path
 from typing import Any
 
+import psutil
+
 import helpers
 from helpers.teaching import faults, stored
 from helpers.teaching.outcomes import Outcome
@@ -124,7 +126,7 @@ def main(folder: Path) -> None:
         except Exception as error:
             report("broken", faults.summary(error))
             return
-        report("started")
+        report("started", str(psutil.Process().memory_info().rss))
         report("marked", *_judge(task, vars(lesson)))
 
 
