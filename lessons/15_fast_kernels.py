@@ -988,7 +988,8 @@ bars(recorded("kernel_product", kernel_product), ["naive", "tiled", "a @ b"])
 # memory in Python, so all of this lesson applies. With the library Triton, or with Pallas in JAX,
 # you write the code for a whole tile instead of one thread. You still choose the tiles, but the
 # compiler decides how to use the threads and the shared memory.
-#
+
+# %% [markdown]
 # ## What to remember
 #
 # - Let neighbouring threads use neighbouring elements. In a 2-D array, compute the column from

@@ -24,3 +24,16 @@ jobs:
       - name: List the versions
         if: always()
         run: .venv/bin/python -m pip list
+
+  every-variant:
+    runs-on: ubuntu-latest
+    timeout-minutes: 180
+    steps:
+      - uses: actions/checkout@v5
+      - uses: actions/setup-python@v6
+        with:
+          python-version: "3.13"
+      - name: Compare the practice device with real CuPy, on every generated call
+        run: python3 -m tools.real_cupy tests/real_cupy/test_differential.py
+        env:
+          EVERY_VARIANT: "1"

@@ -12,6 +12,8 @@ from tests.practice_gpu.variants import few_variants, variants
 from tests.real_cupy.differential import AGREED, CRASHED, REFUSED, WRONG, CupyProcess, judge
 
 pytestmark = pytest.mark.gpu
+# Nearly every variant needs a kernel compiled twice, so all of them take too long for each change.
+EVERY_VARIANT = bool(os.environ.get("EVERY_VARIANT"))
 
 
 @pytest.fixture(scope="module")
@@ -22,7 +24,10 @@ def cupy_process(cp):
 
 @functools.cache
 def verdicts(cupy_process, example):
-    return {call: judge(cupy_process, call) for call in variants(example)}
+    calls = variants(example)
+    if not EVERY_VARIANT:
+        calls = [*few_variants(example), *calls[1::8]]
+    return {call: judge(cupy_process, call, try_refused=EVERY_VARIANT) for call in calls}
 
 
 def test_the_judge_notices_a_difference(cupy_process):
@@ -69,13 +74,14 @@ def test_no_call_is_wrongly_accepted(cupy_process, example):
 
 @pytest.mark.parametrize("example", DECLARED)
 def test_no_call_of_a_declared_function_is_wrongly_accepted(cupy_process, example):
-    calls = variants(example) if os.environ.get("EVERY_VARIANT") else few_variants(example)
+    calls = variants(example) if EVERY_VARIANT else few_variants(example)
     found = {call: judge(cupy_process, call, try_refused=False) for call in calls}
     wrong = {call: why for call, (kind, why) in found.items() if kind == WRONG}
     assert not wrong, "\n".join(f"{call}\n    {why}" for call, why in wrong.items())
     assert found[example] == (AGREED, "")
 
 
+@pytest.mark.skipif(not EVERY_VARIANT, reason="it counts all the variants: set EVERY_VARIANT=1")
 def test_at_most_a_tenth_of_valid_calls_are_refused(cupy_process, record_property):
     counts = collections.Counter(
         kind for example in CALLS for kind, _ in verdicts(cupy_process, example).values()

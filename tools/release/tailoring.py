@@ -56,7 +56,8 @@ def _still_needed(leaving: list[Cell], later: list[Cell], checks: Checks) -> lis
         wanted |= _names(code)[1]
     kept: list[Cell] = []
     for cell in reversed([cell for cell in leaving if cell["cell_type"] == "code"]):
-        defined, read = _names(cell["source"])
+        code = "\n".join([cell["source"], *stored_code(checks_in([cell], checks))])
+        defined, read = _names(code)
         if defined & wanted:
             wanted |= read
             source = _KEPT + "\n" + re.sub(r"\A#@title .*\n", "", cell["source"])

@@ -90,7 +90,7 @@ def test_lesson_has_the_course_shape(lesson):
         name = exercise.name[3:]
         at = ids.index(f"exercise-{name}")
         assert "raise NotImplementedError" in cells[at].source
-        used = set(re.findall(r"(?<![\w.])_[a-zA-Z]\w*", exercise.check))
+        used = set(re.findall(r'(?<![\w."])_[a-zA-Z]\w*', exercise.check))
         own = set(re.findall(r"^ *(?:def |class )?(_\w+)", exercise.check, re.MULTILINE))
         assert used <= own, "a check must work when the ones before it were skipped"
         folds = [re.findall("<summary>(.*?)<", cell.source) for cell in cells[at + 2 : at + 5]]

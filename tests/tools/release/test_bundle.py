@@ -124,7 +124,7 @@ def test_text_above_a_leaving_exercise_stays_and_an_emptied_section_goes():
         {"id": name, "cell_type": "code" if name in code else "markdown", "source": text}
         for name, text in texts.items()
     ]
-    checks = {"exercises": {"01/f": {"heading": "Exercise 1: f"}}, "predictions": {}}
+    checks = {"exercises": {"01/f": {"heading": "Exercise 1: f"}}, "predictions": {}, "results": {}}
     left = tailoring.keep_exercises(cells, [], checks)
     assert [cell["source"] for cell in left] == ["Stays.", "## Later"]
 
