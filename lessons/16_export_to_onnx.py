@@ -410,7 +410,9 @@ def _rewrite_and_run(xlogy_rule, x, y):
     try:
         made = rewrite(small_model("result = Xlogy(x, y)", "float[n] x, float[n] y"), [rule])
     except Exception as error:
-        assert "_add_usage" not in f"{error} {error.__cause__}", (
+        import traceback
+
+        assert "_add_usage" not in "".join(traceback.format_exception(error, limit=0)), (
             "an operator cannot take a plain Python number. Make the number with `op.Constant`."
         )
         raise

@@ -103,7 +103,7 @@ def test_as_shipped_every_exercise_is_not_attempted(run):
 
 def test_as_shipped_every_gpu_result_shows(run):
     results = [shown(cell) for cell in run.shipped if "result" in notebooks.tags(cell)]
-    assert [text for text in results if not re.search("recording|Measured just now", text)] == []
+    assert [text for text in results if not text or text.startswith("Not yet shown")] == []
 
 
 def test_wrong_answers_get_the_intended_message(run):
