@@ -143,7 +143,7 @@ QUOTED = [
     ("02", "**{:.0f} times faster**", lambda: gain("cupy_first_call", "CuPy")),
     ("02", "**{:.2f} times faster**", lambda: gain("cupy_first_call", "CuPy with copies")),
     ("02", "it is {:.0f} times slower", lambda: 1 / gain(PRODUCT, "CuPy with copies", 100)),
-    ("03", "idle for {:.0f}%", lambda: idle("with_downloads")),
+    ("03", "work) for {:.0f}%", lambda: idle("with_downloads")),
     ("03", "idle for {:.0f}%", lambda: idle("small_launches")),
     ("03", "to {:.1f} times faster", lambda: gain("cupy_downloads", "without", 1024)),
     ("03", "faster**: {:.2f} ms", lambda: ms("cupy_dtypes", "float64", 4096)),
@@ -152,7 +152,7 @@ QUOTED = [
     ("03", "about {:.0f} times faster", lambda: gain("cupy_pinned", "pinned", 10**7)),
     ("03", "graph is {:.0f} times", lambda: gain("cupy_graph", "one graph", 64)),
     ("04", "also takes {:.0f} µs", lambda: 1e6 * timeline("fused", list).seconds),
-    ("04", "fusion is {:.1f} times", lambda: gain("cupy_fusion", "fuse", 4096)),
+    ("04", "fused code is {:.1f} times", lambda: gain("cupy_fusion", "fuse", 4096)),
     ("05", "TF32 is {:.0f} times", lambda: gain("jax_precision", "float32, default", 8192)),
     ("05", "bfloat16 is {:.0f} times", lambda: gain("jax_precision", "bfloat16", 8192)),
     ("07", "is {:.2f}x at n = 100", lambda: gain(PRODUCT, "CuPy", 100)),
@@ -169,12 +169,16 @@ QUOTED = [
     ("15", "is {:.1f} times slower", lambda: 1 / gain("kernel_stride", "strided", 8)),
     ("15", "only {:.1f} times faster", lambda: gain("kernel_axes", "x along a row", 8192)),
     ("15", "kernel is {:.1f} times", lambda: gain("kernel_transpose", "tiled", 8192)),
-    ("15", "now {:.1f} times", lambda: gain("kernel_transpose", "padded", 8192)),
-    ("15", "bins are {:.0f} times", lambda: gain("kernel_histogram", "private bins", 8192)),
+    (
+        "15",
+        "is {:.1f} times faster than the naive",
+        lambda: gain("kernel_transpose", "padded", 8192),
+    ),
+    ("15", "bins is {:.0f} times", lambda: gain("kernel_histogram", "private bins", 8192)),
     ("15", "shuffles is {:.0f} times", lambda: gain("kernel_sum", "warp shuffles", 8192)),
     (
         "15",
-        "is {:.1f} times faster again",
+        "but it is {:.1f} times faster",
         lambda: (
             ms("kernel_transpose", "padded", 8192)
             / ms("kernel_transpose", "four cells a thread", 8192)
