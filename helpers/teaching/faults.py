@@ -20,6 +20,7 @@ from ..base.words import describe_error
 
 Function = Callable[..., Any]
 NOTHING_RETURNED = "your function returned nothing. Add a `return`."
+RIGHT = "the values are right, but"
 _ERROR_LINES = 8
 _LONGEST_TEXT = 3000  # characters
 

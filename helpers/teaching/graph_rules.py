@@ -16,9 +16,8 @@ import numpy as np
 
 from .. import graphs
 from .checks import Rule, Trial
-from .faults import NOTHING_RETURNED, Function, Rejected, raised
+from .faults import NOTHING_RETURNED, RIGHT, Function, Rejected, raised
 
-_RIGHT = "the values are right, but"
 _CALLS_PYTHON = re.compile("PyFunc|(pure|io)_callback")
 # A pattern in the name or the text of a library's error, and what it means for the learner.
 _MEANINGS = {
@@ -100,7 +99,7 @@ def not_unrolled(trace: Callable[[Any], Any], larger: Callable[..., tuple[Any, .
         )
         if large > small:
             return (
-                f"{_RIGHT} the graph grows from {small} to {large} operations when the work "
+                f"{RIGHT} the graph grows from {small} to {large} operations when the work "
                 "grows. A Python loop is being unrolled."
             )
         return None
@@ -146,13 +145,13 @@ def stays_in_tensorflow(trial: Trial) -> str | None:
         result = score(x)
     if (gradient := tape.gradient(result, x)) is None:
         return (
-            f"{_RIGHT} NumPy computed them on the host, so TensorFlow did not record them. "
+            f"{RIGHT} NumPy computed them on the host, so TensorFlow did not record them. "
             "Use TensorFlow's functions from start to end."
         )
     nudged = (score(x + step * direction) - score(x - step * direction)) / (2 * step)
     if not np.isclose(np.sum(tf.convert_to_tensor(gradient) * direction), nudged, 1e-4, 1e-4):
         return (
-            f"{_RIGHT} NumPy computed a step on the host, so part of the gradient is missing. "
+            f"{RIGHT} NumPy computed a step on the host, so part of the gradient is missing. "
             "Which call leaves TensorFlow?"
         )
     return None
@@ -208,7 +207,7 @@ def runs_on(device_of: Callable[..., str]) -> Rule:
     def rule(trial: Trial) -> str | None:
         device = device_of(*trial.args)
         if (held := _short(trial.result.backing_device)) != device:
-            return f"{_RIGHT} the result is on {held}, and it should be on {device}."
+            return f"{RIGHT} the result is on {held}, and it should be on {device}."
         for op in operations(trial.fn, *trial.args):
             if op.device != device:
                 return f"the result is on {device}, but a `{op.type}` ran on {op.device}."
@@ -226,7 +225,7 @@ def no_loop_over_tensor(trial: Trial) -> str | None:
     small, large = (len(operations(trial.fn, x, *others)) for x in (first, larger))
     if large > small:
         return (
-            f"{_RIGHT} a larger input takes {large:,} operations in place of {small:,}. "
+            f"{RIGHT} a larger input takes {large:,} operations in place of {small:,}. "
             "Replace the Python loop with operations on the whole tensor."
         )
     return None

@@ -14,7 +14,7 @@ from ..backends.arrays import placement
 from ..base.words import count
 from ..devices.ledger import transfers
 from .checks import Rule, Trial
-from .faults import NOTHING_RETURNED, Rejected
+from .faults import NOTHING_RETURNED, RIGHT, Rejected
 from .graph_rules import (
     explained,
     no_loop_over_tensor,
@@ -68,7 +68,6 @@ __all__ = [
     "within_memory",
 ]
 T = TypeVar("T")
-_RIGHT = "the values are right, but"
 
 
 def at_most(*, uploads: int | None = None, downloads: int | None = None, hint: str = "") -> Rule:
@@ -81,7 +80,7 @@ def at_most(*, uploads: int | None = None, downloads: int | None = None, hint: s
         ]
         for noun, made, allowed in limits:
             if allowed is not None and made > allowed:
-                problem = f"{_RIGHT} you made {count(made, noun)} (allowed: {allowed})."
+                problem = f"{RIGHT} you made {count(made, noun)} (allowed: {allowed})."
                 return " ".join(filter(None, [problem, hint, *_sources(trial, noun)]))
         return None
 
@@ -101,7 +100,7 @@ def same_place(trial: Trial) -> str | None:
     """The result is held by the same library and device as the first argument."""
     got, want = placement(trial.result), placement(trial.args[0])
     if got != want:
-        return f"{_RIGHT} the result is held by {got}, and its input by {want}. Keep them together."
+        return f"{RIGHT} the result is held by {got}, and its input by {want}. Keep them together."
     return None
 
 
@@ -117,7 +116,7 @@ def computed_on_device(trial: Trial) -> str | None:
 
     trial.fn(*(argument.view(Watched) for argument in trial.args))
     if Watched.used or trial.transfers.uploads < len(trial.args):
-        return f"{_RIGHT} NumPy computed some of them. Upload every argument first."
+        return f"{RIGHT} NumPy computed some of them. Upload every argument first."
     return None
 
 
@@ -130,7 +129,7 @@ def no_loop_over_rows(trial: Trial) -> str | None:
     # For a larger array, real CuPy may choose a method that needs a few more workspaces.
     if ledger.arrays > trial.transfers.arrays + 8:
         return (
-            f"{_RIGHT} your function makes {trial.transfers.arrays} device arrays for "
+            f"{RIGHT} your function makes {trial.transfers.arrays} device arrays for "
             f"{count(len(first), 'row')}, and {ledger.arrays} for {len(taller)} rows. "
             "Replace the loop over rows with operations on the whole array."
         )
@@ -145,7 +144,7 @@ def calls(name: str, namespace: dict[str, Any]) -> Rule:
 
         with mock.patch.dict(namespace, {name: (spy := mock.Mock(wraps=namespace[name]))}):
             trial.fn(*trial.args)
-        return None if spy.called else f"{_RIGHT} `{name}` was never called."
+        return None if spy.called else f"{RIGHT} `{name}` was never called."
 
     return rule
 

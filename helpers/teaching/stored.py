@@ -17,16 +17,23 @@ SHIPPED = Path(__file__).parent.parent / "checks"
 Lesson = dict[str, Any]
 
 
+def _files(beside: Path) -> dict[str, Path]:
+    return {f.stem: f for f in [*SHIPPED.glob("*.json"), *beside.glob("checks/[0-9][0-9].json")]}
+
+
+def _read(file: Path) -> Lesson:
+    return documents.read(file, FORMAT, VERSION, "checks", dict)
+
+
 def lessons(beside: Path = Path()) -> dict[str, Lesson]:
     """By number: the course's lessons, and any that an instructor has put `beside` a notebook."""
-    files = [*SHIPPED.glob("*.json"), *beside.glob("checks/[0-9][0-9].json")]
-    latest = {file.stem: file for file in files}
-    return {n: documents.read(latest[n], FORMAT, VERSION, "checks", dict) for n in sorted(latest)}
+    return {number: _read(file) for number, file in sorted(_files(beside).items())}
 
 
 def find(kind: str, name: str) -> dict[str, Any]:
     """One of a lesson's "exercises", "predictions" or "results"."""
-    found = lessons().get(name.partition("/")[0], {}).get(kind, {}).get(name)
+    file = _files(Path()).get(name.partition("/")[0])
+    found = _read(file).get(kind, {}).get(name) if file else None
     if found is None:
         raise LookupError(
             f"{name!r} is not one of the {kind} of this copy of the course. Update the course. If "

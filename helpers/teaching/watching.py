@@ -14,10 +14,9 @@ from typing import Any
 import numpy as np
 
 from .checks import Rule, Trial
-from .faults import NOTHING_RETURNED, Rejected
+from .faults import NOTHING_RETURNED, RIGHT, Rejected
 
 CallLog = dict[str, list[Any]]
-_RIGHT = "the values are right, but"
 
 
 @contextlib.contextmanager
@@ -146,7 +145,7 @@ def no_loop_over_cells(trial: Trial) -> str | None:
     first, *others = trial.args
     longer = np.concatenate([first, first])
     if _lines_run(trial.fn, longer, *others) >= _lines_run(trial.fn, *trial.args) + len(first):
-        return f"{_RIGHT} your function still visits the elements or rows one by one. Use slices."
+        return f"{RIGHT} your function still visits the elements or rows one by one. Use slices."
     return None
 
 
@@ -155,7 +154,7 @@ def few_arrays(limit: Callable[..., int], hint: str) -> Rule:
 
     def rule(trial: Trial) -> str | None:
         if (made := trial.transfers.arrays) > limit(*trial.args):
-            return f"{_RIGHT} you made {made:,} device arrays, and far fewer will do. {hint}"
+            return f"{RIGHT} you made {made:,} device arrays, and far fewer will do. {hint}"
         return None
 
     return rule
@@ -173,7 +172,7 @@ def within_memory(cp: ModuleType, limit: Callable[..., int], hint: str) -> Rule:
             trial.fn(*trial.args)
         except cp.cuda.memory.OutOfMemoryError:
             return (
-                f"{_RIGHT} they need more device memory than the {allowed:,} bytes allowed. {hint}"
+                f"{RIGHT} they need more device memory than the {allowed:,} bytes allowed. {hint}"
             )
         finally:
             pool.set_limit(before)
