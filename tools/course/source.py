@@ -12,12 +12,22 @@ import jupytext
 
 CODE_TAGS = {"setup", "predict", "check", "figure", "result", "given", "exercise", "same", "claim"}
 PROSE_TAGS = {"hint", "answer"}
+_MARK = "#:"  # starts a line that is for the slides, and is in no notebook
 RUNTIMES = ("cpu", "gpu", "tpu")
 _SOLUTION = re.compile(r"^( *)# BEGIN SOLUTION\n(.*?)\n *# END SOLUTION$", re.DOTALL | re.MULTILINE)
 
 
 class Malformed(ValueError):
     """A lesson that cannot be built. The message starts with the file and the line."""
+
+
+@dataclass
+class Mark:
+    """A line for the slides. It stands on `line` of the file, after `after` lines of its cell."""
+
+    text: str
+    line: int
+    after: int
 
 
 @dataclass
@@ -29,6 +39,7 @@ class Cell:
     tags: list[str]
     line: int
     settings: dict[str, str]
+    marks: list[Mark]
     name: str = ""
 
 
@@ -73,17 +84,31 @@ def defined(code: str) -> list[str]:
     return names
 
 
+def _without_marks(part: str, first_line: int) -> tuple[str, list[Mark]]:
+    kept: list[str] = []
+    marks = []
+    for line, text in enumerate(part.splitlines(keepends=True), first_line):
+        if text.startswith(_MARK):
+            marks.append(
+                Mark(text.removeprefix(_MARK).removeprefix(" ").rstrip(), line, len(kept) - 1)
+            )
+        else:
+            kept.append(text)
+    return "".join(kept), marks
+
+
 def _cells(lesson: Lesson) -> list[Cell]:
     text = lesson.path.read_text(encoding="utf-8-sig")
     parts = [part for part in re.split(r"^(?=# %%)", text, flags=re.MULTILINE) if part]
     cells, line = [], 1
     for part in parts:
-        for found in jupytext.reads(part, fmt="py:percent").cells if part.strip() else []:
+        plain, marks = _without_marks(part, line)
+        for found in jupytext.reads(plain, fmt="py:percent").cells if plain.strip() else []:
             settings = dict(found.metadata)
             tags = settings.pop("tags", [])
             if not isinstance(tags, list) or ("tags" in part.splitlines()[0] and not tags):
                 lesson.fail(line, 'the tags cannot be read. Write them as: # %% tags=["exercise"]')
-            cells.append(Cell(found.cell_type == "code", found.source, tags, line, settings))
+            cells.append(Cell(found.cell_type == "code", found.source, tags, line, settings, marks))
         line += part.count("\n")
     return [cell for cell in cells if cell.source]  # an empty cell is taken to be a learner's
 
@@ -95,7 +120,9 @@ def _require_valid(lesson: Lesson, cell: Cell) -> None:
     try:
         ast.parse(cell.source if cell.is_code else "")
     except SyntaxError as error:
-        lesson.fail(cell.line + (error.lineno or 0), f"this is not valid Python: {error.msg}.")
+        at = error.lineno or 0
+        marks_above = sum(mark.after < at for mark in cell.marks)
+        lesson.fail(cell.line + at + marks_above, f"this is not valid Python: {error.msg}.")
 
 
 def _add_exercise(lesson: Lesson, at: int, heading: str) -> int:
