@@ -10,7 +10,7 @@
 #   which elements they read and write;
 # - find and repair two bugs that a GPU does not report.
 #
-# *75 minutes. After [lesson 03](03_when_the_gpu_loses.ipynb). You need no C beyond what is shown.
+# *110 minutes. After [lesson 03](03_when_the_gpu_loses.ipynb). You need no C beyond what is shown.
 # Without a GPU, the compiler g++ compiles your kernels, and they run on the CPU.*
 
 # %% tags=["setup"] runtime="gpu"

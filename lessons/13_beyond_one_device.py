@@ -10,7 +10,7 @@
 # - choose the size of the pieces;
 # - send the same code to several machines or a GPU, and give names to the result's axes.
 #
-# *60 minutes. After [lesson 12](12_capstone.ipynb). Without a GPU, you see one timing from our
+# *65 minutes. After [lesson 12](12_capstone.ipynb). Without a GPU, you see one timing from our
 # recordings.*
 
 # %% tags=["setup"] runtime="gpu"

@@ -10,7 +10,7 @@
 # - repair five slow kernels with three new methods: coalescing, shared memory and warp shuffles;
 # - see what each repair gains on a real GPU, and decide when to stop.
 #
-# *75 minutes. After [lesson 04](04_kernels.ipynb). The checks count memory accesses, and never
+# *105 minutes. After [lesson 04](04_kernels.ipynb). The checks count memory accesses, and never
 # measure time. The counting runs on the CPU, and needs Linux and g++ even if you have a GPU. Colab
 # has both.*
 
