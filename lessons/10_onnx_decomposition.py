@@ -10,7 +10,7 @@
 # - decompose an operator, and test the result on the inputs that are most likely to fail;
 # - measure the cost, and explain it.
 #
-# *45 minutes. After [lesson 01](01_timing.ipynb). ONNX Runtime runs on the CPU here, so you need
+# *55 minutes. After [lesson 01](01_timing.ipynb). ONNX Runtime runs on the CPU here, so you need
 # no GPU.*
 
 # %% tags=["setup"]

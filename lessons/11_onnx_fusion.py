@@ -11,7 +11,7 @@
 # - write a rewrite rule of your own;
 # - measure what fusion gains on a real model, and explain the result.
 #
-# *45 minutes. After [lesson 10](10_onnx_decomposition.ipynb). The last section downloads 90 MB, once.*
+# *60 minutes. After [lesson 10](10_onnx_decomposition.ipynb). The last section downloads 90 MB, once.*
 
 # %% tags=["setup"]
 

@@ -9,7 +9,7 @@
 # - port it to Numba, JAX, TensorFlow and a CUDA kernel;
 # - verify every version, time them all, and decide.
 #
-# *80 minutes. After lessons [04](04_kernels.ipynb), [06](06_tracing_and_xla.ipynb),
+# *85 minutes. After lessons [04](04_kernels.ipynb), [06](06_tracing_and_xla.ipynb),
 # [08](08_tpu_pitfalls.ipynb) and [10](10_onnx_decomposition.ipynb). Do the ports in any order:
 # each one that passes its check joins the comparison.*
 

@@ -11,7 +11,7 @@
 # - verify the model against Keras, and time both;
 # - store its weights in 8 bits, and measure how much accuracy you lose.
 #
-# *70 minutes. After [lesson 10](10_onnx_decomposition.ipynb). Everything runs on the CPU, and you
+# *85 minutes. After [lesson 10](10_onnx_decomposition.ipynb). Everything runs on the CPU, and you
 # need no experience of training models.*
 
 # %% tags=["setup"]
