@@ -11,7 +11,7 @@
 # - repair the blog's benchmark, and see what a GPU adds to it;
 # - recognise when a GPU drops digits, and choose between TensorFlow, CuPy and Numba.
 #
-# *50 minutes. After [lesson 02](02_cupy_basics.ipynb). TensorFlow uses a GPU if there is one.*
+# *60 minutes. After [lesson 02](02_cupy_basics.ipynb). TensorFlow uses a GPU if there is one.*
 
 # %% tags=["setup"] runtime="gpu"
 from helpers import (

@@ -10,7 +10,7 @@
 # - prevent TensorFlow from recording the same function again and again;
 # - see the XLA compiler merge operations, and work out when compiling saves time.
 #
-# *40 minutes. After [lesson 05](05_tensorflow_numpy.ipynb), but do not reuse that notebook's
+# *50 minutes. After [lesson 05](05_tensorflow_numpy.ipynb), but do not reuse that notebook's
 # kernel. No GPU needed.*
 
 # %% tags=["setup"] runtime="gpu"

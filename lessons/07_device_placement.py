@@ -9,7 +9,7 @@
 # - make TensorFlow raise an error when it cannot do what you asked;
 # - benchmark two devices fairly.
 #
-# *40 minutes. After [lesson 05](05_tensorflow_numpy.ipynb), but do not reuse that notebook's
+# *55 minutes. After [lesson 05](05_tensorflow_numpy.ipynb), but do not reuse that notebook's
 # kernel. No GPU needed.*
 
 # %% tags=["setup"] runtime="gpu"

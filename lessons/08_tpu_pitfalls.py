@@ -11,7 +11,7 @@
 # - find the digits that an accelerator drops, and keep the ones that you need;
 # - split an array over eight devices, under "Going further".
 #
-# *45 minutes. After [lesson 01](01_timing.ipynb). No TPU needed: these pitfalls come from how JAX
+# *55 minutes. After [lesson 01](01_timing.ipynb). No TPU needed: these pitfalls come from how JAX
 # prepares code for a TPU, and it prepares code for a CPU in the same way.*
 
 # %% tags=["setup"] runtime="tpu"

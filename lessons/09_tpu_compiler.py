@@ -11,7 +11,7 @@
 # - find out what precision costs;
 # - change a computation that is too large for the chip, so that it fits.
 #
-# *45 minutes. After [lesson 08](08_tpu_pitfalls.ipynb). No TPU needed. The compiler, `libtpu`, runs
+# *65 minutes. After [lesson 08](08_tpu_pitfalls.ipynb). No TPU needed. The compiler, `libtpu`, runs
 # on x86-64 Linux, which includes Colab, Kaggle and Binder. If it is not installed, you see answers
 # that we recorded from it. A check tells you if it needs an answer that was not recorded.*
 
