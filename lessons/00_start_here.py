@@ -10,7 +10,7 @@
 # - see a real GPU win and lose against NumPy;
 # - learn how the course's exercises, hints and answers work.
 #
-# *30 minutes. You need to know NumPy: slicing, broadcasting, dtypes. You do not need a GPU.*
+# *55 minutes. You need to know NumPy: slicing, broadcasting, dtypes. You do not need a GPU.*
 #
 # Run each cell in turn with **Shift+Enter**. Some cells show only one line, like the next one,
 # because they hold code that you do not need to read. Run those too. The Python process that runs

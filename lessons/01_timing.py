@@ -9,7 +9,7 @@
 # - test whether a difference is real, or only random variation (*noise*);
 # - repair benchmarks that time the wrong work.
 #
-# *55 minutes. After [lesson 00](00_start_here.ipynb). You do not need a GPU: a CPU shows
+# *65 minutes. After [lesson 00](00_start_here.ipynb). You do not need a GPU: a CPU shows
 # every mistake in this lesson.*
 
 # %% tags=["setup"]

@@ -10,7 +10,7 @@
 # - write one function that works for both NumPy and CuPy;
 # - judge a GPU benchmark, and say when a GPU will lose.
 #
-# *60 minutes. After [lesson 01](01_timing.ipynb). Without a GPU, you see timings from our
+# *65 minutes. After [lesson 01](01_timing.ipynb). Without a GPU, you see timings from our
 # recordings.*
 
 # %% tags=["setup"] runtime="gpu"
