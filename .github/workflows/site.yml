@@ -13,15 +13,13 @@ concurrency: site
 jobs:
   build:
     runs-on: ubuntu-latest
-    timeout-minutes: 15
+    timeout-minutes: 40
     steps:
       - uses: actions/checkout@v5
       - uses: actions/setup-python@v6
         with:
           python-version: "3.11"
-      # The site runs no lesson, so it needs none of the frameworks that run.py installs.
-      - run: python -m pip install --constraint constraints.txt ".[site]"
-      - run: python -m tools.site
+      - run: python run.py site
       - uses: actions/upload-pages-artifact@v4
         with:
           path: build/site

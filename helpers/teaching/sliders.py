@@ -17,7 +17,7 @@ from ..base.words import describe_error
 from . import widgets as toolkit
 
 
-def _choices(name: str, values: Any) -> list[Any]:
+def positions(name: str, values: Any) -> list[Any]:
     """The positions of one slider: a list as it is, or (low, high) or (low, high, step)."""
     values = to_host(values)
     if isinstance(values, tuple):
@@ -26,8 +26,8 @@ def _choices(name: str, values: Any) -> list[Any]:
             whole = all(isinstance(v, numbers.Integral) for v in values)
             step = values[2] if len(values) == 3 else 1 if whole else (high - low) / 20
             if low < high and step > 0:
-                positions = [low + n * step for n in range(int((high - low) / step + 1e-9) + 1)]
-                return positions if whole else [float(f"{p:.12g}") for p in positions]
+                steps = [low + n * step for n in range(int((high - low) / step + 1e-9) + 1)]
+                return steps if whole else [float(f"{p:.12g}") for p in steps]
     elif isinstance(values, list | range) and len(values):
         return list(values)
     elif getattr(values, "ndim", 0) == 1 and len(values):
@@ -38,7 +38,7 @@ def _choices(name: str, values: Any) -> list[Any]:
     )
 
 
-def _start(fn: Callable[..., Any], name: str, choices: list[Any]) -> int:
+def start(fn: Callable[..., Any], name: str, choices: list[Any]) -> int:
     """Where a slider starts: at the function's own default if that is a position, else midway."""
     parameter = inspect.signature(fn).parameters.get(name)
     if parameter and parameter.default in choices:
@@ -46,7 +46,7 @@ def _start(fn: Callable[..., Any], name: str, choices: list[Any]) -> int:
     return len(choices) // 2
 
 
-def _render(fn: Callable[..., Any], values: dict[str, Any]) -> str:
+def render(fn: Callable[..., Any], values: dict[str, Any]) -> str:
     """What `fn` draws and prints, as HTML. Unlike an Output widget, it never flickers."""
     from unittest import mock
 
@@ -73,8 +73,8 @@ def explore(fn: Callable[..., Any], /, **ranges: Any) -> None:
     """Give `fn`, a function that draws, one slider for each keyword argument."""
     if not callable(fn) or not ranges:
         raise TypeError("Give a function and its ranges, as in explore(draw, angle=(0, 360)).")
-    choices = {name: _choices(name, values) for name, values in ranges.items()}
-    starts = {name: _start(fn, name, choices[name]) for name in choices}
+    choices = {name: positions(name, values) for name, values in ranges.items()}
+    starts = {name: start(fn, name, choices[name]) for name in choices}
     start_values = {name: choices[name][starts[name]] for name in choices}
     widgets = toolkit.library()
     if widgets is None:
@@ -97,7 +97,7 @@ def explore(fn: Callable[..., Any], /, **ranges: Any) -> None:
 
     def redraw(_change: Any) -> None:
         try:
-            replace(_render(fn, {k: choices[k][s.value] for k, s in sliders.items()}))
+            replace(render(fn, {k: choices[k][s.value] for k, s in sliders.items()}))
         except Exception as error:  # raised in a callback, it would vanish into the log
             replace(Card("Drawing failed.", "", describe_error(error), tone="warn").html())
 
@@ -105,4 +105,4 @@ def explore(fn: Callable[..., Any], /, **ranges: Any) -> None:
         slider.observe(redraw, "value")
     revive = "To get the sliders back, run the cells down to this one."
     controls = widgets.VBox(list(sliders.values()))
-    replace = toolkit.show(controls, _render(fn, start_values), revive, controls_first=True)
+    replace = toolkit.show(controls, render(fn, start_values), revive, controls_first=True)

@@ -20,36 +20,44 @@ from . import lessons, messages, notebooks, sealed, source, timetables
 from .running import execute
 
 
-def _provenance(lesson: Path) -> NotebookNode:
+def provenance(lesson: Path) -> str:
+    """When, on what and with what a lesson is being run."""
     found = machine()
     used = [name for name in ("numpy", *lessons.needs(lesson)) if name in found.libraries]
     versions = ", ".join(f"{name} {found.libraries[name].version}" for name in used)
     accelerators = ", ".join(a.name for a in found.accelerators) or "no GPU or TPU"
-    text = (
-        f"*This is the solved lesson. Its outputs were recorded on {datetime.date.today()} on "
-        f"{hardware.cpu_name()} ({count(found.cpus, 'core')}, {accelerators}) with {versions}. "
-        "Your timings will differ.*"
+    return (
+        f"outputs were recorded on {datetime.date.today()} on {hardware.cpu_name()} "
+        f"({count(found.cpus, 'core')}, {accelerators}) with {versions}. Your timings will differ."
     )
-    return nbformat.v4.new_markdown_cell(text, id=notebooks.PROVENANCE)
 
 
 def _write(notebook: NotebookNode, path: Path) -> None:
     sealed.write(json.loads(nbformat.writes(notebook)), path)
 
 
-def build(lesson: Path) -> None:
-    solved, solved_path = notebooks.generate(lesson, solved=True), lessons.solved_path(lesson)
-    solved_path.parent.mkdir(parents=True, exist_ok=True)
+def run_solved(lesson: Path, first: str = "") -> NotebookNode:
+    """The solved notebook with its outputs. `first` is code to run before it, in its first cell."""
+    solved, folder = notebooks.generate(lesson, solved=True), lessons.solved_path(lesson).parent
+    folder.mkdir(parents=True, exist_ok=True)
+    setup = next(cell for cell in solved.cells if cell.id == "setup")
+    setup.source = first + setup.source
     try:
-        execute(solved, solved_path.parent, STRICT="1", STATIC="1")
+        execute(solved, folder, STRICT="1", STATIC="1")
     except CellExecutionError as error:
         failed = next(
             n for n, c in enumerate(solved.cells) if any("ename" in o for o in c.get("outputs", []))
         )
         found = source.read(lesson)
         found.fail(found.cells[failed].line, f"this cell raised {error.ename}: {error.evalue}")
-    solved.cells.insert(1, _provenance(lesson))
-    _write(solved, solved_path)
+    return solved
+
+
+def build(lesson: Path) -> None:
+    solved = run_solved(lesson)
+    about = f"*This is the solved lesson. Its {provenance(lesson)}*"
+    solved.cells.insert(1, nbformat.v4.new_markdown_cell(about, id=notebooks.PROVENANCE))
+    _write(solved, lessons.solved_path(lesson))
     _write(notebooks.generate(lesson, solved=False), lessons.learner_path(lesson))
     documents.write(notebooks.checks(lesson), lessons.checks_path(lesson))
 

@@ -43,7 +43,7 @@ def _bootstrap() -> str:
     return text.split('"""', 2)[2].strip()
 
 
-def _details(summary: str, body: str) -> str:
+def details(summary: str, body: str) -> str:
     return f"<details>\n<summary>{summary}</summary>\n\n{body}\n\n</details>"
 
 
@@ -62,7 +62,7 @@ def _code_cell(text: str, kinds: list[str], solved: bool) -> NotebookNode:
     return v4.new_code_cell(text, metadata=sealed.fold(text) | ({"tags": kept} if kept else {}))
 
 
-def _text(lesson: source.Lesson, cell: source.Cell, solved: bool, hint: int) -> str:
+def cell_text(lesson: source.Lesson, cell: source.Cell, solved: bool, hint: int) -> str:
     exercise = lesson.exercises.get(cell.name)
     if "setup" in cell.tags:
         named = "" if solved else "\n\nfrom helpers import check, predict, progress, show"
@@ -70,10 +70,10 @@ def _text(lesson: source.Lesson, cell: source.Cell, solved: bool, hint: int) -> 
     if exercise and "exercise" in cell.tags:
         return exercise.solution if solved else exercise.stub
     if "hint" in cell.tags:
-        return _details(f"Hint {hint}", cell.source)
+        return details(f"Hint {hint}", cell.source)
     if exercise and "answer" in cell.tags:
         code = "" if solved else f"```python\n{exercise.solution}\n```\n\n"
-        return _details("Answer", code + cell.source)
+        return details("Answer", code + cell.source)
     for tag in set(_CALLS) & set(cell.tags) if not solved else ():
         return _one_line(f'{_CALLS[tag]}("{cell.name}")')
     return cell.source
@@ -112,7 +112,7 @@ def generate(lesson: Path, *, solved: bool) -> NotebookNode:
     for cell in found.cells:
         seen[name := _identity(cell)] += 1
         if solved or "claim" not in cell.tags:
-            text = _text(found, cell, solved, hint=seen[name])
+            text = cell_text(found, cell, solved, hint=seen[name])
             made = (
                 _code_cell(text, cell.tags, solved) if cell.is_code else v4.new_markdown_cell(text)
             )
@@ -137,12 +137,6 @@ def generate(lesson: Path, *, solved: bool) -> NotebookNode:
         },
     }
     return v4.new_notebook(cells=cells, metadata=metadata)
-
-
-def stored_solution(lesson: Path) -> NotebookNode:
-    """A lesson's stored solution, with the outputs that the build recorded."""
-    (original,) = sealed.originals(solved=[lessons.solved_path(lesson)]).values()
-    return v4.to_notebook(original)
 
 
 def essence(notebook: NotebookNode) -> Any:

@@ -1,4 +1,4 @@
-"""Build the site into build/site/. It runs no lesson, and any warning is an error."""
+"""Build the site into build/site/. It runs the lessons that changed. Any warning is an error."""
 
 import argparse
 import shutil
@@ -8,7 +8,7 @@ import tempfile
 from pathlib import Path
 
 from ..course import lessons, sealed
-from . import pages, slides
+from . import pages, runs, slides
 
 OUT = lessons.ROOT / "build" / "site"
 
@@ -25,12 +25,16 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as scratch:
         work = Path(scratch)
         try:
-            pages.write(work / "pages")
+            sealed.originals(map(lessons.learner_path, lessons.sources()))  # before the slow part
+            lessons_run = [runs.run(lesson) for lesson in lessons.sources()]
+            pages.write(work / "pages", lessons_run)
+            slides.write(work / "slides", lessons_run)
         except ValueError as error:
             sys.exit(str(error))
-        sphinx("html", work / "pages", work / "site")
-        slides.write(work / "slides")
         sphinx("revealjs", work / "slides", work / "site" / "slides")
+        sphinx("html", work / "pages", work / "site")  # which replaces the decks' empty index
+        for run in lessons_run:
+            shutil.copytree(run.pictures, work / "site" / "pictures", dirs_exist_ok=True)
         for download in list(OUT.rglob("*.ipynb")):
             sealed.keep_work(download, OUT.parent)
         shutil.rmtree(OUT, ignore_errors=True)

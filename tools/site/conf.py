@@ -1,23 +1,26 @@
 """Sphinx's settings, for the pages and for the slides. Neither loads anything from another host."""
 
 project = html_title = "Accelerated Arrays"
-extensions = ["myst_nb", "sphinx_revealjs"]
+extensions = ["myst_parser", "sphinx_revealjs"]
 exclude_patterns = ["dist"]  # the notebooks to download
-nb_execution_mode = "off"
 myst_heading_anchors = 3
 smartquotes = False  # or a flag such as --out would lose a dash
 
 html_theme = "furo"
 html_static_path = revealjs_static_path = ["static"]
 html_css_files = ["pages.css"]
+html_js_files = ["sliders.js", "predictions.js", "keyboard.js"]
 html_copy_source = html_show_copyright = html_use_index = False
 
 revealjs_style_theme = "white"
 revealjs_css_files = ["slides.css"]
+revealjs_js_files = ["sliders.js", "slides.js"]
 revealjs_script_conf = {
     "width": 1280,
     "height": 720,
     "center": False,
+    "controls": False,
+    "display": "flex",
     "hash": True,
     "slideNumber": "c/t",
     "transition": "none",

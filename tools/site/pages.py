@@ -1,79 +1,83 @@
-"""The site's sources: the README, the docs and the solved lessons, laid out as in the checkout."""
+"""The site's sources, laid out as in the checkout. The README's tables decide the sidebar."""
 
 import re
 import shutil
 from pathlib import Path
 
-import nbformat
-from nbformat import NotebookNode, v4
-
-from ..course import lessons, notebooks
+from ..course import lessons
 from ..release import bundle
+from . import blocks, home, lesson_page
+from .runs import Run
 
-_FOLDS = {
-    "setup": "the set-up",
-    "check": "the check",
-    "figure": "the code of this picture",
-    "given": "the given code",
-}
+_SLIDES = """\
+# Slides
+
+Each lesson has a deck. Use the arrow keys to move through it, **F** for the full screen, and **S**
+for the speaker's notes. [Running a workshop](../docs/instructors.md) has timetables and advice.
+
+{parts}
+"""
 
 
 def _contents(caption: str, entries: list[str]) -> str:
     return "\n".join(["\n```{toctree}", ":hidden:", f":caption: {caption}", "", *entries, "```\n"])
 
 
-def _front_page() -> str:
-    """The README. Its tables of docs, in their order, become the sidebar."""
-    readme = (lessons.ROOT / "README.md").read_text(encoding="utf-8")
-    names = [f"notebooks/{lesson.stem}" for lesson in lessons.sources()]
-    text = readme.replace("](notebooks/solutions)", f"]({names[0]}.ipynb)")
-    text += _contents("Lessons", names)
+def _parts(readme: str) -> str:
+    """The parts of the course, each with its heading and its table of lessons."""
+    if not (
+        found := re.search(r"^## Lessons\n.*?^(### .*?)^## ", readme, re.MULTILINE | re.DOTALL)
+    ):
+        raise ValueError(
+            'README.md needs a section "## Lessons", with a "### " heading for each part.'
+        )
+    return found[1]
+
+
+def _sidebar(readme: str) -> str:
+    text = ""
+    for part in _parts(readme).split("### ")[1:]:
+        text += _contents(part.partition("\n")[0], re.findall(r"\]\((notebooks/\w+)\.ipynb", part))
+    extras = {"For learners": ["Install the course <README>"], "For instructors": ["slides/index"]}
     for caption, rows in re.findall(r"^\| (.+) \| What it holds \|\n((?:\|.*\n)+)", readme, re.M):
-        text += _contents(caption, re.findall(r"^\| \[.*?\]\((docs/.*?)\.md\)", rows, re.M))
+        docs = re.findall(r"^\| \[.*?\]\((docs/.*?)\.md\)", rows, re.M)
+        text += _contents(caption, [*extras.get(caption, []), *docs])
     return text
 
 
-def _adapt(cell: NotebookNode) -> None:
-    tags = notebooks.tags(cell)
-    cell.source = re.sub(r"\A#@title .*\n", "", cell.source)
-    cell.metadata = {"mystnb": {}}
-    if "setup" in tags:
-        cell.source = cell.source[cell.source.index("from helpers import") :]
-    if "claim" in tags:
-        cell.metadata["tags"] = ["remove-cell"]
-    if "predict" in tags:
-        cell.metadata["tags"] = ["remove-input"]
-        answer = cell.outputs[-1].data
-        answer["text/html"] = f"<details><summary>Answer</summary>{answer['text/html']}</details>"
-    for tag in set(tags) & set(_FOLDS):
-        cell.metadata["tags"] = ["hide-input"]
-        cell.metadata["mystnb"]["code_prompt_show"] = f"Show {_FOLDS[tag]}"
-        cell.metadata["mystnb"]["code_prompt_hide"] = f"Hide {_FOLDS[tag]}"
-    for output in cell.outputs:
-        if "image/png" in output.get("data", {}):
-            cell.metadata["mystnb"]["image"] = {"alt": output.metadata["image/png"]["alt"]}
+def _list_of_decks(readme: str) -> str:
+    parts = re.sub(r"^###", "##", _parts(readme), flags=re.MULTILINE)
+    link = r"\[([^\]]+)\]\(notebooks/(\w+)\.ipynb\)"
+    return _SLIDES.format(parts=re.sub(link, r'<a href="\2.html">\1</a>', parts))
 
 
-def _lesson_page(lesson: Path) -> NotebookNode:
-    notebook = notebooks.stored_solution(lesson)
-    notebook.metadata.language_info["pygments_lexer"] = "python"
-    for cell in notebook.cells:
-        if cell.cell_type == "code":
-            _adapt(cell)
-    extras = (
-        f"To do it yourself, download {{download}}`the unsolved notebook <../dist/{lesson.stem}"
-        ".ipynb>`, and upload that to Colab. To teach it, there are "
-        f'<a href="../slides/{lesson.stem}.html">slides</a>.'
-    )
-    notebook.cells.insert(2, v4.new_markdown_cell(extras))
-    return notebook
+def _with_deck_links(doc: str) -> str:
+    """Link each lesson's row of a timetable, and its heading in the notes, to its page and deck."""
+    for lesson in lessons.sources():
+        number, page = lesson.stem[:2], f"../notebooks/{lesson.stem}.md"
+        deck = f'<a href="../slides/{lesson.stem}.html">slides</a>'
+        row, heading = rf"\| (Lesson {number})\b([^|\n]*) \|$", rf"^#+ {number} .*"
+        doc = re.sub(row, rf"| [\1]({page})\2 ({deck}) |", doc, flags=re.MULTILINE)
+        doc = re.sub(
+            heading, rf"\g<0>\n\nOpen the [lesson]({page}) or its {deck}.", doc, flags=re.M
+        )
+    return doc
 
 
-def write(folder: Path) -> None:
+def write(folder: Path, lessons_run: list[Run]) -> None:
     shutil.copytree(lessons.ROOT / "docs", folder / "docs")
     shutil.copy(lessons.ROOT / "LICENSE", folder)
-    (folder / "index.md").write_text(_front_page(), encoding="utf-8")
     bundle.bundle(folder / "dist")
-    (folder / "notebooks").mkdir()
-    for lesson in lessons.sources():
-        nbformat.write(_lesson_page(lesson), folder / "notebooks" / f"{lesson.stem}.ipynb")
+    readme = (lessons.ROOT / "README.md").read_text(encoding="utf-8")
+    pages = {
+        "index": home.page(folder, _parts(readme)) + _sidebar(readme),
+        "README": re.sub(r"\[([^\]]+)\]\(notebooks/solutions/?\)", r"`\1`", readme),
+        "slides/index": _list_of_decks(readme),
+    }
+    for doc in (folder / "docs").glob("*.md"):
+        pages[f"docs/{doc.stem}"] = _with_deck_links(doc.read_text(encoding="utf-8"))
+    for run in lessons_run:
+        pages[f"notebooks/{run.lesson.path.stem}"] = lesson_page.page(run)
+    for name, text in pages.items():
+        (folder / name).parent.mkdir(exist_ok=True)
+        (folder / f"{name}.md").write_text(blocks.with_page_links(text), encoding="utf-8")

@@ -1,107 +1,103 @@
-"""A deck for each lesson: code, pictures, predictions and exercises, with the prose as notes."""
+"""A lesson's deck, from the marks in its source. docs/writing-lessons.md describes them."""
 
-import ast
-import base64
 import re
+import shlex
+from dataclasses import dataclass, field
 from pathlib import Path
 
-from nbformat import NotebookNode
+from ..course import source
+from . import blocks
+from .runs import Run, is_picture
 
-from ..course import address, lessons, notebooks
-from ..course.outputs import plain_text
-from .deck import ROOM, Block, Deck, card, code, prose
-
-_LIST_OR_TABLE = re.compile(r"- |\d\. |\|")
-_MOST_CONTEXT = 8  # lines of code that are repeated above a prediction
+_USAGE = 'show code, show code "first" "last", show output, show picture or show question'
 
 
-def _paragraphs(cell: NotebookNode) -> list[str]:
-    text = re.sub(r"\[([^\]]+)\]\(\w+\.ipynb\)", r"\1", cell.source.split(address.MARK)[0])
-    return text.split("\n\n")
+@dataclass
+class Slide:
+    title: str
+    lines: list[str] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
+
+    def markdown(self) -> str:
+        spoken = re.sub(r"^#+ (.*)", r"**\1**", "\n".join(self.notes).strip(), flags=re.MULTILINE)
+        notes = f"``````{{revealjs-notes}}\n{spoken}\n``````" if spoken else ""
+        return "\n\n".join([f"## {self.title}", "\n".join(self.lines), notes])
 
 
-def _main_path(cells: list[NotebookNode]) -> list[NotebookNode | str]:
-    """Code cells and paragraphs, without checks, hints, "Going further" and the closing matter."""
-    items: list[NotebookNode | str] = []
-    for cell in cells:
-        if cell.cell_type == "markdown":
-            items += [] if cell.source.startswith("<details>") else _paragraphs(cell)
-        elif not {"setup", "check", "given", "tally"} & set(notebooks.tags(cell)):
-            items.append(cell)
-    summary = items.index("## What to remember") if "## What to remember" in items else len(items)
-    end = items.index("## Going further") if "## Going further" in items else summary
-    return items[:end] + items[summary : summary + 2]
+def _excerpt(text: str, first: str, last: str) -> str:
+    lines = text.splitlines()
+    starts = [n for n, line in enumerate(lines) if first in line]
+    ends = [n for n, line in enumerate(lines) if starts and n >= starts[0] and last in line]
+    if not ends:
+        raise ValueError(f"this cell has no lines from {first!r} to {last!r}")
+    return "\n".join(lines[starts[0] : ends[0] + 1])
 
 
-def _prediction(cell: NotebookNode, before: NotebookNode | str) -> list[Block]:
-    call = next(node for node in ast.walk(ast.parse(cell.source)) if isinstance(node, ast.Call))
-    question, options = (ast.literal_eval(argument) for argument in call.args)
-    reply = {keyword.arg: ast.literal_eval(keyword.value) for keyword in call.keywords}
-    answer, height = prose(f"**{reply['answer']}.** {reply['why']}")
-    blocks = [
-        prose(f"**Predict.** {question}"),
-        prose("\n".join(f"{n}. {option}" for n, option in enumerate(options, 1))),
-        (f"```{{container}} fragment\n{answer}\n```", height),
-    ]
-    if isinstance(before, str) or before.source.count("\n") >= _MOST_CONTEXT:
-        return blocks
-    return [*code(before.source, "python"), *blocks]
+def _exhibit(run: Run, cell: source.Cell, words: list[str]) -> list[str]:
+    if not cell.is_code:
+        raise ValueError("only a code cell has something to show. Move this mark into one")
+    text = blocks.unsolved(run.lesson, cell).replace("\n\n\n", "\n\n")
+    pictures = [shown for shown in run.shown[cell.line] if is_picture(shown)]
+    match words:
+        case ["code"]:
+            return [blocks.code(text)]
+        case ["code", first, last]:
+            return [blocks.code(_excerpt(text, first, last))]
+        case ["output"]:
+            return [blocks.output(shown) for shown in run.shown[cell.line] if shown not in pictures]
+        case ["picture"]:
+            return [blocks.output(shown) for shown in pictures[:1]]
+        case ["picture", number] if number.isdigit():
+            return [blocks.output(shown) for shown in pictures[int(number) - 1 : int(number)]]
+        case ["question"]:
+            return [blocks.prediction(cell, on_a_slide=True)] if "predict" in cell.tags else []
+    raise ValueError(f"write {_USAGE}")
 
 
-def _output(output: NotebookNode) -> list[Block]:
-    data, text = output.get("data", {}), plain_text(output)
-    return [card(data["text/html"], text)] if "text/html" in data else code(text, "text")
+def _follow(run: Run, cell: source.Cell, mark: str, slides: list[Slide]) -> None:
+    if mark.startswith("# "):
+        slides.append(Slide(mark.removeprefix("# ")))
+    elif not slides:
+        raise ValueError("start a slide above this mark, as in: #: # A title")
+    elif re.match(r"show (code|output|picture|question)\b", mark):
+        if not (shown := _exhibit(run, cell, shlex.split(mark)[1:])):
+            raise ValueError(f"this cell has no {mark.removeprefix('show ')} to show")
+        slides[-1].lines += [f"\n{block}\n" for block in shown]
+    else:
+        slides[-1].lines.append(mark)
 
 
-def _cell(deck: Deck, cell: NotebookNode, outputs: list[NotebookNode], picture: Path) -> None:
-    images = [output for output in outputs if "image/png" in output.get("data", {})]
-    texts = [output for output in outputs if output not in images and "explore(" not in cell.source]
-    results = [block for output in texts for block in _output(output)]
-    is_result = "result" in notebooks.tags(cell)
-    only_draws = "figure" in notebooks.tags(cell) or (images and not texts and not deck.waiting)
-    if not (only_draws or is_result):
-        deck.show([*code(cell.source, "python"), *results], lead=True)
-    for output in images:
-        picture.write_bytes(base64.b64decode(output.data["image/png"]))
-        alt = output.metadata["image/png"]["alt"].replace("\n", " ")
-        deck.show([(f"```{{image}} {picture.name}\n:alt: |\n:  {alt}\n```", ROOM)])
-    if is_result and results:
-        deck.show(results)
+def _slides(run: Run) -> list[Slide]:
+    slides: list[Slide] = []
+    further = False  # "Going further" has no slides, so its prose is in no notes
+    for n, cell in enumerate(run.lesson.cells):
+        prose = [] if cell.is_code or cell.tags or not n else [*cell.source.splitlines(), ""]
+        for at in range(max([len(prose), *(mark.after + 1 for mark in cell.marks)])):
+            for mark in (mark for mark in cell.marks if mark.after == at):
+                further = False
+                try:
+                    _follow(run, cell, mark.text, slides)
+                except ValueError as error:
+                    run.lesson.fail(mark.line, f"{error}.")
+            further = further or prose[at : at + 1] == ["## Going further"]
+            if slides and not further:
+                slides[-1].notes += prose[at : at + 1]
+    return slides
 
 
-def deck_for(lesson: Path, folder: Path) -> str:
-    """The slides as MyST. Their pictures go into `folder`."""
-    first, *cells = notebooks.generate(lesson, solved=False).cells
-    ran = {cell.id: cell for cell in notebooks.stored_solution(lesson).cells}
-    title, question, _, goals, about, *_ = *_paragraphs(first), *[""] * 4
-    deck = Deck("In this lesson you will")
-    deck.show([prose(goals)])
-    deck.heading(section := "Where we start")
-    items = _main_path(cells)
-    for before, item in zip(["", *items], items, strict=False):
-        if not isinstance(item, str):
-            if "predict" in notebooks.tags(item):
-                deck.show(_prediction(ran[item.id], before))
-            elif "exercise" in notebooks.tags(item):
-                deck.show(code(item.source, "python"), lead=True)
-                deck.heading(section)
-            else:
-                _cell(deck, item, ran[item.id].outputs, folder / f"{lesson.stem}-{item.id}.png")
-        elif item.startswith("#"):
-            deck.heading(item.lstrip("# "))
-            section = deck.title if item.startswith("## ") else section
-        elif _LIST_OR_TABLE.match(item):
-            deck.show([prose(item)], lead=True)
-        else:
-            deck.waiting.append(item)
-    recorded = ran[notebooks.PROVENANCE].source.replace("This is the solved lesson. Its", "The")
-    return "\n\n".join([title, question, about, recorded, *(s.markdown() for s in deck.slides)])
+def deck(run: Run) -> str:
+    """The slides as MyST. The title slide is the lesson's first cell."""
+    back = (
+        f'<nav class="back" aria-label="Course"><a href="../notebooks/{run.lesson.path.stem}.html">'
+        'Lesson page</a> · <a href="index.html">All slides</a></nav>'
+    )
+    opening = [run.lesson.cells[0].source, f"<p><small>{run.about}</small></p>", blocks.raw(back)]
+    text = "\n\n".join([*opening, *(slide.markdown() for slide in _slides(run))])
+    return re.sub(r"\[([^\]]+)\]\((?!https:)[\w./#-]+\)", r"\1", text)
 
 
-def write(folder: Path) -> None:
+def write(folder: Path, lessons_run: list[Run]) -> None:
     folder.mkdir()
-    for lesson in lessons.sources():
-        (folder / f"{lesson.stem}.md").write_text(deck_for(lesson, folder), encoding="utf-8")
-    names = "\n".join(lesson.stem for lesson in lessons.sources())
-    index = f"# Accelerated Arrays\n\n```{{toctree}}\n:titlesonly:\n\n{names}\n```\n"
-    (folder / "index.md").write_text(index, encoding="utf-8")
+    for run in lessons_run:
+        (folder / f"{run.lesson.path.stem}.md").write_text(deck(run), encoding="utf-8")
+    (folder / "index.md").write_text("# Slides\n\n```{toctree}\n:glob:\n\n*\n```\n")
