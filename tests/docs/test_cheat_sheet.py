@@ -10,10 +10,16 @@ from helpers.backends import agreement
 from tests.support import ROOT
 
 PAGE = (ROOT / "docs/cheat-sheet.md").read_text("utf-8")
-LIBRARIES = ["numpy", "cupy", "tensorflow", "jax", "torch"]
+LIBRARIES = {
+    "NumPy": "numpy",
+    "CuPy": "cupy",
+    "TensorFlow": "tensorflow",
+    "JAX": "jax",
+    "PyTorch": "torch",
+}
 TASKS = {
-    task: dict(zip(LIBRARIES, re.findall("`(.+?)`", cells), strict=True))
-    for task, cells in re.findall(r"^\| (\d+\. .+?) \|(.+)$", PAGE, re.MULTILINE)
+    task: {LIBRARIES[name]: code for name, code in re.findall(r"\| (\w+) \| `(.+)` \|", table)}
+    for task, table in re.findall(r"^### (.+)\n\n((?:\|.*\n)+)", PAGE, re.MULTILINE)
 }
 HOST = (np.random.default_rng(0).normal(size=(4, 4)) + 4 * np.eye(4)).astype(np.float32)
 
@@ -42,8 +48,9 @@ def check_task(task, library, **modules):
         assert agreement.difference(got, want, coarse=agreement.coarse_parts(result)) is None
 
 
-def test_all_twenty_tasks_are_found():
+def test_all_twenty_tasks_are_found_in_every_library():
     assert [int(task.partition(".")[0]) for task in TASKS] == list(range(1, 21))
+    assert all(list(snippets) == list(LIBRARIES.values()) for snippets in TASKS.values())
 
 
 @pytest.mark.parametrize("task", TASKS)

@@ -21,6 +21,7 @@ def prose(lesson):
 def test_the_notes_cover_a_lesson_and_skip_only_what_it_has(lesson):
     notes = " ".join(doc("teaching-notes.md").split(f"## {lesson.stem[:2]} ")[1].split())
     notes = notes.split("## ")[0]
+    assert f"About {plans.minutes(lesson)} minutes." in notes
     parts = ["Goals", "Misconceptions", "When numbers differ", "Skip"]
     assert re.findall(r"\*\*(.+?)\.\*\*", notes) == parts
     for heading in re.findall(r'"(.+?)"', notes.split("**Skip.**")[1].split(". ")[0]):
@@ -44,7 +45,29 @@ def test_the_timetables_add_up_even_if_the_lessons_grow(monkeypatch, longer):
         assert all(sum(slot) == later[0] for slot, later in itertools.pairwise(slots))
         assert min(length for _, length in slots) >= 5
         lengths.append(sum(length for _, length in slots))
-    assert lengths == [90, 4 * 60, 8 * 60, 8 * 60]
+    assert lengths == [day.length for plan in plans.PLANS.values() for day in plan.days]
+
+
+def test_the_released_plans_keep_their_names_and_lengths():
+    lengths = {name: [day.length for day in plan.days] for name, plan in plans.PLANS.items()}
+    released = {"90-minutes": [90], "half-day": [240], "two-days": [480, 480]}
+    assert released.items() <= lengths.items()
+
+
+def test_every_lesson_is_taught_in_some_plan_and_none_needs_much_homework():
+    days = [plans.fit(day) for plan in plans.PLANS.values() for day in plan.days]
+    assert {part.lesson for _, parts in days for part in parts} == set(lessons.sources())
+    assert max(len(beforehand) for beforehand, _ in days) <= 1
+
+
+def test_the_readme_lists_each_lesson_once_in_a_part_with_its_minutes():
+    section = (ROOT / "README.md").read_text("utf-8").split("\n## Lessons\n")[1].split("\n## ")[0]
+    listed = [
+        row
+        for part in section.split("\n### ")[1:]
+        for row in re.findall(r"\(notebooks/(\w+)\.ipynb\) \|.*\| (\d+) \|", part)
+    ]
+    assert sorted(listed) == [(path.stem, str(plans.minutes(path))) for path in lessons.sources()]
 
 
 def test_a_whole_lesson_gets_the_minutes_that_it_states():

@@ -1,4 +1,4 @@
-"""The CuPy column of docs/cheat-sheet.md, on real CuPy."""
+"""The CuPy snippets of docs/cheat-sheet.md, on real CuPy."""
 
 import pytest
 

@@ -17,7 +17,10 @@ _TAKEN_LAST = ("10/with_relu", "11/layer_norm")  # which the teaching notes say 
 
 @dataclass(frozen=True)
 class Day:
-    """All times are in minutes. A pause is its usual start, its length and its name."""
+    """All times are in minutes. A pause is its usual start, its length and its name.
+
+    The lessons in `may_only_show` are taught without any exercise if time is short.
+    """
 
     length: int
     lessons: str
@@ -25,6 +28,7 @@ class Day:
     pauses: tuple[tuple[int, int, str], ...] = ()
     starts: int = 0
     about: str = ""
+    may_only_show: str = ""
 
 
 @dataclass(frozen=True)
@@ -33,20 +37,29 @@ class Plan:
     days: tuple[Day, ...]
 
 
+_HALF_DAY = ((80, 10, "Break"), (160, 10, "Break"))
 _WHOLE_DAY = ((90, 15, "Break"), (210, 60, "Lunch"), (375, 15, "Break"))
 PLANS = {
     "90-minutes": Plan(
         "90 minutes: does a GPU help?",
-        (Day(90, "00 01 02", "Ask the three questions of a benchmark that someone has seen"),),
+        (
+            Day(
+                90,
+                "00 01 02",
+                "Discuss a benchmark that someone has seen, with lesson 00's three questions",
+                may_only_show="01",
+            ),
+        ),
     ),
     "half-day": Plan(
-        "Half a day: the five topics",
+        "Half a day: the core",
         (
             Day(
                 240,
                 "00 01 02 05 07 08 10",
                 "Questions, and the cheat sheet",
-                pauses=((80, 10, "Break"), (160, 10, "Break")),
+                _HALF_DAY,
+                may_only_show="01 07",
             ),
         ),
     ),
@@ -55,19 +68,57 @@ PLANS = {
         (
             Day(
                 480,
-                "00 01 02 03 04 05 06",
-                "[Plot the room](your-own-code.md#a-whole-room) with lesson 06's benchmark",
+                "00 01 02 03 04",
+                "Questions, and the cheat sheet",
                 _WHOLE_DAY,
                 starts=9 * 60,
                 about="Day one is about GPUs.",
             ),
             Day(
                 480,
-                "07 08 09 10 11 12 13",
-                "Lesson 12's template, on a slow function that each learner has brought",
+                "05 06 07 08 10 12",
+                "Each learner tries the capstone's template on a slow function of their own",
                 _WHOLE_DAY,
                 starts=9 * 60,
-                about="Day two is about placement, compilers and decisions.",
+                about="Day two is about other libraries, their compilers, and how to choose one.",
+            ),
+        ),
+    ),
+    "third-day": Plan(
+        "A third day: the rest of the course",
+        (
+            Day(
+                480,
+                "15 14 13 09 11 16",
+                "Questions",
+                _WHOLE_DAY,
+                starts=9 * 60,
+                about="This day follows the two days above.",
+            ),
+        ),
+    ),
+    "gpu-day": Plan(
+        "One day: GPUs in depth",
+        (
+            Day(
+                480,
+                "03 04 15 14",
+                "Each learner profiles a program of their own, and estimates the gain from a GPU",
+                _WHOLE_DAY,
+                starts=9 * 60,
+                about="This day is for learners who have done lessons 00, 01 and 02.",
+            ),
+        ),
+    ),
+    "onnx-half-day": Plan(
+        "Half a day: ONNX",
+        (
+            Day(
+                240,
+                "10 11 16",
+                "Questions about the models that learners want to export",
+                _HALF_DAY,
+                about="This half day is for learners who have done lessons 00 and 01.",
             ),
         ),
     ),
@@ -89,7 +140,7 @@ class Part:
     lesson: Path
     whole_minutes: int
     exercises: list[str]
-    taken: int = 1
+    taken: int
 
     @property
     def chosen(self) -> list[str]:
@@ -105,18 +156,20 @@ class Part:
         return 5 * round(self.whole_minutes * share / 5)
 
 
-def _part(lesson: Path) -> Part:
+def _part(lesson: Path, day: Day) -> Part:
     exercises = json.loads(lessons.checks_path(lesson).read_bytes())["exercises"]
-    return Part(lesson, minutes(lesson), list(exercises))
+    fewest = 0 if lesson.stem[:2] in day.may_only_show.split() else 1
+    return Part(lesson, minutes(lesson), list(exercises), fewest)
 
 
 def fit(day: Day) -> tuple[list[Path], list[Part]]:
     """The lessons to do beforehand, and those to teach.
 
-    Each lesson that is taught has one exercise at least. While that takes too long, the first
-    lesson moves to beforehand. Then the lessons take further exercises in turn, the last one first.
+    Each lesson starts with the fewest exercises that it may have. While that takes too long, the
+    first lesson moves to beforehand. Then the lessons take further exercises in turn, the last
+    lesson first.
     """
-    parts = [_part(lesson) for number in day.lessons.split() for lesson in lessons.sources(number)]
+    parts = [_part(lesson, day) for n in day.lessons.split() for lesson in lessons.sources(n)]
     available = day.length - SHORTEST_CLOSING - sum(length for _, length, _ in day.pauses)
 
     def too_long() -> bool:

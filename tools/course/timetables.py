@@ -23,9 +23,13 @@ def _lessons(paths: Sequence[Path]) -> str:
 
 
 def _what(part: plans.Part) -> str:
+    lesson = f"Lesson {part.lesson.stem[:2]}"
+    if part.chosen == part.exercises:
+        return lesson
+    if not part.chosen:
+        return f"{lesson}, without its exercises"
     numbers = [str(part.exercises.index(name) + 1) for name in part.chosen]
-    some = f", with {_listed('exercise', numbers)}" if part.chosen != part.exercises else ""
-    return f"Lesson {part.lesson.stem[:2]}{some}"
+    return f"{lesson}, with {_listed('exercise', numbers)}"
 
 
 def _slots(day: plans.Day, parts: list[plans.Part]) -> list[tuple[int, str]]:
@@ -37,7 +41,9 @@ def _slots(day: plans.Day, parts: list[plans.Part]) -> list[tuple[int, str]]:
         slots.insert(nearest, (length, name))
     left = day.length - sum(minutes for minutes, _ in slots)
     if left > _LONGEST_CLOSING:
-        slots.append((left - _LONGEST_CLOSING, 'Time to catch up, or for "Going further"'))
+        slots.append(
+            (left - _LONGEST_CLOSING, 'Time for unfinished exercises, or for "Going further"')
+        )
     return [*slots, (min(left, _LONGEST_CLOSING), day.closing)]
 
 
@@ -59,7 +65,7 @@ def page() -> str:
         paragraphs += [text for day in plan.days for text in _day(day)]
         planned |= set(plans.choice(name))
     if others := [lesson for lesson in lessons.sources() if lesson not in planned]:
-        paragraphs.append(f"No plan has time for {_lessons(others)}, which learners can do later.")
+        paragraphs.append(f"No plan includes {_lessons(others)}, which learners can do later.")
     text, found = re.subn(
         f"{re.escape(_START)}.*{re.escape(_END)}",
         "\n\n".join([*paragraphs, _END]),

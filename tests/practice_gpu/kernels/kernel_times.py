@@ -1,4 +1,4 @@
-"""Print the waiting times in docs/kernels.md. Not a test: run it as a script."""
+"""Print the waiting times in docs/performance.md. Not a test: run it as a script."""
 
 import resource
 import time

@@ -1,4 +1,4 @@
-"""Real CuPy with no GPU, for tests alone. docs/practice-device.md says what it can show.
+"""Real CuPy with no GPU, for tests alone. See docs/maintaining-the-practice-device.md.
 
 runtime.py     replaces the CUDA runtime and driver under CuPy
 kernels.py     runs each kernel on the CPU, once NVRTC has compiled it for a T4
