@@ -5,17 +5,15 @@
 #
 # In this lesson you will:
 #
-# - find out what this machine has, and what your code can use of it;
+# - find out which hardware this machine has, and which libraries can use it;
 # - make one computation much faster, and show that the result is still right;
-# - see a real GPU win and lose against NumPy;
+# - see when a real GPU is faster than NumPy, and when it is slower;
 # - learn how the course's exercises, hints and answers work.
 #
 # *55 minutes. You need to know NumPy: slicing, broadcasting, dtypes. You do not need a GPU.*
 #
-# Run each cell in turn with **Shift+Enter**. Some cells show only one line, like the next one,
-# because they hold code that you do not need to read. Run those too. The Python process that runs
-# the cells is called the notebook's *kernel*. If the notebook stops working properly, restart it
-# from the **Kernel** menu (in Colab, the **Runtime** menu), and run the cells again from the top.
+# Run each cell in turn with **Shift+Enter**. Some cells show only one line, because they hold code
+# that you do not need to read. Run those too.
 
 # %% tags=["setup"]
 from helpers import (
@@ -39,14 +37,23 @@ from helpers import (
 setup()
 
 # %% [markdown]
+# The Python process that runs the cells is called the notebook's *kernel*. If the notebook stops
+# working properly, restart its kernel from the **Kernel** menu (in Colab, the **Runtime** menu).
+# Then run the cells again from the top.
+#
+#: # The data is a grid of heights
+#: The whole course uses one data set: the height of the land in a part of Tennessee, about 30 km
+#: wide. The grid has one number for each point.
 # ## A first result
 #
-# The whole course uses one data set: the heights, in metres, of about 30 km of Tennessee. The
-# heights form a *grid*, with one number for each *point*. The function `terrain` loads them. It
-# comes from `helpers`, the course's own small package. So do the other ready-made functions here
-# that are not from NumPy or matplotlib.
+# The whole course uses one data set: the height of the land, in metres, in a part of Tennessee
+# (USA) that is about 30 km wide. The heights form a *grid*, with one number for each *point*. The
+# function `terrain` loads this grid. `terrain` comes from `helpers`, the course's own small
+# package. The functions `show` and `compare`, which we use below, come from `helpers` too.
 
 # %% tags=["same"]
+#: show code "z = terrain" "print"
+#: show output
 import math
 
 import numpy as np
@@ -55,36 +62,66 @@ z = terrain()
 print(z.shape, z.dtype, "from", z.min(), "to", z.max(), "m")
 
 # %% [markdown]
-# Map makers make hills visible by *shading* them: a point is bright if its slope faces the sun. The
-# slope comes from the difference in height between a point's two neighbours, so the points on the
-# edge are left out. This first version shades one point at a time. Look at its two loops and its
-# indices. You do not need to follow the trigonometry.
+#: # Shading with loops: one point at a time
+#: A point is bright if its slope faces the sun. Look at the two loops and the indices.
+# Map makers make hills visible by *shading* them: a point is bright if its slope faces the sun. To
+# find the slope, we compare the point's height with the heights of its neighbours to the east and
+# to the north. The last column and the top row have no such neighbours, so we leave them out. This
+# first version shades one point at a time. Look at its two loops and its indices. You do not need
+# to follow the trigonometry.
 
 # %%
+#: show code
 CELL = 90.0  # metres from one point to the next, roughly
 SUN = (-0.5, 0.5, 0.7071)  # the direction of the sun: east, north, up
 
 
 def shade_loops(z, sun=SUN):
-    light = np.empty((z.shape[0] - 2, z.shape[1] - 2))
-    for i in range(1, z.shape[0] - 1):
-        for j in range(1, z.shape[1] - 1):
-            east = (z[i, j + 1] - z[i, j - 1]) / (2 * CELL)
-            north = (z[i - 1, j] - z[i + 1, j]) / (2 * CELL)
+    light = np.empty((z.shape[0] - 1, z.shape[1] - 1))
+    for i in range(1, z.shape[0]):
+        for j in range(z.shape[1] - 1):
+            east = (z[i, j + 1] - z[i, j]) / CELL
+            north = (z[i - 1, j] - z[i, j]) / CELL
             facing = sun[2] - east * sun[0] - north * sun[1]
-            light[i - 1, j - 1] = facing / math.sqrt(1 + east**2 + north**2)
+            light[i - 1, j] = facing / math.sqrt(1 + east**2 + north**2)
     return light
 
 
 # %% [markdown]
-# The second version shades all points at once. Each index has become a slice: `z[1:-1, 2:]` holds
-# every inner point's neighbour to the east, and `z[1:-1, :-2]` holds its neighbour to the west.
+#: # Slices take the place of the indices
+#: A slice holds one element for every `i` and `j` of the loops. The three slices have the same
+#: shape, so you can subtract one from another.
+# The second version shades all points at once. An element such as `z[i, j + 1]` becomes a slice,
+# which holds that element for all values of `i` and `j`. The picture shows the three slices on a
+# small grid. They have the same shape, so you can subtract one from another.
+
+# %% tags=["figure"]
+#: show picture
+ax = diagrams.canvas((8, 2.7), x=(-0.2, 19.2), y=(-1.1, 5.4))
+for left, (x, y), role, index, whole in [
+    (0, (0, 0), "each point", "z[i, j]", "z[1:, :-1]"),
+    (7, (1, 0), "its neighbour to the east", "z[i, j + 1]", "z[1:, 1:]"),
+    (14, (0, 1), "its neighbour to the north", "z[i - 1, j]", "z[:-1, :-1]"),
+]:
+    ax.fill_between([left + x, left + x + 4], y, y + 3, color=diagrams.HOST)
+    ax.plot(*np.meshgrid(left + np.arange(0.5, 5), np.arange(0.5, 4)), "o", color="0.3", ms=5)
+    ax.text(left + 2.5, 4.9, role, ha="center")
+    ax.text(left + 2.5, 4.2, index, ha="center", family="monospace")
+    ax.text(left + 2.5, -0.8, whole, ha="center", family="monospace", weight="bold", size=13)
+alt_text(
+    "Three copies of a grid of 4 by 5 points, each with a slice of 3 by 4 points coloured. "
+    "z[1:, :-1] is at the lower left. z[1:, 1:] is one column to the east of it, and z[:-1, :-1] "
+    "is one row to the north of it."
+)
 
 
 # %%
+#: # Shading with arrays: all points at once
+#: show code "def shade" "return"
+#: show picture
 def shade(z, sun=SUN):
-    east = (z[1:-1, 2:] - z[1:-1, :-2]) / (2 * CELL)
-    north = (z[:-2, 1:-1] - z[2:, 1:-1]) / (2 * CELL)
+    east = (z[1:, 1:] - z[1:, :-1]) / CELL
+    north = (z[:-1, :-1] - z[1:, :-1]) / CELL
     facing = sun[2] - east * sun[0] - north * sun[1]
     return facing / np.sqrt(1 + east**2 + north**2)
 
@@ -92,45 +129,56 @@ def shade(z, sun=SUN):
 show({"Python loops": shade_loops(z), "Array operations": shade(z)})
 
 # %% [markdown]
+#: # Compare the results, then the times
+#: `compare` first tests that the results agree. The *speed-up* says how many times faster the
+#: second function is than the first.
 # The two pictures look the same, but a picture can hide small errors. So compare the numbers too:
 
 # %% tags=["same"]
 print(shade(z).shape, np.allclose(shade(z), shade_loops(z)))
 
 # %% [markdown]
-# `compare` also tests that the results agree. Then it times the two functions, for about `budget`
-# seconds in total. `compare` needs functions that take no arguments, so we write `lambda:` before
-# each call. Here the budget is three seconds.
+# The function `compare` also tests that the results agree. Then it times the two functions, for
+# about `budget` seconds in total. `compare` needs functions that take no arguments, so we write
+# `lambda:` before each call. Here the budget is three seconds.
 
 # %%
+#: show code
+#: show output
 compare({"loops": lambda: shade_loops(z), "arrays": lambda: shade(z)}, budget=3)
 
 # %% [markdown]
 # Look at the *speed-up*: how many times faster the second function is than the first. `compare`
-# runs the two functions in turn, many times. Each turn gives a ratio of their two times, and the
+# runs the pair of functions many times. Each pair of runs gives a ratio of two times, and the
 # speed-up is the typical ratio. The range in brackets is an *interval*, in which the true speed-up
-# very probably lies. ("No interval" means that there were too few turns to compute an interval. A
+# very probably lies. ("No interval" means that there were too few runs to compute an interval. A
 # warning about noise means that the times varied a lot. Neither message matters for a difference as
 # large as this one.)
 #
 # Both versions do the same arithmetic. But the loops need the Python interpreter for each of
-# 137,142 points, and the array version needs it for only about a dozen operations.
+# 137,886 points, and the array version needs the interpreter for only about 12 operations.
 #
+#: # Array code is fast enough for a slider
+#: Replace loops with array operations first. A GPU is only fast on whole arrays.
 # The rest of the course depends on replacing loops with array operations, because a GPU is only
-# fast on whole arrays. The shading is now quick enough for a slider, which sets the position of the
-# sun.
+# fast on whole arrays. The shading is now fast enough to draw again whenever you move the sun. The
+# slider `bearing` sets the sun's direction, and `height` sets its angle above the horizon.
 
 
 # %%
+#: show picture
 def sunlit(bearing=315, height=45):
     b, h = np.radians([bearing, height])
     sun = (np.sin(b) * np.cos(h), np.cos(b) * np.cos(h), np.sin(h))
     show({f"Sun at {bearing}° from north, {height}° high": shade(z, sun)})
 
 
-explore(sunlit, bearing=(0, 345, 15), height=(5, 85, 10))
+explore(sunlit, bearing=(0, 315, 45), height=(15, 75, 30))
 
 # %% [markdown]
+#: # A GPU loses on small grids and wins on large ones
+#: CuPy runs NumPy's functions on a GPU. Above the dashed line, the GPU is faster than NumPy. "With
+#: copies" includes copying the data to the GPU and back.
 # ## A GPU wins, and loses
 #
 # A *GPU* is a second processor, with thousands of simple cores and a memory of its own. The next
@@ -144,12 +192,17 @@ explore(sunlit, bearing=(0, 345, 15), height=(5, 85, 10))
 # If you have no GPU, you see a *recording*: a real measurement that we made on an H100, a large GPU
 # for data centres. If you have a GPU and CuPy, the cell measures yours, in up to 30 seconds.
 #
-# In the picture, look for the size at which each line crosses the dashed line. Above the dashed
-# line the GPU is faster than NumPy, and below it the GPU is slower. (Each dot also has a bar for
-# its uncertainty, which is usually too short to see.)
+# In the chart, look for the size at which each line crosses the dashed line. Above the dashed line
+# the GPU is faster than NumPy, and below it the GPU is slower. (Each dot also has a bar for its
+# uncertainty, which is usually too short to see.)
 
 
 # %% tags=["result"]
+#: show picture
+#: # The copies remove most of the gain
+#: At 4,096 × 4,096 points, the H100 is **304 times** faster than NumPy. With the copies, it is only
+#: **7 times** faster.
+#: show output
 def shading_by_size():
     cp = load_cupy()
 
@@ -176,8 +229,8 @@ recorded("cupy_shade", shading_by_size, size_label="points along each side")
 # thousandth of a second, and one µs is a millionth.) The H100 recording shows three things:
 #
 # - **On a small grid, the GPU loses.** At 16 × 16 points it is 14 times slower than NumPy. It needs
-#   about 0.5 ms for any size up to 1,024, because each of its many operations takes a fixed time
-#   to start.
+#   about 0.5 ms for any size up to 1,024 × 1,024, because each of its many operations takes a fixed
+#   time to start.
 # - **On a large grid, the GPU wins.** At 4,096 × 4,096 points it is 304 times faster.
 # - **The copies remove most of that gain.** With them, the GPU is at most 7 times faster.
 #
@@ -189,11 +242,25 @@ recorded("cupy_shade", shading_by_size, size_label="points along each side")
 # turns many numbers into one.
 
 # %% [markdown]
+#: # Exercise 1: the steepest slope
+#: An *inner point* is not on the edge of the grid. Its two slopes are:
+#:
+#: - `east = (z[i, j + 1] - z[i, j - 1]) / (2 * CELL)`
+#: - `north = (z[i - 1, j] - z[i + 1, j]) / (2 * CELL)`
+#:
+#: Its *steepness* is the square root of `east**2 + north**2`. Return the largest steepness, as one
+#: number. Use no loops, and do not change `z`.
 # ### Exercise 1: the steepest slope
 #
-# `shade` finds two slopes at each inner point, `east` and `north`. Think of them as the two short
-# sides of a right-angled triangle. The length of the long side is the point's *steepness*. Return
-# the steepness of the steepest inner point, as one number. Use no loops.
+# An *inner point* is a point that is not on the edge of the grid. `shade` compares each point with
+# one neighbour in each direction. For an inner point, we get more accurate slopes from the
+# neighbours on **both** sides:
+#
+# - `east = (z[i, j + 1] - z[i, j - 1]) / (2 * CELL)`
+# - `north = (z[i - 1, j] - z[i + 1, j]) / (2 * CELL)`
+#
+# The point's *steepness* is the square root of `east**2 + north**2`. Return the steepness of the
+# steepest inner point, as one number. Use no loops.
 #
 # Every exercise works like this. Replace `raise NotImplementedError` with your code. Then press
 # **Shift+Enter** twice: once for your cell, and once for the check under it. The check tries your
@@ -205,6 +272,7 @@ recorded("cupy_shade", shading_by_size, size_label="points along each side")
 
 
 # %% tags=["exercise"]
+#: show code
 def steepest(z):
     # BEGIN SOLUTION
     east = (z[1:-1, 2:] - z[1:-1, :-2]) / (2 * CELL)
@@ -227,27 +295,41 @@ check(
         "that is every point's steepness. Which one is the largest?": (
             lambda z: np.hypot(*_slopes(z))
         ),
+        "those are the slopes of `shade`. Use the neighbours on both sides of each point.": (
+            lambda z: np.hypot(np.diff(z[1:], axis=1), np.diff(z[:, :-1], axis=0)).max() / CELL
+        ),
+        "that is twice the steepness. The two neighbours are `2 * CELL` apart.": (
+            lambda z: 2 * np.hypot(*_slopes(z)).max()
+        ),
         "that is the square of the steepness.": lambda z: np.hypot(*_slopes(z)).max() ** 2,
-        "the steepest eastward and northward slopes are at different points. Combine first.": (
+        "the steepest eastward and northward slopes are at different points. "
+        "Find the steepness of each point first.": (
             lambda z: np.hypot(*np.abs(_slopes(z)).max(axis=(1, 2)))
         ),
-        "the largest `east` and the largest `north` are at different points. Combine first.": (
+        "the largest `east` and the largest `north` are at different points. "
+        "Find the steepness of each point first.": (
             lambda z: np.hypot(_slopes(z)[0].min(), _slopes(z)[1].max())
         ),
     },
 )
 
 # %% [markdown] tags=["hint"]
-# The first two lines of `shade` give you `east` and `north` for every inner point.
+# `z[1:-1, 1:-1]` holds `z[i, j]` for every inner point. Move that slice one column to the right to
+# get `z[i, j + 1]`. All four slices that you need have the same shape.
 
 # %% [markdown] tags=["hint"]
-# `np.sqrt(east**2 + north**2)` is the steepness of every point. Which reduction finds the largest?
+# `z[i, j + 1]` becomes `z[1:-1, 2:]`, and `z[i, j - 1]` becomes `z[1:-1, :-2]`. Find the two slices
+# for `north` in the same way. Then compute the steepness of every point. Which reduction finds the
+# largest?
 
 # %% [markdown] tags=["answer"]
 # The function does elementwise operations first, and then a reduction. Most of the work that a GPU
 # does well is made of these two kinds of step.
 
 # %% [markdown]
+#: # Each library can use different hardware
+#: An *accelerator* is a second processor for array work: a GPU or a TPU. It is called the *device*.
+#: The computer that runs Python is the *host*.
 # ## What this machine has
 #
 # An *accelerator* is a second processor built for array work. A **GPU** is one kind. A **TPU**,
@@ -255,37 +337,51 @@ check(
 # ordinary computer that runs Python is called the *host*.
 
 # %%
+#: show code
+#: show output
 machine()
 
 # %% [markdown]
 # The first line describes the hardware. The table shows which parts of that hardware each library
 # can use.
 #
+#: # Predict: the same code on a GPU machine
+#: Colab lends you a machine, called a *runtime*. You can choose one with a GPU. `shade` is our
+#: NumPy function.
 # If you have no accelerator, you can still do every exercise, and you see recordings in place of
-# your own GPU timings. Google's Colab is a website that runs notebooks. It lends you a machine,
-# which it calls a *runtime*. Its free GPU is the *T4*, which is much smaller than the H100 of our
-# recordings. To get an accelerator there, choose **Runtime > Change runtime type**, and then **T4
-# GPU** or a **TPU**.
+# your own GPU timings. Google's Colab is a website that runs notebooks. Colab lends you a machine,
+# which is called a *runtime*. Colab's free GPU is the *T4*, which is much smaller than the H100 of
+# our recordings. To get an accelerator there, choose **Runtime > Change runtime type**, and then
+# **T4 GPU** or a **TPU**.
 
 # %% tags=["predict"] name="unchanged_code"
+#: show question
 predict(
     "You switch to a GPU runtime and run `shade(z)` again, unchanged. Where does it run?",
     ["On the GPU", "On the CPU", "On the GPU if the array is large"],
     answer="On the CPU",
-    why="NumPy computes on the host, always. A runtime only makes a GPU available. "
+    why="NumPy always computes on the host. A GPU runtime only makes a GPU available. "
     "Your code has to call a library that uses it.",
 )
 
 # %% [markdown]
+#: # `placement` tells you where an array is
+#: It names the library that holds the array, and the hardware. NumPy always uses the CPU.
 # `placement` tells you which library holds an array, and on which device.
 
 # %% tags=["same"]
+#: show code
+#: show output
 placement(shade(z))
 
 # %% tags=["claim"]
 assert placement(shade(z)).kind == "cpu"
 
 # %% tags=["figure"]
+#: # The host and the device have separate memories
+#: The device computes only on data in its own memory. Uploads and downloads use the *link* between
+#: the two, which is slow.
+#: show picture
 ax = diagrams.canvas((8, 3), x=(-0.1, 9.7), y=(-0.1, 3.5))
 diagrams.panel(ax, (0, 0), (3.6, 3.4), diagrams.HOST, "Host", size=13, weight="bold")
 diagrams.panel(ax, (6, 0), (3.6, 3.4), diagrams.DEVICE, "Device", size=13, weight="bold")
@@ -312,29 +408,40 @@ alt_text(
 
 # %% [markdown]
 # The device has its own memory, and can compute only on data in that memory. An *upload*, or
-# host-to-device copy, takes data there. A *download*, or device-to-host copy, brings data back.
-# Both kinds of copy use the *link*, the connection between the host and the device. The link is
-# much slower than either memory. Python stays on the host and sends commands. This picture explains
-# most of the surprises in this course.
+# host-to-device copy, takes data to the device. A *download*, or device-to-host copy, brings data
+# back. Both kinds of copy use the *link*, the connection between the host and the device. Moving
+# data over the link is much slower than reading it from either memory. Python stays on the host and
+# sends commands. Most of the unexpected results in this course come from these facts.
 #
+#: # Ask three questions about every speed-up
+#: "I moved it to the GPU and it is 50 times faster."
+#:
+#: 1. **Where did it run?** Some libraries use the CPU and do not tell you. Call `placement`.
+#: 2. **Is it right?** Rewritten code can have new bugs. `compare` tests the results first.
+#: 3. **Is it faster?** It is easy to measure the wrong thing, as lesson 01 shows.
 # ## Three questions
 #
 # Whenever someone says "I moved it to the GPU and it is 50 times faster", ask:
 #
-# 1. **Where did it run?** Some libraries use the CPU instead, and do not tell you. Call `placement`
-#    on the result.
+# 1. **Where did it run?** Some libraries use the CPU instead of the GPU, and do not tell you. Call
+#    `placement` on the result.
 # 2. **Is it right?** Rewritten code can have new bugs. `compare` refuses to time functions whose
 #    results differ.
 # 3. **Is it faster?** It is easy to measure the wrong thing, as lesson 01 shows.
 #
-# ### Exercise 2: fast, and wrong
+#: # Exercise 2: fast but wrong
+#: This function is wrong for `int16` heights. Find the cause. Write `roughness`, which returns one
+#: number that is right for `int16` heights and for float heights such as 2.5.
+# ### Exercise 2: fast but wrong
 #
-# The heights are whole metres, and were published as `int16`. A colleague's function computes
-# *roughness*: the mean squared difference in height between points that are ten columns apart. For
-# `int16` heights, it gives a wrong result:
+# The heights are whole numbers of metres, and the original data set stores them as `int16`. A
+# colleague's function computes *roughness*: the mean squared difference in height between points
+# that are ten columns apart. For `int16` heights, it gives a wrong result:
 
 
 # %% tags=["same"]
+#: show code
+#: show output
 def roughness_broken(z):
     difference = z[:, 10:] - z[:, :-10]
     return (difference**2).mean()
@@ -349,6 +456,7 @@ print("int16:  ", round(roughness_broken(z.astype(np.int16))))
 
 
 # %% tags=["exercise"]
+#: show code
 def roughness(z):
     # BEGIN SOLUTION
     z = z.astype(np.float64)
@@ -369,13 +477,13 @@ check(
     run=rules.one_number,
     rtol=1e-5,
     mistakes={
-        "the numbers still wrap around. Which step first gets too large for int16?": (
+        "the numbers still overflow. Which step first gives a result too large for int16?": (
             lambda z: _squares(z).mean()
         ),
         "an absolute value hides the negative squares, but they were already wrong.": (
             lambda z: np.abs(_squares(z)).mean()
         ),
-        "right for int16, but converting to integers throws away a float's fraction.": (
+        "that works for int16, but converting to integers turns a height of 2.5 into 2.": (
             lambda z: _squares(z.astype(int)).mean()
         ),
     },
@@ -393,17 +501,23 @@ check(
 # An `int16` holds at most 32,767, and 182² is more. Convert with `.astype` before you square.
 
 # %% [markdown] tags=["answer"]
-# Squares above 32,767 wrapped around to negative numbers, so converting after the square is too
-# late. Accelerators are faster with small dtypes, so you will meet this risk again. The protection
-# is always the same: keep a plain float64 version, and compare your results with it.
+# A square above 32,767 *overflows*: it does not fit in an `int16`, and becomes a wrong number that
+# may be negative. So you must convert before you square. Accelerators are faster with small dtypes,
+# so you will meet this risk again. The protection is always the same: keep a plain float64 version,
+# and compare your results with it.
 
 # %% [markdown]
+#: # Exercise 3: remove the loops
+#: A peak is an inner point that is higher than all four of its neighbours. Write `peaks`, which
+#: returns the same count with no loops. A comparison such as `z > 900` gives a *mask*, an array of
+#: booleans, which can replace an `if`.
 # ### Exercise 3: remove the loops
 #
 # This function counts the peaks: inner points higher than all four of their neighbours.
 
 
 # %% tags=["same"]
+#: show code "def peaks_loops" "return"
 def peaks_loops(z):
     found = 0
     for i in range(1, z.shape[0] - 1):
@@ -422,6 +536,7 @@ peaks_loops(z)
 
 
 # %% tags=["exercise"]
+#: show code
 def peaks(z):
     # BEGIN SOLUTION
     inner = z[1:-1, 1:-1]
@@ -442,12 +557,13 @@ check(
     peaks_loops,
     lambda rng: [(rng.integers(0, 6, shape).astype(float),) for shape in [(30, 41), (52, 19)]],
     run=rules.one_number,
-    mistakes={"you also count points that are only level with a neighbour.": _peaks_or_level},
+    mistakes={"you also count points that are only as high as a neighbour.": _peaks_or_level},
     rules=[rules.no_loop_over_cells],
 )
 
 # %% [markdown] tags=["hint"]
-# `z[1:-1, 1:-1]` is every `z[i, j]` at once. `shade` has the slices for the four neighbours.
+# `z[1:-1, 1:-1]` is every `z[i, j]` at once. The slices for the four neighbours are the same as in
+# exercise 1.
 
 # %% [markdown] tags=["hint"]
 # A comparison gives an array of booleans. Put each comparison in round brackets, and join the four
@@ -458,27 +574,63 @@ check(
 # each element on an accelerator.
 
 # %% [markdown]
+#: # Each library has its own purpose
+#: | Library | What it is for |
+#: |:--|:--|
+#: | **NumPy** | Array code on the CPU |
+#: | **CuPy** | NumPy's functions on a GPU |
+#: | **TensorFlow** | Array code with automatic derivatives and a compiler |
+#: | **JAX** | NumPy-like functions, compiled for a CPU, GPU or TPU |
+#: | **Numba** | Compiles single functions, including their loops |
+#: | **ONNX Runtime** | Runs a computation that was saved in a file |
+#: | **Dask** | Arrays in pieces, over many cores or machines |
 # ## The libraries
 #
 # The table shows which library each lesson uses, and why.
 #
 # | Library | What it is for | Its limits | Lessons |
 # |:--|:--|:--|:--|
-# | **NumPy** | Array code on the CPU, and the answer to check against | No accelerator; one operation at a time | all |
-# | **CuPy** | NumPy's functions on a GPU | Needs a GPU, in practice NVIDIA's | [02](02_cupy_basics.ipynb), [03](03_when_the_gpu_loses.ipynb), [04](04_kernels.ipynb), [14](14_port_a_program.ipynb), [15](15_fast_kernels.ipynb) |
-# | **TensorFlow** | Arrays with gradients, compiled graphs and device control | Only part of NumPy; arrays cannot be changed | [05](05_tensorflow_numpy.ipynb), [06](06_tracing_and_xla.ipynb), [07](07_device_placement.ipynb) |
+# | **NumPy** | Array code on the CPU. We check the other libraries against it | Uses no accelerator; runs each operation separately | all |
+# | **CuPy** | NumPy's functions on a GPU | Needs a GPU, usually from NVIDIA | [02](02_cupy_basics.ipynb), [03](03_when_the_gpu_loses.ipynb), [04](04_kernels.ipynb), [14](14_port_a_program.ipynb), [15](15_fast_kernels.ipynb) |
+# | **TensorFlow** | Array code with automatic derivatives, a compiler and a choice of device | Has only some of NumPy's functions; arrays cannot be changed | [05](05_tensorflow_numpy.ipynb), [06](06_tracing_and_xla.ipynb), [07](07_device_placement.ipynb) |
 # | **JAX** | NumPy-like functions compiled for a CPU, GPU or TPU | Compiles again for each shape; arrays cannot be changed | [01](01_timing.ipynb), [08](08_tpu_pitfalls.ipynb), [09](09_tpu_compiler.ipynb) |
-# | **Numba** | Compiles single functions, including their loops, for a CPU or a GPU | A subset of Python; no TPU | [08](08_tpu_pitfalls.ipynb), [12](12_capstone.ipynb) |
-# | **ONNX Runtime** | Runs a saved graph of operations, with or without Python | Only ONNX's fixed set of operators | [10](10_onnx_decomposition.ipynb), [11](11_onnx_fusion.ipynb), [16](16_export_to_onnx.ipynb) |
+# | **Numba** | Compiles single functions, including their loops, for a CPU or a GPU | Accepts only a part of Python; cannot use a TPU | [08](08_tpu_pitfalls.ipynb), [12](12_capstone.ipynb) |
+# | **ONNX Runtime** | Runs a computation that was saved in a file, with or without Python | Has only a fixed set of operations | [10](10_onnx_decomposition.ipynb), [11](11_onnx_fusion.ipynb), [16](16_export_to_onnx.ipynb) |
 # | **Dask** | Arrays in chunks (pieces), over many cores or machines | Each chunk costs some extra time | [13](13_beyond_one_device.ipynb) |
 #
-# Take the lessons in order. Lessons 00, 01, 02, 05, 07, 08 and 10 are the core of the course, and
-# need none of the other lessons. Lesson 12 solves one problem with the first six libraries in the
-# table.
+#: # The course has four parts
+#: Start with the core. Then choose the parts that you need.
+#:
+#: | Part | What you learn | Lessons |
+#: |:--|:--|:--|
+#: | **The core** | Timing, and four libraries | 00, 01, 02, 05, 07, 08, 10 |
+#: | **GPUs in depth** | Why GPU code is slow; your own GPU code | 03, 04, 15 |
+#: | **Compilers** | How a compiler changes your code | 06, 09, 11 |
+#: | **Real work** | Whole programs and models | 12, 13, 14, 16 |
+# ## The parts of the course
 #
+# The course has four parts. Start with the core, which needs no lesson from the other parts. Then
+# choose the parts that you need. You can also take all the lessons in the order of their numbers.
+#
+# | Part | What you learn | Lessons |
+# |:--|:--|:--|
+# | **The core** | Time array code, and run it with CuPy, TensorFlow, JAX and ONNX Runtime | 00, [01](01_timing.ipynb), [02](02_cupy_basics.ipynb), [05](05_tensorflow_numpy.ipynb), [07](07_device_placement.ipynb), [08](08_tpu_pitfalls.ipynb), [10](10_onnx_decomposition.ipynb) |
+# | **GPUs in depth** | Find out why GPU code is slow, write your own GPU code, and make it fast | [03](03_when_the_gpu_loses.ipynb), [04](04_kernels.ipynb), [15](15_fast_kernels.ipynb) |
+# | **Compilers** | See how a compiler changes your code, and when that helps | [06](06_tracing_and_xla.ipynb), [09](09_tpu_compiler.ipynb), [11](11_onnx_fusion.ipynb) |
+# | **Real work** | Solve one problem with six libraries, use more than one device, move a whole program to a GPU, and export a model | [12](12_capstone.ipynb), [13](13_beyond_one_device.ipynb), [14](14_port_a_program.ipynb), [16](16_export_to_onnx.ipynb) |
+#
+# The top of each lesson says which lessons you need first. For example, you can take lesson 14
+# directly after 03, lesson 15 after 04, and lesson 16 after 10.
+#
+#: # What to remember
+#: - Turn loops into array operations first.
+#: - A GPU loses on small arrays and wins on large ones. Copies can remove most of its gain.
+#: - NumPy never uses a GPU, even if the machine has one.
+#: - The host and the device each have their own memory, and the link between them is slow.
+#: - Ask where it ran, whether it is right, and whether it is faster.
 # ## What to remember
 #
-# - Turn loops into array operations first. It is often the largest gain, and it needs no hardware.
+# - Turn loops into array operations first. This often gives the largest gain, and needs no GPU.
 # - A GPU loses on small arrays and wins on large ones. Copies can remove most of its gain.
 # - Having a GPU and using it are different things. NumPy never uses one.
 # - Host and device each have their own memory, and the link between them is slow.
@@ -494,5 +646,5 @@ check(
 # [broadcasting](https://numpy.org/doc/stable/user/basics.broadcasting.html).
 #
 # **Next:** [01 · Timing without fooling yourself](01_timing.ipynb). If you are on Binder, a free
-# site that hosts notebooks, shut this kernel down first (**Kernel > Shut Down Kernel**): all your
-# notebooks share 2 GB.
+# site that hosts notebooks, first shut down this notebook's kernel (**Kernel > Shut Down Kernel**),
+# because all your notebooks share 2 GB of memory.

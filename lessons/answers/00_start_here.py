@@ -21,6 +21,18 @@ def steepest(z):
     return np.sqrt(east.max() ** 2 + north.max() ** 2)
 
 
+# %% says="slopes of `shade`" shortcut=true
+def steepest(z):
+    east = (z[1:, 1:] - z[1:, :-1]) / CELL
+    north = (z[:-1, :-1] - z[1:, :-1]) / CELL
+    return np.sqrt(east**2 + north**2).max()
+
+
+# %% says="twice the steepness"
+def steepest(z):
+    return np.hypot(z[1:-1, 2:] - z[1:-1, :-2], z[:-2, 1:-1] - z[2:, 1:-1]).max() / CELL
+
+
 # %% says="one by one" shortcut=true
 def steepest(z):
     north, east = np.array(np.gradient(z, CELL))[:, 1:-1, 1:-1]
@@ -33,7 +45,7 @@ def steepest(z):
     return np.linalg.norm(rises, axis=0).max() / (2 * CELL)
 
 
-# %% says="still wrap around"
+# %% says="still overflow"
 def roughness(z):
     return ((z[:, 10:] - z[:, :-10]) ** 2).astype(float).mean()
 
@@ -43,7 +55,7 @@ def roughness(z):
     return np.abs((z[:, 10:] - z[:, :-10]) ** 2).mean()
 
 
-# %% says="throws away a float's fraction"
+# %% says="2.5 into 2"
 def roughness(z):
     return roughness_broken(z.astype(np.int32))
 
@@ -73,7 +85,7 @@ def peaks(z):
     return peaks_loops(np.array(z))
 
 
-# %% says="only level"
+# %% says="only as high"
 def peaks(z):
     c = z[1:-1, 1:-1]
     return np.sum(
