@@ -1,16 +1,16 @@
 # %% [markdown]
 # # 01 · Timing without fooling yourself
 #
-# **A benchmark says "500 times faster". What did its clock really measure?**
+# **A benchmark says "500 times faster". What did it really measure?**
 #
 # In this lesson you will:
 #
-# - write a timer that is right for an accelerator;
+# - write a timer that gives correct times on an accelerator;
 # - test whether a difference is real, or only random variation (*noise*);
 # - repair benchmarks that time the wrong work.
 #
-# *65 minutes. After [lesson 00](00_start_here.ipynb). You do not need a GPU: a CPU shows
-# every mistake in this lesson.*
+# *65 minutes. After [lesson 00](00_start_here.ipynb). You do not need a GPU: you can see every
+# mistake in this lesson on a CPU.*
 
 # %% tags=["setup"]
 from helpers import (
@@ -31,17 +31,24 @@ from helpers import (
 setup("jax")
 
 # %% [markdown]
+#: # JAX treats even a CPU like an accelerator
+#: - `jax.numpy` (`jnp`) has NumPy's functions.
+#: - `jnp.asarray` puts an array on JAX's device: a GPU, a TPU or the CPU.
+#: - JAX uses float32 by default.
 # ## What does a clock measure?
 #
-# We need a library that behaves like an accelerator on any machine. JAX is such a library. For now,
-# you need only three facts about JAX:
+# Timing an accelerator is different from timing NumPy. To see the difference on any machine, we use
+# JAX, a library that treats even a CPU like an accelerator. For now, you need only three facts
+# about JAX:
 #
 # - `jax.numpy` has NumPy's functions.
 # - `jnp.asarray` puts an array on JAX's device. That is a GPU or TPU if you have one, and otherwise
 #   the CPU.
-# - JAX's floats are float32.
+# - JAX uses float32 by default.
 
 # %% tags=["same"]
+#: show code "import jax.numpy" "print"
+#: show output
 import time
 
 import jax
@@ -53,6 +60,8 @@ a = jnp.ones((1024, 1024))
 print(a.dtype, (a @ a)[0, 0])
 
 # %% [markdown]
+#: # Predict: one large matrix product
+#: `a` is a JAX matrix of at least 1024 × 1024 numbers.
 # For the first experiment, the product `a @ a` must take long enough to measure easily. A large GPU
 # finishes a product of this size almost at once. So the next cell doubles the size of `a` until one
 # product takes 20 ms on your device, or until `a` fills 1 GB.
@@ -66,6 +75,7 @@ print(
 )
 
 # %% tags=["predict"] name="launch"
+#: show question
 predict(
     "`a @ a` needs billions of operations. When the line `b = a @ a` returns, how many are done?",
     ["Possibly none", "About half of them", "All of them"],
@@ -75,16 +85,24 @@ predict(
 )
 
 # %%
+#: # The line returns before the work is done
+#: We read the clock after the product's line, and again after reading one number.
+#: show code
+#: show output
 start = time.perf_counter()
 b = a @ a
 returned = time.perf_counter()
 corner = float(b[0, 0])
 read = time.perf_counter()
 
-print(f"the product's line returned after {(returned - start) * 1000:7.2f} ms")
-print(f"one number had been read after    {(read - start) * 1000:7.2f} ms")
+print(f"b = a @ a returned after {(returned - start) * 1000:7.2f} ms")
+print(f"b[0, 0] was read after   {(read - start) * 1000:7.2f} ms")
 
 # %% tags=["figure"]
+#: # A simple timer measures only the launch
+#: The host only adds the work to the device's *queue*. This is called a *launch*. The device does
+#: the work later: it is *asynchronous*.
+#: show picture
 fig, ax = plt.subplots(figsize=(8, 2.5))
 for row, left, width, label, colour in [
     (1, 0, 1.3, "b = a @ a", diagrams.HOST),
@@ -104,14 +122,25 @@ alt_text(
 )
 
 # %% [markdown]
-# The device has a *queue*: a list of work that it does in order. The host only adds the product to
-# that queue, and is then free to prepare the next command. Adding work to the queue is called a
-# *launch*. Work that runs in this way is *asynchronous*. It keeps the device busy, but a simple
-# timer measures only the launch.
+# ### What the two times mean
 #
+# The device has a *queue*: a list of work that it does in order. The host only adds the product to
+# that queue, and can then prepare the next command. Adding work to the queue is called a *launch*.
+# Work that runs in this way is called *asynchronous*. Asynchronous work keeps the device busy, but
+# a simple timer measures only the launch.
+#
+#: # Wait for the device before you stop the clock
+#: To *synchronise* is to wait until the device has finished.
+#:
+#: | Library | How to wait |
+#: |:--|:--|
+#: | JAX | `result.block_until_ready()` |
+#: | CuPy | `cp.cuda.Device().synchronize()` |
+#: | TensorFlow | `tf.test.experimental.sync_devices()` |
+#: | NumPy | no need |
 # Anything that needs the numbers, such as `float` or `print`, waits for them. So your results are
-# never wrong, but your timings can be. To time the work, you must *synchronise*: wait until the
-# device has finished. Each library has a way to do that without reading the numbers:
+# never wrong, but your timings can be. To time the work, you must *synchronise*, which means to
+# wait until the device has finished. Each library has a way to wait without reading the numbers:
 #
 # | Library | How to wait |
 # |:--|:--|
@@ -120,6 +149,8 @@ alt_text(
 # | TensorFlow | `tf.test.experimental.sync_devices()` |
 # | NumPy | no need |
 #
+#: # The first call does extra work
+#: `jax.jit` compiles a function at its first call. An untimed first call is a *warm-up*.
 # ## The first call
 #
 # The first call of a function often does extra work. For example, `jax.jit` *compiles* a function
@@ -128,6 +159,8 @@ alt_text(
 
 
 # %%
+#: show code
+#: show output
 @jax.jit
 def ripple(x):
     return jnp.sin(x) * jnp.exp(-x * x)
@@ -141,30 +174,43 @@ for call in range(1, 6):
 
 # %% [markdown]
 # Expect the first call to be far slower than the others. In every library of this course, first
-# calls compile code, load libraries or allocate memory. That cost is real, but you pay it only
-# once, so report it separately. A first call that you do not time is called a *warm-up*.
+# calls compile code, load libraries or allocate memory. That extra work happens only once, so
+# report its time separately. A first call that you do not time is called a *warm-up*.
 #
-# The other calls differ too, because the machine has other things to do. The time of one call is a
-# *sample*. An interruption can make a sample a hundred times too long, but nothing can make it too
-# short. Here are five invented samples, of which one was interrupted. Compare their mean with their
-# median:
+#: # One interruption changes the mean, not the median
+#: The measured time of one call is a *sample*. Here are five invented samples. Another program
+#: interrupted the last one.
+# The times of the later calls also vary, because other programs sometimes interrupt yours. The
+# measured time of one call is a *sample*. An interruption can make a sample a hundred times too
+# long, but nothing can make it too short. Here are five invented samples, of which one was
+# interrupted. Compare their mean with their median:
 
 # %% tags=["same"]
+#: show code
+#: show output
 example = [2.0, 2.1, 1.9, 2.0, 92.0]
 print(f"mean {np.mean(example):.1f}, median {np.median(example):.1f}")
 
 # %% [markdown]
+#: # Exercise 1: a timer that you can trust
+#: `fn()` returns a JAX array. Make one warm-up call, then time `repeats` calls one by one.
+#:
+#: - Return the typical time of a call in seconds, not the shortest time.
+#: - One interrupted call must not change the result much.
+#: - The samples must not include any of the warm-up's work.
+#: - Time the work itself, without reading the array's numbers. Read the time with `clock()`.
 # ### Exercise 1: a timer that you can trust
 #
 # `fn()` returns a JAX array. Make one warm-up call, then time `repeats` more calls one by one, and
 # return the typical time of a call in seconds. The typical time is not the shortest time, and one
-# interrupted call must not change it much. No sample may include any of the warm-up's time.
+# interrupted call must not change it much. The samples must not include any of the warm-up's work.
 #
 # Time the work itself, without reading the array's numbers. Read the time with `clock()`. The check
-# passes in its own clock, so it does not matter how fast or busy your machine is.
+# gives your function a special clock, so it does not matter how fast or busy your machine is.
 
 
 # %% tags=["exercise"]
+#: show code
 def time_it(fn, repeats, clock=time.perf_counter):
     # BEGIN SOLUTION
     fn().block_until_ready()
@@ -201,11 +247,11 @@ check(
     run=_on_script,
     mistakes={
         "your clock stops before the work is done. What does `fn()` return?": lambda d: 0.0,
-        "one interrupted call has made your result too large. Which summary ignores it?": (
+        "one interrupted call has made your result too large. Which statistic ignores it?": (
             lambda d: np.mean(d.durations[1:])
         ),
-        "that is the best call. We want the typical one.": lambda d: min(d.durations[1:]),
-        "that is the total. We want one typical call.": lambda d: sum(d.durations[1:]),
+        "that is the shortest time. Return the typical time.": lambda d: min(d.durations[1:]),
+        "that is the total time. Return one typical time.": lambda d: sum(d.durations[1:]),
         "that is milliseconds. Return seconds.": lambda d: 1000 * np.median(d.durations[1:]),
         "the first call's cost is in your samples. Make that call, and wait for it, first.": (
             lambda d: np.median(d.durations[:-1])
@@ -219,19 +265,26 @@ check(
 
 # %% [markdown] tags=["hint"]
 # The warm-up needs `.block_until_ready()` too, or it is still running during your first sample.
-# Summarise with `np.median`.
+# Return `np.median` of the samples.
 
 # %% [markdown] tags=["answer"]
 # Warm up, wait, repeat, and take the median. If you did not wait for the warm-up, it would still be
 # in the queue, and the first sample would include its time.
 
 # %% [markdown]
-# The course's `measure` is your timer with three additions. It knows how to wait for each library.
-# It times very short calls in groups. And it gives a *95% interval*: a range that very probably
-# contains the true median. If the machine continues to behave in the same way, 19 out of 20 such
-# intervals contain it.
+#: # `measure` warms up, waits and repeats
+#: Give it a function that returns its result. It reports the median, and a *95% interval*: a range
+#: that very probably contains the true median.
+# The course's function `measure` works like your timer, with three additions:
+#
+# - It knows how to wait for each library.
+# - It times very short calls in groups.
+# - It gives a *95% interval*: a range that very probably contains the true median. If the machine's
+#   speed does not change, 19 out of 20 such intervals contain the true median.
 
 # %%
+#: show code
+#: show output
 measure(lambda: a @ a)
 
 # %% [markdown]
@@ -244,14 +297,18 @@ with fails_with(TypeError):
     measure(np.ones(3) + 1)
 
 # %% [markdown]
+#: # Predict: one function against itself
+#: A published notebook times one tiny product on a CPU and one on a GPU. We use its method, with
+#: the same function on both sides.
 # ## Testing the method
 #
 # A published TensorFlow 1 notebook multiplies a 2 × 3 matrix once on a CPU, then once on a GPU, and
-# reports a "GPU acceleration" of 1.87x. Here is the same method, with one change: the two *sides*
-# of the comparison are the same function. We divide the time of the first call by the time of the
-# second.
+# reports a "GPU acceleration" of 1.87x. We call the two things that are compared the two *sides*.
+# Here we use that notebook's method, but with the same function on both sides. We divide the time
+# of the first call by the time of the second.
 
 # %% tags=["predict"] name="same_call"
+#: show question
 predict(
     "We time one call, then the very same call again. What speed-up will the second call show?",
     ["Always 1.0x, to within a few percent", "Usually well below 1x", "Usually well above 1x"],
@@ -261,6 +318,10 @@ predict(
 )
 
 # %%
+#: # Test your method with a control
+#: A *control* is an experiment whose true answer you know. Here it is 1.0x.
+#: show code
+#: show output
 small = np.arange(6.0).reshape(2, 3)
 
 
@@ -275,21 +336,31 @@ for _ in range(5):
     print(f"'acceleration': {once() / once():.2f}x")
 
 # %% [markdown]
-# This is a *control*: an experiment whose true answer you know. Here both sides do the same work.
-# Trust a timing method only if it gives the true answer in a control.
+# An experiment whose true answer you know is called a *control*. This experiment is a control,
+# because both sides do the same work. Trust a timing method only if it gives the true answer in a
+# control.
 #
-# More runs help, and the order of the runs matters too. A computer is sometimes slow for a while,
-# for example when another program is busy. If you time all runs of A and then all runs of B, a slow
-# period may affect only one of them. If A and B *take turns*, a slow period affects both, and their
-# ratio stays the same.
+#: # Let the two functions take turns
+#: A slow period then affects both. Here A and B are the same function, so a good method gives
+#: speed-ups close to 1.
+# ### The order of the runs
+#
+# More runs make a timing more reliable, but the order of the runs matters too. A computer is
+# sometimes slow for a while, for example when another program is busy. If you time all runs of A
+# and then all runs of B, a slow period may affect only one of them. If A and B *take turns*, a slow
+# period affects both, and their ratio stays the same.
 #
 # The next picture tests both methods on real samples of one function, `np.sort(z)`. The upper part
 # shows the samples in the order in which they were taken. Look for the slow periods.
 #
-# For the lower part, we pretend that the samples come from two functions, A and B. One method gives
-# the first half of a group of samples to A, and the second half to B. The other method lets A and B
-# take turns. We repeat this experiment from every possible starting sample. A good method gives
-# speed-ups close to 1.
+# For the lower part, we take a group of consecutive samples, and pretend that they come from two
+# functions, A and B. There are two ways to do this:
+#
+# - **All of A, then all of B:** A gets the first half of the group, and B gets the second half.
+# - **Taking turns:** A gets one sample of each pair, and B gets the other.
+#
+# Each group is one experiment, and gives one speed-up. The histograms show the speed-ups from all
+# possible groups. A and B are the same function, so a good method gives speed-ups near 1.
 
 # %% tags=["given"]
 z = terrain()
@@ -320,6 +391,7 @@ SAMPLES = {
 
 
 # %% tags=["figure"]
+#: show picture
 def apparent_speedups(times, runs):
     windows = np.lib.stride_tricks.sliding_window_view(times, 2 * runs)
     a, b = np.split(windows, 2, axis=1)
@@ -344,11 +416,11 @@ def controls(runs=32, samples="recorded"):
         off.append(f"{np.mean(np.abs(ratios - 1) > 0.1):.0%}")
         label += f"\n{off[-1]} are wrong by over 10%"
         ax.hist(ratios.clip(0.5, 1.7), np.arange(0.49, 1.72, 0.02), alpha=0.65, label=label)
-    ax.set(xlabel="apparent speed-up (the truth is 1.0)", ylabel="experiments")
+    ax.set(xlabel="measured speed-up (the true value is 1.0)", ylabel="experiments")
     ax.set_title(f"The function against itself. Runs for each side: {runs}")
     ax.legend(loc="center left", bbox_to_anchor=(1, 0.5))
     alt_text(
-        f"The times of one function, {where}, and two histograms of its apparent speed-up over "
+        f"The times of one function, {where}, and two histograms of its measured speed-up over "
         f"itself, with {runs} runs a side. Wrong by over 10%: {off[0]} when taking turns, and "
         f"{off[1]} when not."
     )
@@ -366,29 +438,38 @@ for runs in (32, 64):
 
 # %% [markdown]
 # In the recorded samples, with 32 runs for each side, taking turns is almost always right. The
-# other method is often wrong, and more runs do not repair it. With only a few runs, both methods
-# are often wrong. In a notebook, you can also choose this machine's samples. If this machine had no
-# slow periods, the two methods give similar results, and either may be better.
+# other method is often wrong, even with 64 runs. With only a few runs, both methods are often
+# wrong. The second slider chooses samples from the machine that ran this lesson. If that machine
+# had no slow periods, the two methods give similar results, and either may be better.
 #
-# So `compare` runs its functions in *rounds*. In each round, the functions take turns in a new
-# random order. Each round gives one ratio, and the speed-up is the median of those ratios. Here is
-# a control for `compare`:
+#: # `compare` runs its functions in rounds
+#: In each round, the functions take turns in a random order. In this control, the verdict should be
+#: "unclear": neither function is clearly faster.
+# For this reason, `compare` runs its functions in *rounds*. In each round, the functions take turns
+# in a new random order. Each round gives one ratio, and the speed-up is the median of those ratios.
+# Here is a control for `compare`:
 
 # %%
+#: show code
+#: show output
 compare({"A": lambda: np.sort(z), "B": lambda: np.sort(z)})
 
 # %% [markdown]
 # The *verdict*, which is the conclusion of `compare`, should be "unclear". `compare` says "faster"
 # or "slower" only when the whole interval is more than 2% away from 1.
 #
+#: # A quicker formula for the variance
+#: This formula is mathematically exact. We try it on float32 air pressures, near 100,000 Pa.
 # ## Timing the wrong work
 #
 # Even a good timer can measure the wrong work. A wrong result is often quicker to compute than the
-# right one, so look at the results first. This "quick variance" reads the data one time less than
-# the usual method, and its formula is mathematically exact. The data are air pressures, near
-# 100,000 Pa.
+# right one, so look at the results first. For example, the "quick variance" below does less work
+# than the usual method, because it does not subtract the mean from every element. Its formula is
+# mathematically exact. The data are air pressures, near 100,000 Pa.
 
 # %% tags=["same"]
+#: show code "pressure =" "print"
+#: show output
 pressure = np.random.default_rng(0).normal(100_000, 2, 50_000).astype(np.float32)
 
 
@@ -400,23 +481,40 @@ print(f"true variance: {pressure.var():.1f}")
 assert abs(quick_variance(pressure) - pressure.var()) > 3
 
 # %%
+#: # Compare the results before the times
+#: The formula subtracts two numbers near 10¹⁰, and float32 keeps only seven digits of each.
+#: `compare` refuses to time a wrong result.
+#: show code
+#: show output
+#: `fails_with` shows an error that we expect, and lets the notebook continue.
 print(f"quick variance: {quick_variance(pressure):.1f}")
 with fails_with(ValueError):
     compare({"var": lambda: pressure.var(), "quick": lambda: quick_variance(pressure)})
 
 # %% [markdown]
-# The formula subtracts two numbers near 10¹⁰, and float32 keeps only seven digits of each. With
-# test data near 0, such as standard normal numbers, the results would have agreed. So test with
-# data like your own.
+# The formula subtracts two numbers near 10¹⁰, and float32 keeps only the first seven digits of
+# each. The true variance, 4, is lost in the rounding. With test data near 0, such as standard
+# normal numbers, the results would have agreed. So test with data like your own.
 #
+#: # A benchmark that hides the difference
+#: `np.partition` finds the middle value without a full sort. It should be much faster.
 # ### Exercise 2: a benchmark that hides the difference
 #
-# To find the middle value, `np.partition` has less to do than `np.sort`. This benchmark should
-# show by how much. Its author had to pass `check=False`, which stops `compare` from comparing the
-# results. Think about why the results differ.
+# The *middle value* of 100,001 numbers is the one at index 50,000 after sorting.
+# `np.partition(x, k)` finds the value for index `k` without sorting all of `x`, so it should be
+# faster than `np.sort`. This benchmark should show how much faster. Its author had to pass
+# `check=False`, which stops `compare` from comparing the results. Think about why the results
+# differ.
 
 
 # %%
+#: show code
+#: show output
+#: # Exercise 2: repair the benchmark
+#: Write `middles(draw)`, with the same two keys. Both functions must return the middle value of the
+#: same numbers. Call `draw` only once, and keep that call out of the timed work. Every call must
+#: sort or partition the unsorted numbers with NumPy.
+#: show code "def middles_broken" "}"
 def middles_broken(draw):
     return {
         "sort": lambda: np.sort(draw())[50_000],
@@ -432,12 +530,13 @@ compare(middles_broken(draw), check=False)
 
 # %% [markdown]
 # Repair the benchmark. Return a dict with the same two keys. Both of its functions must return the
-# middle value of the same numbers. Call `draw` only once to get those numbers, and do not let that
-# call be timed. Every call of the two functions must sort, or partition, the unsorted numbers with
-# NumPy. When your answer passes, try `compare(middles(draw))` in a new cell.
+# middle value of the same numbers. Call `draw` only once to get those numbers, and keep that call
+# out of the timed work. In every call, each function must start from the unsorted numbers, and sort
+# or partition them with NumPy. When your answer passes, try `compare(middles(draw))` in a new cell.
 
 
 # %% tags=["exercise"]
+#: show code
 def middles(draw):
     # BEGIN SOLUTION
     x = draw()
@@ -457,7 +556,7 @@ def _run_middles(middles, x):
         fns = middles(draw)
     sides = rules.sides(fns, "sort", "partition")
     for name, side in sides.items():
-        assert not side.calls["draw"], "random numbers are still drawn while the clock runs."
+        assert not side.calls["draw"], "`draw` is still called inside a timed function."
         assert before["draw"], (
             "you never call `draw`. Numbers that you make inside a timed function are timed too, "
             "even with a fixed seed. Take the numbers from `draw`, before the clock starts."
@@ -465,11 +564,11 @@ def _run_middles(middles, x):
         inputs = side.calls[f"ndarray.{name}"]
         assert inputs, f"the {name!r} side must still {name} the numbers with NumPy, in every call."
         assert np.array_equal(inputs[0], x), (
-            f"the {name!r} side gets numbers that are no longer as drawn. Did you sort them "
+            f"the {name!r} side gets numbers in a changed order. Did you sort them "
             "beforehand, or in place? Every call must start from the unsorted numbers."
         )
     assert len(before["draw"]) == 1, (
-        "call `draw` once. With different draws, the sides cannot agree."
+        "call `draw` once. With different numbers, the sides cannot agree."
     )
     return {name: side.result for name, side in sides.items()}
 
@@ -482,30 +581,42 @@ check(
 )
 
 # %% [markdown] tags=["hint"]
-# Everything after `lambda:` runs on every timed call. What is there besides the sorting?
+# Everything after `lambda:` runs on every timed call. Which other work do the two functions do, in
+# addition to sorting?
 
 # %% [markdown] tags=["hint"]
 # Call `draw()` once, before the dict, and use that array in both functions.
 
 # %% [markdown] tags=["answer"]
-# Drawing the numbers can take longer than sorting them. A cost that is added to both sides moves
-# the ratio towards 1. The separate draws also gave the two sides different inputs. Do not use
-# `x.sort()` on the shared array: it works in place, so every call after the first would get sorted
-# data.
+# Making the random numbers can take longer than sorting them. A cost that is added to both sides
+# moves the ratio towards 1. The separate calls of `draw` also gave the two sides different inputs.
+# Do not use `x.sort()` on the shared array: it works in place, so every call after the first would
+# get sorted data.
 
 # %% [markdown]
+#: # A library can change your dtype
+#: A float64 number has twice the bytes of a float32, and many GPUs are over 30 times slower with
+#: float64.
 # ### Exercise 3: an unfair comparison
 #
-# The last mistake is to compare two sides that look alike but do different work. A float64 has
-# twice the bytes of a float32, and many GPUs are over 30 times slower with float64. So look at what
-# a library does to the dtype of your input:
+# The last mistake is to compare two sides that look alike but do different work. A float64 number
+# has twice the bytes of a float32, and many GPUs are over 30 times slower with float64. So look at
+# what a library does to the dtype of your input:
 
 # %% tags=["same"]
+#: show code
+#: show output
 h = terrain(300) / 10_000  # a 300 x 300 corner
 print(h.dtype, "->", jnp.asarray(h).dtype)
 
 
 # %%
+#: # Exercise 3: an unfair comparison
+#: How fast does each library multiply float32 matrices that it already holds? This benchmark is
+#: unfair to NumPy in one way, and to JAX in another.
+#: show code "def products_broken" "return"
+#: Repair both faults, and keep the two keys. Each function must return `h @ h` from its own
+#: library, and do no other work. `h` is a float64 NumPy array.
 def products_broken(h):
     return {"NumPy": lambda: h @ h, "JAX": lambda: jnp.asarray(h) @ jnp.asarray(h)}
 
@@ -520,6 +631,7 @@ compare(products_broken(h))
 
 
 # %% tags=["exercise"]
+#: show code
 def products(h):
     # BEGIN SOLUTION
     on_host = h.astype(np.float32)
@@ -560,10 +672,16 @@ check(
 
 # %% [markdown] tags=["answer"]
 # NumPy had twice as many bytes to work on, and JAX's time included two conversions and two uploads
-# in every call. If your real program must upload for each product, then time that too, as a third
-# entry whose name says so. Lesson 02 does this.
+# in every call. If your real program must upload for each product, add a third function that
+# includes the upload, with a name such as "JAX with copies". Lesson 02 shows an example.
 
 # %% [markdown]
+#: # What to remember
+#: - Wait for the device before you stop the clock.
+#: - Report the first call separately. For the other calls, report the median and an interval.
+#: - Let the functions take turns, and run a control: a function against itself.
+#: - Give both sides the same input, in the same dtype, made before the clock starts.
+#: - Compare the results before the times.
 # ## What to remember
 #
 # - Wait for the device before you stop the clock.
@@ -577,9 +695,10 @@ check(
 # | `... is a result (ndarray), not a function` | You passed `f(x)`. Pass `lambda: f(x)`. |
 # | `'quick' does not agree with 'var'` | The results differ by more than rounding. |
 # | `the dtypes differ` | The sides do different work. If you intended that, say so in your report. |
-# | `unclear` | No difference was shown. That is a result, not a failure. |
+# | `unclear` | The measurement found no clear difference. This is a valid result. |
 #
 # **Further reading:** JAX's page on
 # [asynchronous dispatch](https://docs.jax.dev/en/latest/async_dispatch.html).
 #
-# **Next:** [02 · CuPy basics](02_cupy_basics.ipynb). On Binder, shut this kernel down first.
+# **Next:** [02 · CuPy basics](02_cupy_basics.ipynb). On Binder, first shut down this notebook's
+# kernel.

@@ -91,12 +91,12 @@ def time_it(fn, repeats, clock=time.perf_counter):
     return float(np.median(np.diff(moments)))
 
 
-# %% says="still drawn while the clock runs"
+# %% says="still called inside a timed function"
 def middles(draw):
     return middles_broken(draw)
 
 
-# %% says="different draws"
+# %% says="different numbers"
 def middles(draw):
     x, y = draw(), draw()
     return {
