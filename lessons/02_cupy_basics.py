@@ -6,7 +6,7 @@
 # In this lesson you will:
 #
 # - compute with CuPy arrays, and move data to the GPU and back;
-# - read the errors that come from mixing host and device arrays;
+# - repair code that has been only partly moved to the GPU;
 # - write one function that works for both NumPy and CuPy;
 # - judge a GPU benchmark, and say when a GPU will lose.
 #
@@ -37,11 +37,14 @@ from helpers import (
 setup("cupy")
 
 # %% [markdown]
+#: # CuPy has NumPy's functions
+#: Write `import cupy as cp`. Without a GPU, the course's `load_cupy()` gives you a *practice
+#: device*, which computes on the CPU but follows CuPy's rules.
 # ## NumPy's functions on a GPU
 #
-# In your own programs, write `import cupy as cp`. Here `load_cupy()` does that if you have a GPU.
-# If not, it gives you the *practice device*. The practice device computes on the CPU but follows
-# CuPy's rules, so code that works on it should work on a GPU too.
+# In your own programs, write `import cupy as cp`. In this course, `load_cupy()` imports CuPy if you
+# have a GPU. If you have none, it gives you the *practice device*. The practice device computes on
+# the CPU but follows CuPy's rules, so code that works on it should work on a GPU too.
 
 # %%
 import matplotlib.pyplot as plt
@@ -50,28 +53,41 @@ import numpy as np
 cp = load_cupy()
 
 # %% [markdown]
-# You create arrays as in NumPy, with NumPy's dtypes, and the arithmetic is what you expect.
+# You create arrays and compute with them in the same way as in NumPy. The dtypes are NumPy's too.
 
 # %% tags=["same"]
+#: show code
+#: show output
 x = cp.arange(6, dtype=cp.float32).reshape(2, 3)
 print(x * 2 + cp.ones(3, dtype=cp.float32))
 print(cp.dot(x, x.T))
 print(x.T.shape, x.dtype, cp.zeros(3).dtype)
 
 # %% [markdown]
+#: # A CuPy array is in the device's memory
+#: Each operation on it launches a *kernel*: a small program that the GPU runs on many elements at
+#: once.
 # But `x` is not a NumPy array. Its numbers are in the device's memory, and each operation on it
-# launches a *kernel*: a small program that the GPU runs on many elements at once. (This has nothing
-# to do with the notebook's kernel.)
+# launches a *kernel*: a small program that the GPU runs on many elements at once. (The notebook's
+# kernel is a different thing with the same name.)
 
 # %%
+#: show code
+#: show output
 assert not isinstance(x, np.ndarray)
 type(x), x.device, placement(x)
 
 # %% [markdown]
-# Longer NumPy code works in CuPy too. A *softmax* turns scores into shares that add up to 1:
+#: # CuPy does not warn about overflow
+#: A *softmax* turns scores into shares that add up to 1. Adding a constant to every score should
+#: not change the shares, but `exp(1001)` overflows.
+# Longer NumPy code works in CuPy too. A *softmax* turns a list of numbers (the *scores*) into
+# positive fractions that add up to 1 (the *shares*):
 
 
 # %% tags=["same"]
+#: show code
+#: show output
 def naive_softmax(scores):
     weights = cp.exp(scores)
     return weights / weights.sum()
@@ -86,6 +102,12 @@ print(naive_softmax(cp.array([1001.0, 1002.0, 1003.0])))
 # NumPy would have warned you. CuPy never warns about this, because the host does not look at the
 # numbers.
 #
+#: # Exercise 1: a stable softmax
+#: `scores` is a 2-D CuPy array. Return the softmax of **each row**, as a CuPy array of the same
+#: dtype.
+#:
+#: - It must be right for very large and very negative scores, even if the rows are very different.
+#: - Use only CuPy's operations, with no downloads and no loop over the rows.
 # ### Exercise 1: a stable softmax
 #
 # `scores` is a 2-D CuPy array. Return the softmax of **each row**, as a CuPy array of the same
@@ -95,6 +117,7 @@ print(naive_softmax(cp.array([1001.0, 1002.0, 1003.0])))
 
 
 # %% tags=["exercise"]
+#: show code
 def softmax(scores):
     # BEGIN SOLUTION
     weights = cp.exp(scores - scores.max(axis=1, keepdims=True))
@@ -122,15 +145,17 @@ check(
     same_dtype=True,
     rules=[rules.at_most(downloads=0, hint="Use only CuPy operations."), rules.no_loop_over_rows],
     mistakes={
-        "`exp` overflows on large scores. Subtracting a constant from a row changes no share.": _shares,
-        "the whole array adds up to 1, and each row should.": lambda s: _shares(s, axis=None),
+        "`exp` overflows on large scores. You can subtract a constant from a row without "
+        "changing its shares.": _shares,
+        "your whole array adds up to 1. Each row should add up to 1.": lambda s: _shares(
+            s, axis=None
+        ),
         "you divide by the sum of all rows. Each row should add up to 1.": (
             lambda s: _shares(s - s.max(axis=1, keepdims=True), axis=None)
         ),
-        "each column adds up to 1, and each row should.": lambda s: _shares(s, axis=0),
-        "one shift for all rows leaves a low row with nothing but zeros. Shift each row.": (
-            lambda s: _shares(s - s.max())
-        ),
+        "each column adds up to 1. Each row should add up to 1.": lambda s: _shares(s, axis=0),
+        "you subtract one number from all rows, so `exp` gives only zeros in a row of low scores. "
+        "Choose a number for each row.": (lambda s: _shares(s - s.max())),
         "after subtracting the mean, the largest score can still overflow.": (
             lambda s: _shares(s - s.mean(axis=1, keepdims=True))
         ),
@@ -138,24 +163,29 @@ check(
 )
 
 # %% [markdown] tags=["hint"]
-# Shift each row so that its largest score is 0. Then `exp` gives at most 1.
+# Subtract a number from each row, so that the row's largest score becomes 0. Then `exp` gives at
+# most 1.
 
 # %% [markdown] tags=["hint"]
 # `scores.max(axis=1, keepdims=True)` has shape `(rows, 1)`, so it broadcasts along each row. The
 # sum needs the same two arguments.
 
 # %% [markdown] tags=["answer"]
-# Each row now holds one weight of exactly 1 and none above it, so the sum can be neither infinite
-# nor zero. If you write `np` in place of `cp`, the same code works in NumPy.
+# The largest weight in each row is now exactly 1, so the row's sum cannot be infinite or zero. If
+# you write `np` in place of `cp`, the same code works in NumPy.
 
 # %% [markdown]
+#: # `transfers()` counts the copies
+#: `cp.asarray` uploads an array, and `.get()` downloads one.
 # ## Uploads and downloads
 #
 # Your data usually starts on the host, so you must copy it. `cp.asarray` uploads an array.
 # `cp.asnumpy(x)` and `x.get()` both download one. The course's `transfers()` counts the copies that
-# are made inside a `with` statement. We call that count the *ledger*.
+# are made inside a `with` statement. It notes them in an object that we call the *ledger*.
 
 # %% tags=["same"]
+#: show code "z = terrain" "slope_device.get"
+#: show output
 z = terrain()
 with transfers() as ledger:
     z_device = cp.asarray(z)
@@ -163,13 +193,18 @@ with transfers() as ledger:
     slope = slope_device.get()
 
 assert (ledger.uploads, ledger.downloads) == (1, 1)
-show(slope, unit="metres from point to point")
+show(slope, unit="difference in height (m)")
 ledger
 
 # %% [markdown]
-# Aim for this pattern: upload once, do all the work on the device, and download once.
+#: # Upload once, compute, download once
+#: Keep all the intermediate results on the device.
+# Try to follow this pattern: upload once, do all the work on the device, and download once.
 
 # %% tags=["figure"]
+#: show picture
+#: # Predict: arrays in two places
+#: show picture
 ax = diagrams.canvas((8, 2.6), x=(0, 9.5), y=(-0.3, 1.3))
 diagrams.lane(ax, 1, "host", diagrams.HOST)
 diagrams.lane(ax, 0, "device", diagrams.DEVICE)
@@ -188,25 +223,38 @@ alt_text(
 )
 
 # %% tags=["predict"] name="two_places"
+#: show question
 predict(
     "`z` is on the host and `z_device` on the device. What does `z_device - z` do?",
     ["Raises an error", "Uploads z", "Downloads z_device"],
     answer="Raises an error",
-    why="Either copy would be slow, so CuPy makes you choose one and write it in your code.",
+    why="An upload and a download are both slow, so CuPy does neither for you. "
+    "You must write the copy in your code.",
 )
 
 # %% tags=["given"]
+#: # Device operations refuse NumPy arrays
+#: `Unsupported type` means that a device operation got a NumPy array. Upload that array first, with
+#: `cp.asarray`.
+#: show output
 print("z_device - z")
 with fails_with(TypeError):
     z_device - z
 
 # %% [markdown]
-# Some downloads are harder to see. In CuPy, a reduction such as `max` does not give a Python
-# number. It gives a *0-d array*, with shape `()`, which is still on the device. So the host can
-# continue without waiting. If you use that array as a Python number (with `float`, `print` or an
-# `if`), CuPy downloads it, and the host must wait.
+#: # Using a result as a Python number downloads it
+#: A reduction, such as `max`, gives a *0-d array* that stays on the device. `float`, `print` and
+#: `if` download it, and the host must wait.
+# ### Downloads that are hard to see
+#
+# Not every download is written as `.get()`. In CuPy, a reduction such as `max` does not give a
+# Python number. It gives a *0-d array* (an array with zero dimensions and shape `()`), which is
+# still on the device. So the host can continue without waiting. If you use that array as a Python
+# number (with `float`, `print` or an `if`), CuPy downloads it, and the host must wait.
 
 # %% tags=["same"]
+#: show code
+#: show output
 with transfers() as ledger:
     top = z_device.max()
 print("max:  ", top.shape, ledger)
@@ -216,25 +264,39 @@ with transfers() as ledger:
 print("float:", height, ledger)
 
 # %% [markdown]
-# If you mix NumPy arrays and CuPy arrays, you get one of two common errors. `Unsupported type`
-# means that a device operation was given a NumPy array: upload that array first. (Plain numbers, as
-# in `z_device - 236`, are fine anywhere.) The other error, `Implicit conversion`, means that host
-# code such as NumPy, matplotlib or pandas was given a device array. Download that array with
-# `.get()` first.
+#: # Host code refuses CuPy arrays
+#: `Implicit conversion` means that NumPy, matplotlib or pandas got a device array. Download that
+#: array first, with `.get()`.
+# ### Two messages to recognise
+#
+# If you mix NumPy arrays and CuPy arrays, you get one of two common errors:
+#
+# - `Unsupported type` means that a device operation was given a NumPy array. Upload that array
+#   first. (Plain numbers, as in `z_device - 236`, need no upload.)
+# - `Implicit conversion` means that host code such as NumPy, matplotlib or pandas was given a
+#   device array. Download that array with `.get()` first.
 
 # %%
+#: show code
+#: show output
 with fails_with(TypeError):
     np.asarray(z_device)
 
 # %% [markdown]
+#: # Exercise 2: finish the move to the GPU
+#: This function has two errors and a slow loop. Rewrite it so that it does all its arithmetic on
+#: the device, with **two uploads, one download and no loop**. Both arguments and the result are
+#: NumPy arrays, and `weights` has one number for each column.
 # ### Exercise 2: finish the move to the GPU
 #
-# This function takes a NumPy grid. For each point, it should find the height above the lowest point
-# of the same row, and multiply that by the weight of the point's column. Someone began to *port*
-# the function, which means to move it to the GPU.
+# This function takes a NumPy grid `z`, and one weight for each column. For each point, it should
+# find how far the point is above the lowest point of its row. It should then multiply that
+# difference by the weight of the point's column. Someone began to *port* the function, which means
+# to move it to the GPU.
 
 
 # %%
+#: show code "def weighted" "return"
 def weighted_rise_broken(z, weights):
     rows = []
     for row in z:
@@ -253,6 +315,7 @@ with fails_with(TypeError):
 
 
 # %% tags=["exercise"]
+#: show code
 def weighted_rise(z, weights):
     # BEGIN SOLUTION
     z, weights = cp.asarray(z), cp.asarray(weights)
@@ -269,7 +332,7 @@ check(
     library="numpy",
     rules=[
         rules.computed_on_device,
-        rules.at_most(uploads=2, downloads=1, hint="Is one in a loop?"),
+        rules.at_most(uploads=2, downloads=1, hint="Is a copy inside a loop?"),
         rules.no_loop_over_rows,
     ],
     mistakes={
@@ -291,22 +354,25 @@ check(
 # `.get()` on the final result.
 
 # %% [markdown] tags=["answer"]
-# Make copies at the start and the end of a function. Each copy has a fixed cost in addition to the
-# cost of its bytes, and each download makes the host wait. So hundreds of small copies are far
+# Make copies at the start and the end of a function. Each copy takes a fixed time in addition to
+# the time for its bytes, and each download makes the host wait. So hundreds of small copies are far
 # slower than one large copy. A loop over rows is slow even without copies, because it launches
 # kernels for every row.
 
 # %% [markdown]
-# How much faster is the repair? The practice device cannot tell you, because it is never timed. So
-# we use `recorded`, which measures on your GPU if you have one, and otherwise shows our recording
-# from an H100. The next cell times a working loop over the rows and the repaired function against
-# NumPy. It holds the answer to the exercise, so leave it folded.
+#: # Many small copies are slower than one large copy
+#: On the H100, with 1,024 rows, the loop takes 103 ms and the repaired function takes 2.04 ms.
+# How much faster is the repaired function? The practice device cannot tell you, because its times
+# say nothing about a GPU. So we use `recorded`, which measures on your GPU if you have one, and
+# otherwise shows our recording from an H100. The next cell compares two CuPy versions with NumPy: a
+# loop over the rows (with the two errors removed), and the repaired function.
 #
 # (The text always quotes the H100's numbers. If you measure your own GPU and want the recording
 # too, call `recorded` with only its name, as in `recorded("cupy_row_by_row")`.)
 
 
 # %% tags=["result"]
+#: show picture
 def rows_or_whole():
     def rise(z, weights):
         return (z - z.min(axis=-1, keepdims=True)) * weights
@@ -333,17 +399,22 @@ recorded("cupy_row_by_row", rows_or_whole, size_label="rows (and columns)")
 # than NumPy at every size.
 #
 # Even the repaired function is at most 2.4 times faster than NumPy on the H100. It does little
-# arithmetic, so the copies take most of its time. With a slower link, it may not win at all.
+# arithmetic, so the copies take most of its time. With a slower link, it may be slower than NumPy
+# at every size.
 
 # %% [markdown]
+#: # One function can work for NumPy and CuPy
+#: `cp.get_array_module(x)` returns `cp` for a device array, and `np` for a host array.
 # ## One function for both
 #
 # You rarely want to maintain a NumPy version and a CuPy version of the same code.
-# `cp.get_array_module(x)` returns `cp` for a device array, and `np` for a host array. By
-# convention, the result is called `xp`.
+# `cp.get_array_module(x)` returns `cp` for a device array, and `np` for a host array. Programmers
+# usually call the result `xp`.
 
 
 # %%
+#: show code
+#: show output
 def hill(x):
     xp = cp.get_array_module(x)
     return xp.exp(-(x**2))
@@ -352,14 +423,23 @@ def hill(x):
 placement(hill(np.zeros(3))), placement(hill(cp.zeros(3)))
 
 # %% [markdown]
+#: # Exercise 3: tilt the land
+#: Add 0 to the first column of `z`, and `rise` to the last column. From each column to the next,
+#: the added amount grows by the same step.
+#:
+#: - `z` is a NumPy or a CuPy grid of floats.
+#: - Return a new array from the same library, with the same dtype.
+#: - Make no uploads or downloads, and use no loop.
 # ### Exercise 3: tilt the land
 #
-# Raise the land towards the east: add 0 to the first column of `z`, `rise` to the last column, and
-# evenly spaced amounts to the columns between. `z` is a NumPy or a CuPy grid of floats. Return the
-# same kind of array, with the same dtype. Make no uploads or downloads, and use no loop.
+# Raise the land towards the east. Add 0 to the first column of `z`, and add `rise` to the last
+# column. From each column to the next, the added amount grows by the same step. `z` is a NumPy or a
+# CuPy grid of floats. Return a new array from the same library, with the same dtype. Make no
+# uploads or downloads, and use no loop.
 
 
 # %% tags=["exercise"]
+#: show code
 def tilt(z, rise):
     # BEGIN SOLUTION
     xp = cp.get_array_module(z)
@@ -388,7 +468,7 @@ check(
         "the last column does not rise enough. It should rise by exactly `rise`.": (
             lambda z, rise: z + np.linspace(0, rise, z.shape[1], endpoint=False)
         ),
-        "the land rises from row to row, and it should rise from column to column.": (
+        "the land rises from row to row, but it should rise from column to column.": (
             lambda z, rise: z + np.linspace(0, rise, len(z))[:, None]
         ),
     },
@@ -405,16 +485,21 @@ check(
 # array need `xp`, and a dtype.
 
 # %% [markdown]
+#: # Time a GPU with and without the copies
+#: Here are three versions of a product of two n × n matrices, in float64.
 # ## Is it faster?
 #
-# A large matrix product suits a GPU well. We time three versions: NumPy, CuPy on data that is
-# already on the device, and CuPy with the copies that a NumPy program would need. Later we compare
-# our results with those of a public tutorial, "Basics of CuPy". That tutorial uses float64, so we
-# do too. Colab's T4 is slow in float64, so on a T4 expect a far smaller speed-up than the published
-# one.
+# A GPU is very good at large matrix products. We time three versions of the product of two n × n
+# matrices: NumPy, CuPy on data that is already on the device, and CuPy with the uploads and the
+# download.
+#
+# Later we compare our results with those of a public tutorial, "Basics of CuPy". That tutorial uses
+# float64, so we do too. Colab's T4 is slow in float64, so on a T4 expect a far smaller speed-up
+# than the tutorial's.
 
 
 # %%
+#: show code "def products" "    }"
 def products(n):
     a, b = np.random.default_rng(0).random((2, n, n))
     a_device, b_device = cp.asarray(a), cp.asarray(b)
@@ -428,11 +513,15 @@ def products(n):
 compare(products(100), budget=0.3)
 
 # %% [markdown]
+#: # The copies can take most of the time
+#: At n = 3000, the H100 is **105 times** faster than NumPy on 16 CPU cores. With the copies, it is
+#: only **1.64 times** faster.
 # The practice device can confirm that the results agree, but it gives no times. Here is the same
 # comparison on a real GPU, at n = 3000. In the picture, a dot is a typical call and a cross is the
 # first call.
 
 # %%
+#: show picture
 recorded("cupy_first_call", lambda: compare(products(3000), budget=8))
 
 # %% [markdown]
@@ -440,17 +529,25 @@ recorded("cupy_first_call", lambda: compare(products(3000), budget=8))
 # only **1.64 times faster**: the GPU computes for 1 ms, and copying takes the other 62 ms.
 #
 # The tutorial made this measurement too, without copies. It published a speed-up of **1.14x for the
-# first call and 50.38x for the second**, because the first call loads the GPU's matrix library. In
-# our recording, CuPy's first call is only 12 times slower than its later calls, because the
-# `cp.dot` at the top of this lesson had already done most of that loading.
+# first call and 50.38x for the second**. The first call is slow because it loads the GPU's matrix
+# library. In our recording, CuPy's first call takes only 12 times as long as a later call. The
+# reason is that the `cp.dot` at the top of this lesson had already done most of that loading.
 #
+#: # The speed-up grows with the size
+#: With the copies, the H100 is slower than NumPy up to n = 500. The dotted line shows the speed-ups
+#: that a public tutorial published, without copies.
 # The speed-up also depends on the size. `sweep` runs `compare` at several sizes, and skips any size
 # that would take too long or need too much memory. At n = 10,000, the two inputs and the result
 # already take 2.4 GB. The tutorial's published speed-ups appear as a dotted line beside the
-# measured ones. With a GPU, this cell takes up to 40 seconds.
+# measured ones. Those published speed-ups leave out the copies. The tutorial does not name its GPU,
+# and in float64 one GPU can be 100 times faster than another. With a GPU, the next cell takes up to
+# 40 seconds.
 
 
 # %%
+#: show picture
+#: # Predict: what does the dotted line show?
+#: show picture
 def all_sizes():
     sizes = [100, 200, 500, 1000, 2000, 5000, 10_000]
     return sweep(products, sizes, limit=40, nbytes=lambda n: 5 * 8 * n * n)  # five float64 matrices
@@ -459,56 +556,74 @@ def all_sizes():
 recorded("cupy_matmul_float64", all_sizes, size_label="n")
 
 # %% tags=["predict"] name="tutorial"
+#: show question
 predict(
     "The tutorial published speed-ups of 6.45x at n = 100, 1.28x at 200 and 9.83x at 500. "
     "Each comes from one sample. Which conclusion is the safest?",
     [
         "GPUs are bad at n = 200",
-        "The small sizes are mostly noise",
-        "Its GPU is 6.45 times faster at n = 100",
+        "These results are mostly noise",
+        "The true speed-up at n = 100 is 6.45x",
     ],
-    answer="The small sizes are mostly noise",
-    why="A GPU has no reason to be slow at n = 200, and lesson 01 showed that one sample of such a "
-    "short task can give any result. The results for large sizes are believable, but they leave out "
-    "the copies. The tutorial also does not name its GPU, and in float64 one GPU can be 100 times "
-    "faster than another.",
+    answer="These results are mostly noise",
+    why="A GPU has no reason to be slow at n = 200, and one sample of a short task can give any "
+    "result. The results for large sizes are believable.",
 )
 
 # %% [markdown]
+#: # A timeline shows what takes the time
+#: This is `cp.sqrt(cp.asarray(z)).get()` on 2048 × 2048 points. On the H100, the kernel (the thin
+#: blue line) takes 25 µs, and the two copies take 12 ms.
 # ## Why a GPU can lose
 #
-# With its copies, even the H100 is slower than NumPy up to n = 500. At n = 100 it is 4 times
-# slower.
+# When we include the copies, even the H100's matrix product is slower than NumPy's up to n = 500.
+# At n = 100 it is 4 times slower.
 #
-# A *timeline* shows what takes the time. It has one row for the host and one for the GPU, and each
-# coloured bar is one activity, such as a copy or a kernel. This timeline is for
-# `cp.sqrt(cp.asarray(z)).get()`, on 2048 × 2048 points. Try to find the kernel.
+# A *timeline* shows what the host and the GPU do at each moment. It has one row for the host and
+# one for the GPU, and each coloured bar is one activity, such as a copy or a kernel. This timeline
+# is for `cp.sqrt(cp.asarray(z)).get()`, on 2048 × 2048 points. Try to find the kernel.
 
 
 # %% tags=["result"]
+#: show picture
 heights = terrain(2048)
 timeline("copies_dominate", lambda: cp.sqrt(cp.asarray(heights)).get())
 
 # %% [markdown]
 # In the recording, the kernel is the thin blue line between the upload and the download. It takes
-# 25 µs, and the two copies take 12 ms. The GPU is hardly ever idle, but it is copying and not
-# computing. (The upload looks shorter than the download. CuPy first copied the array to a special
-# area of the host's memory, and that slow step is not drawn.)
+# 25 µs, and the two copies take 12 ms. The GPU is almost never *idle* (without work), but it spends
+# its time copying and not computing. (The upload looks shorter than the download, because one slow
+# step of the upload is not drawn. In that step, CuPy copies the array to a special area of the
+# host's memory.)
 #
+#: # Three things decide whether a GPU wins
+#: - **Size.** A launch takes some microseconds. NumPy finishes a small array in less time.
+#: - **Transfers.** The link is slower than the host's own memory.
+#: - **Arithmetic intensity:** the number of operations for each byte moved.
+#:
+#: | Two n × n matrices | Numbers moved | Operations |
+#: |:--|--:|--:|
+#: | Sum | 3n² | n² |
+#: | Product | 3n² | 2n³ |
 # Three things decide whether a GPU wins.
 #
 # - **Size.** A launch costs some microseconds, even if the kernel does almost nothing. NumPy
 #   finishes a small array in less time.
 # - **Transfers.** The link is slower than the host's own memory.
-# - **Arithmetic intensity.** This is the number of operations for each byte moved. Adding two n × n
-#   matrices takes n² operations. Multiplying them takes 2n³ operations, on the same bytes.
+# - **Arithmetic intensity.** This is the number of operations for each byte moved. A GPU gains more
+#   when the intensity is high. Adding two n × n matrices takes n² operations. Multiplying them
+#   moves the same bytes, but takes 2n³ operations.
 #
+#: # At which size does the GPU start to win?
+#: This is an **estimate** for a GPU like the T4. Try the product first, and then the sum.
 # The next picture is an **estimate** for a GPU like the T4, calculated from the approximate speeds
-# in its title. It starts with a small product, for which the GPU loses. In a notebook, use the
-# slider to find the size at which the GPU starts to win. Then choose the sum, and try again.
+# in its title. It starts with a small product, for which the GPU loses. Use the slider `n` to find
+# the size at which the GPU starts to win. Then set `operation` to `sum`, which adds the two
+# matrices, and try again.
 
 
 # %% tags=["figure"]
+#: show picture
 def estimate(n=64, operation="product"):
     flops, nbytes = 2 * n**3 if operation == "product" else n**2, 3 * 4 * n**2
     parts = {
@@ -528,7 +643,7 @@ def estimate(n=64, operation="product"):
     ax.set(xlim=(0, 1.55 * total.max()), xlabel=f"estimated ms for a float32 {operation}, n = {n}")
     ax.set_title(
         "Assumed: CPU 100 billion operations/s and 20 GB/s;\n"
-        "GPU 4,000 billion and 300 GB/s; link 10 GB/s; launch 20 µs",
+        "GPU 4,000 billion operations/s and 300 GB/s; link 10 GB/s; launch 20 µs",
         size=9,
     )
     ax.invert_yaxis()
@@ -543,8 +658,8 @@ explore(estimate, n=[2**k for k in range(4, 14)], operation=["product", "sum"])
 
 # %% [markdown]
 # In this estimate, the sum with copies loses at every size, because the CPU can add the numbers
-# faster than the link can carry them. A cheap operation is worth doing on a GPU only when its data
-# is already there.
+# faster than the link can carry them. An operation with so little arithmetic is faster on a GPU
+# only when its data is already there.
 #
 # ## Going further
 #
@@ -567,7 +682,7 @@ print("missing:", [name for name in ("sort", "pad", "insert", "errstate") if not
 # practice device.
 #
 # A few CuPy functions, such as `cp.sum`, accept a NumPy array and compute on the CPU without
-# telling you. The reverse happens too: `np.exp` of a device array passes the work to CuPy. So
+# telling you. The opposite happens too: `np.exp` of a device array passes the work to CuPy. So
 # writing `cp.` or `np.` does not tell you where a function ran. Call `placement` on its result.
 
 # %%
@@ -600,23 +715,30 @@ with fails_with(cp.cuda.runtime.CUDARuntimeError), cp.cuda.Device(count):
     cp.zeros(3)
 
 # %% [markdown]
+#: # What to remember
+#: - CuPy has NumPy's functions, but its arrays are on the device. You cannot mix the two kinds.
+#: - Upload once, compute, download once.
+#: - The result of a reduction stays on the device until Python needs its value.
+#: - `xp = cp.get_array_module(x)` lets one function work for NumPy and CuPy arrays.
+#: - A GPU wins on large arrays, with a lot of arithmetic for each byte copied.
 # ## What to remember
 #
 # - CuPy has NumPy's functions, but its arrays are on the device. You cannot mix the two kinds.
 # - Upload once, compute, download once. The result of a reduction stays on the device until Python
 #   needs its value.
 # - `xp = cp.get_array_module(x)` lets one function work for NumPy and CuPy arrays.
-# - A GPU wins on large arrays with much arithmetic for each byte copied.
+# - A GPU wins when the arrays are large, and there is a lot of arithmetic for each byte copied.
 #
 # | Message | What it means |
 # |:--|:--|
-# | `Unsupported type <class 'numpy.ndarray'>` | A host array in a device operation. Upload it with `cp.asarray`. |
+# | `Unsupported type <class 'numpy.ndarray'>` | A device operation got a host array. Upload it with `cp.asarray`. |
 # | `Implicit conversion to a NumPy array is not allowed` | Host code got a device array. Pass `x.get()`. |
-# | `cudaErrorInvalidDevice` | There is no GPU with that number. They start at 0. |
-# | `NotInPractice`, `Unlisted` | The practice device cannot do this. A real GPU may. |
+# | `cudaErrorInvalidDevice` | There is no GPU with that number. The first GPU has the number 0. |
+# | `NotInPractice`, `Unlisted` | The practice device cannot do this. CuPy on a real GPU may be able to. |
 #
 # **Further reading:** CuPy's own list of
 # [differences from NumPy](https://docs.cupy.dev/en/stable/user_guide/difference.html).
 #
-# **Next:** [03 · When the GPU loses](03_when_the_gpu_loses.ipynb), or on the core path
-# [05 · TensorFlow's NumPy API](05_tensorflow_numpy.ipynb). On Binder, shut this kernel down first.
+# **Next:** [03 · When the GPU loses](03_when_the_gpu_loses.ipynb), or, if you take only the core,
+# [05 · TensorFlow's NumPy API](05_tensorflow_numpy.ipynb). On Binder, first shut down this
+# notebook's kernel.

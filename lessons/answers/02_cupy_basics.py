@@ -3,7 +3,7 @@ def softmax(scores):
     return cp.exp(scores) / cp.exp(scores).sum(axis=1, keepdims=True)
 
 
-# %% says="Shift each row"
+# %% says="Choose a number for each row"
 def softmax(scores):
     weights = cp.exp(scores - scores.max())
     return weights / weights.sum(axis=1, keepdims=True)
