@@ -1,14 +1,14 @@
 # %% [markdown]
 # # 03 · When the GPU loses
 #
-# **You ported it to CuPy, the answers are right, and it got slower. Why?**
+# **You ported your code to CuPy. The results are right, but the code is now slower. Why?**
 #
 # In this lesson you will:
 #
 # - find hidden copies, and keep a loop on the device;
 # - read a timeline of what the host and the GPU were doing;
 # - fit a large computation into limited memory;
-# - estimate from two numbers whether a GPU can help, and above what size.
+# - estimate how much a GPU can help, and how large the arrays must be.
 #
 # *75 minutes. After [lesson 02](02_cupy_basics.ipynb). Without a GPU, you see timings from our
 # recordings.*
@@ -46,26 +46,36 @@ cp = load_cupy()
 z = cp.asarray(terrain())
 
 # %% [markdown]
+#: # Predict: which statement waits?
+#: With a download, the host waits for the GPU, and then the GPU waits for the next launch. `z` is a
+#: CuPy array of heights.
 # ## Hidden copies
 #
-# A GPU is fast when its queue always holds more work. A download empties the queue: the host waits
-# until the GPU has finished everything, and then the GPU waits for the next launch. So even a
-# download of eight bytes is expensive, if it happens in every step of a loop.
+# A GPU is fast when its queue always holds more work. With a download, the queue becomes empty: the
+# host waits until the GPU has finished everything, and then the GPU waits for the next launch. So
+# even a download of eight bytes can make a loop slow, if it happens in every step. In this lesson,
+# `z` is the terrain as a CuPy array.
 
 # %% tags=["predict"] name="waiting"
+#: show question
 predict(
     "Which of these makes the host wait for the device?",
     ["z.max()", "cp.where(z > 900, z, 0)", "z[z > 900]"],
     answer="z[z > 900]",
-    why="The host allocates every array, so it must know the shape. Here the shape depends on the "
-    "data: the host has to download the number of matches.",
+    why="The host allocates the result, so it must know the result's shape. Here that shape "
+    "depends on the data: the host must download the number of heights above 900.",
 )
 
 # %% [markdown]
+#: # Hidden copies have three causes
+#: - Python needs a value, for `float`, `if` or `print`.
+#: - The host needs the shape of a result, and that shape depends on the data.
+#: - The device needs data from the host, such as a list of indices.
 # The next cell runs those three statements and four others. For each statement, it counts the
 # uploads ("up") and the downloads ("down").
 
 # %% tags=["same"]
+#: show output
 statements = {
     "z.max()": lambda: z.max(),
     "cp.where(z > 900, z, 0)": lambda: cp.where(z > 900, z, 0),
@@ -81,16 +91,23 @@ for text, statement in statements.items():
     print(f"{text:<25}{ledger.uploads} up, {ledger.downloads} down")
 
 # %% [markdown]
+# ### Why these copies happen
+#
 # Hidden copies have three causes:
 #
 # - Python needs a value, for `float`, `if` or `print`.
 # - The host needs the shape of a result, and that shape depends on the data.
 # - The device needs data from the host, such as a list of indices.
 #
+#: # You can often avoid the copy
+#: To add up the heights above 900 m, set all the other heights to zero. The shape of the result
+#: then does not depend on the data.
 # You can often avoid such a copy. For example, to add up the heights above 900 m, set all the other
 # heights to zero:
 
 # %% tags=["same"]
+#: show code
+#: show output
 with transfers() as ledger:
     high = cp.where(z > 900, z, 0).sum()
 
@@ -98,15 +115,22 @@ assert high == z[z > 900].sum()
 ledger
 
 # %% [markdown]
-# A timeline shows who waits. `timeline` uses a *profiler*, a tool that notes when each launch,
-# kernel and copy starts and ends. It takes the profiler from PyTorch, another array library. If you
-# have no GPU or no PyTorch, it shows our recording.
+#: # A GPU that is used well has no gaps
+#: The code is `float((a @ a @ a @ a).sum())`, on a 4096 × 4096 matrix. The host launches everything
+#: early, and waits only once.
+# ### Reading a timeline
+#
+# A timeline shows when the host waits for the GPU, and when the GPU waits for the host. The
+# function `timeline` uses a *profiler*, a tool that notes when each launch, kernel and copy starts
+# and ends. The profiler comes from PyTorch, another array library. If you have no GPU or no
+# PyTorch, `timeline` shows our recording.
 #
 # First, here is a GPU that is used well. The code is `float((a @ a @ a @ a).sum())`, on a
 # 4096 × 4096 matrix. Look for gaps in the GPU's row.
 
 
 # %% tags=["result"]
+#: show picture
 @functools.cache
 def matrix():
     return cp.random.default_rng(0).random((4096, 4096), dtype=cp.float32)
@@ -125,13 +149,17 @@ timeline("host_runs_ahead", three_products)
 # always has its next kernel ready, and the host waits only once, for the final number.
 
 # %% [markdown]
+#: # This loop downloads in every step
+#: It makes the heights larger, and scales them down if the highest point is above `cap`.
 # ### Exercise 1: the loop that keeps stopping
 #
-# This function lets the land grow for some steps, and scales it down whenever its highest point is
-# above `cap`.
+# In each step, this function makes all the heights larger. If the highest point is then above the
+# limit `cap`, the function scales all the heights down.
 
 
 # %% tags=["same"]
+#: show code
+#: show output
 def grow_broken(z, cap, steps):
     for _ in range(steps):
         z = z + cp.sqrt(z)
@@ -145,10 +173,13 @@ with transfers() as ledger:
 ledger
 
 # %% [markdown]
+#: # Each download leaves the GPU without work
+#: Here are five steps of the loop. The H100 is *idle* (it has no work) for 89% of the time.
 # Here are five steps of `grow_broken` on a GPU, for a grid of 1024 × 1024 points.
 
 
 # %% tags=["result"]
+#: show picture
 @functools.cache
 def land(n, dtype):
     return cp.asarray(terrain(n), dtype=dtype)
@@ -162,11 +193,24 @@ timeline("with_downloads", lambda: grow_broken(land(1024, cp.float64), 1500, 5))
 # downloads cause only some of the gaps in the GPU's row. You will see the other cause after this
 # exercise. A slower GPU has longer kernels and fewer gaps.
 #
+#: # Exercise 1: the loop that keeps stopping
+#: Write `grow`, which returns the same values as `grow_broken`, in a CuPy array. Make no downloads
+#: at all. Keep the loop over the steps.
+#:
+#: ```python
+#: def grow_broken(z, cap, steps):
+#:     for _ in range(steps):
+#:         z = z + cp.sqrt(z)
+#:         if z.max() > cap:
+#:             z = z * (cap / z.max())
+#:     return z
+#: ```
 # Write `grow`, which returns the same values as `grow_broken`, in a CuPy array. Make no downloads
 # at all. Keep the loop over the steps.
 
 
 # %% tags=["exercise"]
+#: show code
 def grow(z, cap, steps):
     # BEGIN SOLUTION
     for _ in range(steps):
@@ -196,32 +240,36 @@ check(
         "you also scale the land up when it is below `cap`.": (
             lambda *a: _grown(*a, lambda z, cap: z * cap / z.max())
         ),
-        "that cuts off the tops. The original scales every point.": (
+        "you lower only the points above `cap`. The original scales every point.": (
             lambda *a: _grown(*a, np.minimum)
         ),
-        "you scale only once, at the end. The original scales in every step that passes `cap`.": (
+        "you scale only once, at the end. The original tests `cap` and scales inside the loop.": (
             lambda z, cap, steps: (z := _grown(z, np.inf, steps)) * min(cap / z.max(), 1)
         ),
     },
 )
 
 # %% [markdown] tags=["hint"]
-# Turn the decision into arithmetic: always multiply, by a factor that is sometimes 1.
+# Replace the `if` with arithmetic. Multiply in every step, by a factor that is 1 when no scaling is
+# needed.
 
 # %% [markdown] tags=["hint"]
 # `cap / z.max()` is a 0-d device array. `cp.minimum` can limit it to 1 without a download.
 
 # %% [markdown] tags=["answer"]
 # The device now does a multiplication that is sometimes useless, but the host never waits for it.
-# Some loops really need a value on the host, for example to test for convergence. In such a loop,
-# download the value once in 20 steps, and not in every step.
+# Some loops really need a value on the host, for example to test whether the result has stopped
+# changing. In such a loop, download the value only sometimes, for example once every 20 steps.
 
 # %% [markdown]
-# How much faster is the repair? The next cell times 50 steps, with and without the downloads. It
-# holds the answer to the exercise, so leave it folded.
+#: # Without downloads, the loop is a little faster
+#: On the H100, 50 steps are 1.1 to 1.5 times faster. Why is the gain so small?
+# How much faster is the repaired loop? The next cell times 50 steps, with and without the
+# downloads.
 
 
 # %% tags=["result"]
+#: show picture
 def repaired(z, cap, steps):
     for _ in range(steps):
         z = z + cp.sqrt(z)
@@ -243,28 +291,37 @@ def with_and_without():
 recorded("cupy_downloads", with_and_without, size_label="points along each side")
 
 # %% [markdown]
-# On the H100 the repair is 1.1 to 1.5 times faster. Why is the gain so small? On that GPU, the
-# repaired loop takes 4.6 ms for every size up to 1,024. When a time does not grow with the size,
-# something other than the GPU limits the speed. The timeline of the repaired loop shows the cause.
+# On the H100 the repaired loop is 1.1 to 1.5 times faster. Why is the gain so small? On that GPU,
+# the repaired loop takes 4.6 ms for every size up to 1,024 × 1,024. When a time does not grow with
+# the size, something other than the GPU limits the speed. The timeline of the repaired loop shows
+# the cause.
 
 # %% tags=["result"]
+#: # Now the launches limit the speed
+#: The host no longer waits. But the H100 finishes each kernel before the host can launch the next
+#: one.
+#: show picture
 timeline("without_downloads", lambda: repaired(land(1024, cp.float64), 1500, 5))
 
 # %% [markdown]
-# The host no longer waits, but the H100 still has gaps: it finishes each kernel before the host can
-# launch the next one. The section "The break-even size" explains that cost.
+# The host no longer waits, but the GPU's row still has gaps. The H100 finishes each kernel before
+# the host can launch the next one. We return to the cost of a launch in the section "The break-even
+# size".
 #
 # On the largest grid the kernels themselves take most of the time, so the downloads matter less. On
 # a slower GPU, the kernels take most of the time on smaller grids too, and this timeline may have
 # no gaps at all.
 
 # %% [markdown]
+#: # Predict: deleting an array
+#: A GPU has less memory than many hosts, and other programs may need some of it too.
 # ## Memory
 #
-# A GPU has less memory than many hosts, and other programs may need some of it too. So you need to
-# know at what moment your program gives that memory back.
+# A GPU has less memory than many hosts, and other programs may need some of that memory too. So you
+# need to know when your program gives GPU memory back.
 
 # %% tags=["predict"] name="memory_pool"
+#: show question
 predict(
     "You make a 40 MB array and `del` it. Can another program now use those 40 MB of the GPU?",
     ["Yes, at once", "No, CuPy still holds them", "Yes, after Python's garbage collector has run"],
@@ -282,48 +339,75 @@ def report(when):
 
 
 # %% [markdown]
+#: # CuPy keeps freed memory in a pool
+#: Asking the GPU's driver for memory is slow, so CuPy uses freed memory again. `report` prints two
+#: amounts, and `pool.free_all_blocks()` gives the unused memory back.
 # The next cell makes the array and then deletes it. After each step, `report` prints two amounts:
 # the memory that is in arrays, and the memory that CuPy has taken from the GPU. Compare the two
 # lines before you read further.
 
 # %%
+#: show code
+#: show output
 big = cp.zeros(5_000_000)
 report("made")
 del big
 report("deleted")
 
 # %% [markdown]
+# ### What the two amounts mean
+#
 # CuPy gets memory from the *driver*, the system software that runs the GPU. Asking the driver is
 # slow, so CuPy collects freed memory in a *pool* and uses it again. The pool has a method that
-# gives its unused memory to the driver:
+# gives its unused memory back to the driver:
 
 # %%
+#: show code
+#: show output
 pool = cp.get_default_memory_pool()
 pool.free_all_blocks()
 report("after free_all_blocks")
 
 # %% [markdown]
-# A T4 has 16 GB, and one line of broadcasting can need more than that. An array with one number for
-# every pair of the terrain's 138,632 points takes 154 GB. To see the error safely, we give the pool
-# a limit.
+#: # One line can need more memory than the GPU has
+#: One number for every pair of the terrain's 138,632 points takes 154 GB. A T4 has 16 GB.
+#: To see the error safely, we give the pool a limit.
+# ### Running out of memory
+#
+# A T4 has 16 GB of memory, and one line that uses broadcasting can need more than that. An array
+# with one number for every pair of the terrain's 138,632 points takes 154 GB. To see the error
+# without filling this machine's memory, we give the pool a limit.
 
 # %%
+#: show code
+#: show output
 pool.set_limit(pool.total_bytes() + 20_000_000)
 with fails_with(cp.cuda.memory.OutOfMemoryError):
     z.ravel()[:, None] - z.ravel()
 pool.set_limit(0)  # no limit
 
 # %% [markdown]
+#: # Exercise 2: in chunks
+#: `x` and `y` are 1-D CuPy arrays. For each number in `x`, this line finds the distance to the
+#: nearest number in `y`:
+#:
+#: `cp.abs(x[:, None] - y).min(axis=1)`
+#:
+#: - Compute those distances in pieces, called *chunks*, of `rows` numbers from `x`. The last chunk
+#:   may be shorter.
+#: - Return the whole result as one CuPy array, and make no downloads.
 # ### Exercise 2: in chunks
 #
-# A *chunk* is one piece of an array that you process piece by piece. In this exercise, `x` and `y`
-# are 1-D CuPy arrays. For each number in `x`, the distance to the nearest number in `y` is
-# `cp.abs(x[:, None] - y).min(axis=1)`. Compute those distances in chunks of **`rows` numbers of
-# `x`**. (The last chunk may be shorter.) Larger chunks need too much memory, and much smaller
-# chunks need too many launches. Return the whole result as one CuPy array, and make no downloads.
+# If a computation needs too much memory, you can cut its input into pieces, called *chunks*, and
+# process one chunk at a time. In this exercise, `x` and `y` are 1-D CuPy arrays. For each number in
+# `x`, the distance to the nearest number in `y` is `cp.abs(x[:, None] - y).min(axis=1)`. Compute
+# those distances in chunks. **Each chunk has `rows` numbers from `x`.** (The last chunk may be
+# shorter.) Larger chunks need too much memory, and much smaller chunks need too many launches.
+# Return the whole result as one CuPy array, and make no downloads.
 
 
 # %% tags=["exercise"]
+#: show code
 def nearest(x, y, rows):
     # BEGIN SOLUTION
     parts = []
@@ -363,7 +447,8 @@ check(
 )
 
 # %% [markdown] tags=["hint"]
-# Loop over `range(0, len(x), rows)`. A slice that runs past the end is simply shorter.
+# Loop over `range(0, len(x), rows)`. A slice that goes past the end of `x` is not an error. It is
+# only shorter.
 
 # %% [markdown] tags=["hint"]
 # Reduce each chunk with `.min(axis=1)` inside the loop, keep the small results in a list, and join
@@ -371,20 +456,32 @@ check(
 
 # %% [markdown] tags=["answer"]
 # The memory needed now depends on `rows`, and not on `len(x)`. The pool uses the same memory again
-# for each chunk. Make chunks as large as will fit, because each chunk needs its own launches.
+# for each chunk. Use the largest chunks that fit in memory, because each chunk needs its own
+# launches.
 
 # %% [markdown]
+#: # Every processor has two ceilings
+#: Its *bandwidth* is how many bytes it can move in a second. Its *arithmetic ceiling* is how many
+#: operations it can do in a second. For this machine's CPU, we measure:
 # ## Two ceilings
 #
 # Suppose that there are no hidden copies and no other waiting, and that there is enough memory.
 # Then two things limit any processor: how many bytes it can move in a second (its *bandwidth*), and
 # how many operations it can do in a second. We call these limits its two *ceilings*.
 #
-# The next cell measures both for your CPU. A copy only moves bytes, and a matrix product is nearly
-# all arithmetic. NumPy uses all your cores for a product but only one core for a copy, so we give
-# each core its own part to copy.
+# The next cell measures both ceilings for this machine's CPU. It measures the bandwidth with a
+# copy, which only moves bytes. It measures the arithmetic ceiling with a matrix product, which is
+# nearly all arithmetic. NumPy uses all your cores for a product but only one core for a copy, so we
+# give each core its own part to copy.
 
 # %%
+#: show output
+#: The *arithmetic intensity* of your code decides which ceiling limits it.
+#:
+#: | In float32 | Operations | Bytes moved | Intensity |
+#: |:--|--:|--:|--:|
+#: | Sum of two n × n matrices | n² | 12n² | 1/12 |
+#: | Product of two n × n matrices | 2n³ | 12n² | n/6 |
 cores = machine().cpus
 source, target = np.ones((2, cores, 25_000_000 // cores), dtype=np.float32)  # 100 MB each
 with ThreadPoolExecutor(cores) as threads:
@@ -397,17 +494,25 @@ arithmetic = 2 * 1500**3 / measure(lambda: m @ m).median
 print(f"{bandwidth / 1e9:.0f} GB/s, {arithmetic / 1e9:.0f} billion operations/s")
 
 # %% [markdown]
-# The arithmetic intensity of your code is its number of operations for each byte moved. It decides
-# which ceiling limits the code. Adding two float32 arrays moves 12 bytes for each operation, so its
-# intensity is 1/12. The intensity of an n × n product is n/6. The speed, in operations a second,
-# cannot be above `intensity * bandwidth`, and it cannot be above the arithmetic ceiling. In a
-# chart, these two limits make a shape like a roof, which is called the *roofline*. The next chart
-# has one roofline for your CPU and one for a GPU, with a dot on each at the chosen intensity. The
-# vertical distance between the two dots shows the estimated speed-up.
+# The arithmetic intensity of your code is its number of operations for each byte moved. The
+# intensity decides which ceiling limits the code. One float32 addition reads two numbers and writes
+# one, so it moves 12 bytes, and its intensity is 1/12. A float32 product of n × n matrices does 2n³
+# operations and moves 12n² bytes, so its intensity is n/6.
+#
+#: # The roofline shows the highest possible speed
+#: The speed cannot be above `intensity * bandwidth`, or above the arithmetic ceiling.
+# We measure speed in operations per second. The speed cannot be above `intensity * bandwidth`, and
+# it cannot be above the arithmetic ceiling. In a chart, these two limits make a shape like a roof,
+# which is called the *roofline*.
+#
+# The next chart has one roofline for the CPU and one for a GPU. The sliders choose the GPU and an
+# intensity, and a dot on each roofline marks that intensity. The vertical distance between the two
+# dots shows the estimated speed-up.
 
 
-# %% tags=["figure"]
-def roofline(gpu="T4, float32", intensity=1 / 8):
+# %% tags=["result"] name="roofline"
+#: show picture
+def roofline(gpu="T4, float32", intensity=1 / 16):
     *ceilings, origin = {  # bytes a second, operations a second
         "T4, float32": (320e9, 8.1e12, "data sheet"),
         "T4, float64": (320e9, 0.25e12, "data sheet"),
@@ -415,7 +520,7 @@ def roofline(gpu="T4, float32", intensity=1 / 8):
         "H100, float64": (3030e9, 64e12, "recorded 2026-12-25"),
     }[gpu]
     machines = {
-        "your CPU, float32 (measured)": (bandwidth, arithmetic),
+        "this machine's CPU, float32 (measured)": (bandwidth, arithmetic),
         f"{gpu} ({origin})": ceilings,
     }
     _, ax = plt.subplots(figsize=(7, 3.6))
@@ -434,7 +539,7 @@ def roofline(gpu="T4, float32", intensity=1 / 8):
     )
     ax.legend(loc="lower right", frameon=True)
     alt_text(
-        f"Rooflines of your CPU and of the {gpu}: each rises with arithmetic intensity, then "
+        f"Rooflines of this CPU and of the {gpu}: each rises with arithmetic intensity, then "
         f"goes flat. At {intensity:g} operations a byte, the estimated speed-up is "
         f"{tops[1] / tops[0]:.3g}x."
     )
@@ -443,21 +548,29 @@ def roofline(gpu="T4, float32", intensity=1 / 8):
 explore(
     roofline,
     gpu=["T4, float32", "T4, float64", "H100, float32", "H100, float64"],
-    intensity=[2.0**k for k in range(-4, 10)],
+    intensity=[4.0**k for k in range(-2, 6)],
 )
 
 # %% [markdown]
 # Most array code has a low intensity, so it is on the sloping part at the left. There, a GPU's
 # speed-up is the ratio of the two bandwidths, and most of its arithmetic units have nothing to do.
 #
+#: # Exercise 3: how much could a GPU gain?
+#: - `operations` is the number of operations in a computation, which moves `nbytes` bytes.
+#: - `cpu` and `gpu` are pairs of ceilings: `(bytes per second, operations per second)`.
+#:
+#: Return the GPU's speed-up over the CPU, if each runs as fast as its roofline allows. Ignore
+#: copies and launches.
 # ### Exercise 3: how much could a GPU gain?
 #
-# A computation does `operations` operations, and moves `nbytes` bytes. `cpu` and `gpu` are pairs of
-# ceilings: `(bytes a second, operations a second)`. Return the GPU's speed-up over the CPU, if each
-# of them runs as fast as its roofline allows. Ignore copies and launches.
+# `operations` is the number of operations in a computation, and `nbytes` is the number of bytes
+# that it moves. `cpu` and `gpu` are pairs of ceilings: `(bytes per second, operations per second)`.
+# Return the GPU's speed-up over the CPU, if each of them runs as fast as its roofline allows.
+# Ignore copies and launches.
 
 
 # %% tags=["exercise"]
+#: show code
 def best_speedup(operations, nbytes, cpu, gpu):
     # BEGIN SOLUTION
     def speed(bandwidth, arithmetic):
@@ -509,11 +622,16 @@ check(
 # while the other is still limited by its bandwidth.
 
 # %% [markdown]
-# On the flat part of the roofline, the dtype matters, and its effect depends on the GPU. The next
-# cell times a matrix product in float64 and in float32.
+#: # The fastest dtype depends on the GPU
+#: A T4 is 32 times slower in float64, according to its maker. But the H100's large matrix products
+#: are **faster** in float64, because its *tensor cores* compute them.
+# The flat part of the roofline is the arithmetic ceiling. Its height depends on the dtype, and the
+# effect of the dtype differs from one GPU to another. The next cell times a matrix product in
+# float64 and in float32.
 
 
 # %%
+#: show picture
 def dtypes(n):
     wide = cp.asarray(np.random.default_rng(0).random((n, n)))
     narrow = wide.astype(cp.float32)
@@ -528,35 +646,50 @@ recorded("cupy_dtypes", lambda: sweep(dtypes, [64, 256, 1024, 4096]), size_label
 # ms against 2.83 ms at n = 4,096.
 #
 # The reason is the H100's *tensor cores*, which are special units for matrix products. CuPy uses
-# them for float64 products. The tensor cores accept float32 only after it is rounded to *TF32*, a
-# format that keeps about three of float32's seven digits. CuPy rounds to TF32 only if you set the
-# environment variable `CUPY_TF32=1`. TensorFlow and JAX round to TF32 by default, as lesson 05
-# shows. So measure on the GPU that you will really use.
+# them for float64 products. For float32 products, CuPy does not use them by default. The tensor
+# cores accept float32 numbers only after they are rounded to *TF32*, a format that keeps about
+# three of float32's seven digits. CuPy rounds to TF32 only if you set the environment variable
+# `CUPY_TF32=1`. TensorFlow and JAX round to TF32 by default, as lesson 05 shows. So measure on the
+# GPU that you will really use.
 
 # %% [markdown]
+#: # Small kernels are shorter than their launches
+#: These are 100 kernels on 64 × 64 points. On the H100, a kernel takes about 1 µs. A launch takes
+#: about 12 µs, or nearly 20 µs with the profiler. This time is the *launch overhead*.
 # ## The break-even size
 #
-# The roofline ignores the fixed cost of a launch, which is also called *launch overhead*. To see
-# it, we launch 100 small kernels, with no downloads, on a grid of only 64 × 64 points.
+# The roofline ignores the fixed time that each launch takes. This time is called *launch overhead*.
+# To see it, we launch 100 small kernels, with no downloads, on a grid of only 64 × 64 points.
 
 
 # %%
+#: show picture
 def small_steps(z):
     for _ in range(50):
         z = z + cp.sqrt(z)
     return z
 
 
-timeline("small_launches", lambda: small_steps(land(64, cp.float32)))  # land: a piece of terrain
+timeline("small_launches", lambda: small_steps(land(64, cp.float32)))  # 64 x 64 heights
 
 # %% [markdown]
 # On the H100 each kernel takes about 1 µs. The host needs about 12 µs for a launch, and nearly 20
 # µs while the profiler is running. So the GPU finishes each kernel long before the next one
 # arrives, and it is idle for 94% of the time. A faster GPU would not help.
 #
-# We can now make a simple model. The host needs `slow` seconds for each element. The device needs
-# `launch` seconds once, to start. Then it needs `fast` seconds for each element. The *break-even
-# size* is the number of elements for which both take the same time.
+#: # Exercise 4: above what size?
+#: - The host needs `slow` seconds for each element.
+#: - The device needs `launch` seconds once, and then `fast` seconds for each element.
+#:
+#: Return the *break-even size*: the number of elements for which both take the same time. Do not
+#: round it. If the device is slower at every size, return `np.inf`.
+# We can now make a simple model of the two times:
+#
+# - The host needs `slow` seconds for each element.
+# - The device needs `launch` seconds once, to start. Then it needs `fast` seconds for each element.
+#
+# The *break-even size* is the number of elements for which the host and the device take the same
+# time.
 #
 # ### Exercise 4: above what size?
 #
@@ -565,6 +698,7 @@ timeline("small_launches", lambda: small_steps(land(64, cp.float32)))  # land: a
 
 
 # %% tags=["exercise"]
+#: show code
 def break_even(launch, fast, slow):
     # BEGIN SOLUTION
     return launch / (slow - fast) if fast < slow else np.inf
@@ -580,10 +714,10 @@ check(
         for share, slow in zip([0.3, 0.9, 3, 1], rng.uniform(2e-9, 9e-9, 4), strict=True)
     ],
     mistakes={
-        "a size cannot be negative. What if the device is the slower one for each element?": (
+        "a size cannot be negative. What should happen if `fast` is larger than `slow`?": (
             lambda launch, fast, slow: launch / np.subtract(slow, fast)
         ),
-        "the device's elements take time too. How much does each one save?": (
+        "the device needs time for each element too. How much does it save on one element?": (
             lambda launch, fast, slow: launch / slow
         ),
         "do not round the size.": lambda launch, fast, slow: np.round(
@@ -602,16 +736,21 @@ check(
 
 # %% [markdown] tags=["answer"]
 # With a launch of 20 µs and a saving of 1 ns for each element, the break-even size is 20,000
-# elements. If `fast` has to include copies, it is often larger than `slow`, and then no size is
-# large enough.
+# elements. If `fast` includes the time for copies, it is often larger than `slow`, and then no size
+# is large enough.
 
 # %% [markdown]
+#: # NumPy also has a break-even size
+#: Like a GPU, NumPy has a high cost per call and a low cost per element. Here it is compared with
+#: Python's `sum`.
 # You can test this model without a GPU. NumPy has a higher cost per call than a Python loop, and a
-# lower cost per element. A GPU differs from NumPy in the same way. We first estimate the break-even
-# size from three measurements, and then measure at several sizes.
+# lower cost per element. A GPU differs from NumPy in the same way. So here Python's `sum` is the
+# "host" of the model, and NumPy is the "device". We first estimate the break-even size from three
+# measurements, and then measure at several sizes.
 
 
 # %%
+#: show output
 def summing(n):
     numbers = [1.0] * n
     array = np.array(numbers)
@@ -625,6 +764,7 @@ numpy_wins = launch + sizes * fast < sizes * slow
 print("the model says that NumPy wins from", sizes[numpy_wins.argmax()], "elements")
 
 # %%
+#: show picture
 sums = sweep(summing, [10, 30, 100, 300, 1000, 3000, 10_000], budget=0.15)
 sums.plot()
 print("first size tried at which NumPy clearly wins:", sums.crossover("NumPy"))
@@ -633,11 +773,15 @@ print("first size tried at which NumPy clearly wins:", sums.crossover("NumPy"))
 # The line should cross 1x near the estimate. Such a simple model can be wrong by a factor of two,
 # or by more on a busy machine. That is usually good enough for a decision.
 #
-# The next cell makes the same experiment on a GPU, with `x + y`. Read the CuPy column from top to
+#: # Below the break-even size, compute on the host
+#: For `x + y`, the H100 needs about 11 µs at every size up to a million elements. It loses at
+#: 10,000 elements, and wins at 100,000.
+# The next cell does the same experiment on a GPU, with `x + y`. Read the CuPy column from top to
 # bottom, and find the size at which its time starts to grow.
 
 
 # %%
+#: show picture
 def adding(n):
     x = np.ones(n, dtype=np.float32)
     y = 2 * x
@@ -653,10 +797,10 @@ recorded(
 
 # %% [markdown]
 # The H100 needs about 11 µs for every size up to a million elements. That time is the launch
-# overhead. In that time, NumPy can add some tens of thousands of elements. So the H100 loses at
-# 10,000 elements, and wins at 100,000.
+# overhead. In 11 µs, NumPy can add tens of thousands of elements. So the H100 loses at 10,000
+# elements, and wins at 100,000.
 #
-# The largest size shows the bandwidth. There, 100 million additions move 1.2 GB in 477 µs, which is
+# The largest size shows the GPU's bandwidth: 100 million additions move 1.2 GB in 477 µs, which is
 # 2,500 GB/s. If you measured your own GPU, find its launch overhead and its bandwidth from your
 # table.
 
@@ -675,7 +819,7 @@ doubled = z * 2
 ready.record()  # reached when `doubled` is finished
 
 with cp.cuda.Stream(non_blocking=True) as second:
-    second.wait_event(ready)  # without this, the sum could read `doubled` half written
+    second.wait_event(ready)  # without this, the sum could read an unfinished `doubled`
     total = doubled.sum()
 second.synchronize()
 print(total)
@@ -726,8 +870,8 @@ recorded("cupy_pinned", lambda: sweep(uploading, [10**4, 10**6, 10**7]), size_la
 # ### Copying while computing
 #
 # A GPU can upload, compute and download at the same time, if the work is in different streams and
-# the host's memory is pinned. This function cuts an array into eight parts. It sends them all
-# through one stream, or shares them among three.
+# the host's memory is pinned. This function cuts an array into eight parts. One version puts all
+# the parts in one stream, and the other version shares them among three streams.
 
 # %%
 busy = cp.ElementwiseKernel(
@@ -841,7 +985,8 @@ timeline("one_graph", lambda: small_graph()())
 # ### CuPy's own timer
 #
 # Two events can time the work between them on the GPU's own clock, and `cupyx.profiler.benchmark`
-# is built on that. We tested three timers on the H100, with a kernel that runs for a known time:
+# uses events in this way. We tested three timers on the H100, with a kernel that runs for a known
+# time:
 #
 # | Known time (recorded 2026-12-25) | `measure` | `benchmark`, column `GPU` | Python's `timeit` |
 # |--:|--:|--:|--:|
@@ -859,21 +1004,29 @@ if placement(z).kind == "gpu":
     print(benchmark(cp.matmul, (z, z.T), n_repeat=20))
 
 # %% [markdown]
+#: # What to remember
+#: - `if`, `float`, `print` and indexing with a mask make the host wait. Keep them out of loops.
+#: - In a timeline, gaps in the GPU's row show that the GPU is waiting for the host.
+#: - The pool keeps freed memory. When an intermediate array is too large, work in chunks.
+#: - Most array code is limited by bandwidth. Estimate the speed-up before you port.
+#: - Every launch has a fixed cost. Below the break-even size, compute on the host.
 # ## What to remember
 #
 # - `if`, `float`, `print` and indexing with a mask make the host wait. Keep them out of loops.
 # - The pool keeps freed memory. When an intermediate array is too large, work in chunks.
-# - Most array code is limited by bandwidth. Estimate from the two ceilings before you port.
+# - Most array code is limited by bandwidth. Before you port code, estimate the speed-up from the
+#   two ceilings.
 # - Every launch has a fixed cost. Below the break-even size, compute on the host.
 # - In a timeline, gaps in the GPU's row show that the GPU is waiting for the host.
 #
 # | Message | What it means |
 # |:--|:--|
 # | `OutOfMemoryError: Out of memory allocating ...` | One array did not fit. The size tells you which array it was. Look for broadcasting. |
-# | `The truth value of an array with more than one element is ambiguous` | An `if` on a whole array. Use `cp.where`. |
+# | `The truth value of an array with more than one element is ambiguous` | You used a whole array as the condition of an `if`. Use `cp.where`. |
 #
 # **Further reading:** CuPy's pages on
 # [performance](https://docs.cupy.dev/en/stable/user_guide/performance.html) and
 # [memory](https://docs.cupy.dev/en/stable/user_guide/memory.html).
 #
-# **Next:** [04 · Your own kernels](04_kernels.ipynb). On Binder, shut this kernel down first.
+# **Next:** [04 · Your own kernels](04_kernels.ipynb). On Binder, first shut down this notebook's
+# kernel.

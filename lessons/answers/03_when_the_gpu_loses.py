@@ -114,7 +114,7 @@ def break_even(launch, fast, slow):
     return launch / (slow - fast)
 
 
-# %% says="take time too" shortcut=true
+# %% says="time for each element too" shortcut=true
 def break_even(launch, fast, slow):
     return launch / slow
 
