@@ -237,11 +237,6 @@ recorded("cupy_shade", shading_by_size, size_label="points along each side")
 # Another GPU gives other numbers, but expect the same three effects. So "how much faster is a GPU?"
 # has no single answer. This course teaches you to find the answer for your own code.
 #
-# The first step is to write array code. Most array code has two kinds of step. An *elementwise*
-# operation, such as `np.sqrt`, gives one result for each element. A *reduction*, such as a sum,
-# turns many numbers into one.
-
-# %% [markdown]
 #: # Exercise 1: the steepest slope
 #: An *inner point* is not on the edge of the grid. Its two slopes are:
 #:
@@ -250,6 +245,11 @@ recorded("cupy_shade", shading_by_size, size_label="points along each side")
 #:
 #: Its *steepness* is the square root of `east**2 + north**2`. Return the largest steepness, as one
 #: number. Use no loops, and do not change `z`.
+# The first step is to write array code. Most array code has two kinds of step. An *elementwise*
+# operation, such as `np.sqrt`, gives one result for each element. A *reduction*, such as a sum,
+# turns many numbers into one.
+
+# %% [markdown]
 # ### Exercise 1: the steepest slope
 #
 # An *inner point* is a point that is not on the edge of the grid. `shade` compares each point with
