@@ -9,7 +9,7 @@
 # - make TensorFlow raise an error when it cannot do what you asked;
 # - benchmark two devices fairly.
 #
-# *55 minutes. After [lesson 05](05_tensorflow_numpy.ipynb), but do not reuse that notebook's
+# *55 minutes. After [lesson 05](05_tensorflow_numpy.ipynb), but each lesson needs its own notebook
 # kernel. No GPU needed.*
 
 # %% tags=["setup"] runtime="gpu"
@@ -30,17 +30,24 @@ from helpers import (
 setup("tensorflow")
 
 # %% [markdown]
+#: # We split the CPU into two logical devices
+#: *Placement* is the choice of a device for a piece of work. Its rules are the same for these two
+#: devices as for a CPU and a GPU.
 # ## Two devices on any machine
 #
-# *Physical* devices are the hardware. *Logical* devices are what TensorFlow computes on, and one
-# physical device can be split into several logical ones. We split the CPU in two, so that you have
-# two devices even without a GPU. These two devices share the same cores and memory, so neither is
-# faster. *Placement* is the choice of a device for a piece of work. TensorFlow's placement rules
-# are the same for our two devices as for a CPU and a GPU.
+# *Placement* is the choice of a device for a piece of work. To study placement, we need two
+# devices.
+#
+# A *physical* device is a piece of hardware, such as a CPU or a GPU. TensorFlow can treat one
+# physical device as several *logical* devices, each with its own name. We split the CPU into two
+# logical devices, so that you have two even without a GPU. These two devices share the same cores
+# and memory, so neither is faster. But TensorFlow's placement rules are the same for them as for a
+# CPU and a GPU.
 #
 # The next cell can take over ten seconds, because it loads TensorFlow.
 
 # %%
+#: show code "cpu = " "from None"
 import numpy as np
 import tensorflow as tf
 
@@ -49,21 +56,27 @@ try:
     tf.config.set_logical_device_configuration(cpu, [tf.config.LogicalDeviceConfiguration()] * 2)
 except RuntimeError:
     raise RuntimeError(
-        "TensorFlow fixes its devices at its first operation, and that has already happened. "
-        "Restart the kernel, then run this lesson from the top."
+        "TensorFlow has already run an operation, so its devices cannot be changed any more. "
+        "Restart the notebook's kernel, then run this lesson from the top."
     ) from None
 
 # %%
+#: show code
+#: show output
 devices = [found.name.replace("device:", "") for found in tf.config.list_logical_devices()]
 print("physical:", [found.device_type for found in tf.config.list_physical_devices()])
 print("logical: ", devices)
 
 # %% [markdown]
+#: # `with tf.device` chooses the device
+#: The *default device* is `/GPU:0` if there is one, and otherwise `/CPU:0`.
 # The *default device* is `/GPU:0` if there is one, and otherwise `/CPU:0`. A `with tf.device`
 # statement chooses another device. The next cell computes a small matrix product on each device. We
-# use TensorFlow's own names in place of `tnp`: `tf.constant` makes a tensor.
+# use TensorFlow's own functions instead of `tnp`: `tf.constant` makes a tensor.
 
 # %%
+#: show code
+#: show output
 for device in devices:
     with tf.device(device):
         a = tf.constant([[1.0, 2, 3], [4, 5, 6]])
@@ -73,11 +86,13 @@ for device in devices:
     print(f"asked for {device}, got {placement(c)}:", c.numpy().tolist())
 
 # %% [markdown]
+#: # Where does the product run?
 # ## Where does an operation run?
 #
 # Now we create both inputs on the second CPU device, and multiply them later.
 
 # %% tags=["same"]
+#: show code "with tf.device" "b = tf.constant"
 with tf.device("/CPU:1"):
     a = tf.constant([[1.0, 2, 3], [4, 5, 6]])
     b = tf.constant([[1.0, 2], [3, 4], [5, 6]])
@@ -85,8 +100,9 @@ with tf.device("/CPU:1"):
 placement(a), placement(b)
 
 # %% tags=["predict"] name="where"
+#: show question
 predict(
-    "The next cell computes `c = a @ b`, outside any `with` statement. Where is `c`?",
+    "Now you compute `c = a @ b`, outside any `with` statement. Where is `c`?",
     ["With its inputs", "On the default device", "It is an error"],
     answer="On the default device",
     why="TensorFlow chooses a device for each operation, not for each array. This operation is "
@@ -95,6 +111,10 @@ predict(
 )
 
 # %%
+#: # Outside `with`, an operation uses the default device
+#: `a` and `b` are on `/CPU:1`. TensorFlow chooses a device for each operation, not for each array.
+#: show code
+#: show output
 c = a @ b
 placement(c)
 
@@ -102,14 +122,18 @@ placement(c)
 assert placement(c) == placement(tf.ones(1) + 1) != placement(a)
 
 # %% [markdown]
-# Compare this output with the devices of `a` and `b`. A published TensorFlow 1 tutorial also has
-# its product outside the `with`.
+# Compare this output with the devices of `a` and `b`. A published TensorFlow 1 tutorial is written
+# in the same way: it computes its product outside the `with` statement.
 #
-# The next figure runs a product, and reads the devices from the tensors. Its sliders choose where
-# the input is made, and which device is asked to compute the product. When is the input copied?
+#: # An input on another device is copied for you
+#: The sliders choose the device of `x`, and the device in the `with` statement around the product.
+# The next figure shows where a product really ran. The slider `made_on` chooses the device on which
+# the input `x` is made. The slider `asked_for` chooses the device in the `with` statement around
+# the product. When is `x` copied?
 
 
 # %% tags=["figure"]
+#: show picture
 def where_it_runs(made_on="/CPU:1", asked_for="/CPU:0"):
     with tf.device(made_on):
         x = tf.ones((2, 2))
@@ -125,7 +149,7 @@ def where_it_runs(made_on="/CPU:1", asked_for="/CPU:0"):
     copied = lanes[0] != lanes[1]
     verb = "copied" if copied else "not copied"
     diagrams.arrow(ax, (2.2, lanes[0]), (5.6, lanes[1]), color="C1" if copied else "black", lw=2)
-    ax.set_title(f"The product asks for {asked_for}, and x is {verb}")
+    ax.set_title(f"You ask for {asked_for}, and x is {verb}")
     alt_text(
         f"Diagram with a lane for each device. x is on {devices[lanes[0]]} and the product "
         f"runs on {devices[lanes[1]]}, so x is {verb}."
@@ -138,13 +162,17 @@ explore(where_it_runs, made_on=devices, asked_for=["no device", *devices])
 # In lesson 02, CuPy refused to mix host and device arrays. When you ask TensorFlow for a device, it
 # copies the inputs to that device for you.
 #
+#: # Exercise 1: keep every operation on the device
+#: Some of this function's work runs on the wrong device. Return the same tensor, but run every
+#: operation on `device`. Do not compute with NumPy, and do not use a Python loop.
 # ### Exercise 1: keep every operation on the device
 #
-# This function should scale each row of `x` to length 1, entirely on `device`. But some of its work
-# runs on another device.
+# This function divides each row of `x` by its length (its Euclidean norm). All the work should run
+# on `device`. But some of it runs on another device.
 
 
 # %%
+#: show code "def unit_rows_broken" "return"
 def unit_rows_broken(x, device):
     squares = x * x
     with tf.device(device):
@@ -161,6 +189,7 @@ placement(unit_rows_broken(a, "/CPU:1"))
 
 
 # %% tags=["exercise"]
+#: show code
 def unit_rows(x, device):
     # BEGIN SOLUTION
     with tf.device(device):
@@ -186,16 +215,19 @@ check(
 # Two lines are outside the `with`. A `return` can go inside a `with`.
 
 # %% [markdown] tags=["answer"]
-# `placement` revealed only the division. The multiplication also ran on the default device, but you
-# cannot see that in the result. With a GPU, it would have caused copies between the host and the
-# device. The placement log, under "Going further", shows the device of every operation.
+# `placement` showed only that the division ran on the wrong device. The multiplication also ran on
+# the default device, but you cannot see that in the result. With a GPU, this mistake would cause
+# copies between the host and the device. The placement log, under "Going further", shows the device
+# of every operation.
 
 # %% [markdown]
+#: # A device that does not exist
 # ## Asking for a device that does not exist
 
 # %% tags=["predict"] name="missing_gpu"
+#: show question
 predict(
-    'This machine has no eighth GPU. What does a product under `tf.device("/GPU:7")` do?',
+    'There is no device `/GPU:7`. What happens to a product inside `with tf.device("/GPU:7")`?',
     ["Runs elsewhere, with no warning", "Warns, and runs elsewhere", "Raises an error"],
     answer="Runs elsewhere, with no warning",
     why="`tf.device` is only a request. By default, TensorFlow picks a device that works, and "
@@ -203,6 +235,10 @@ predict(
 )
 
 # %%
+#: # `tf.device` is only a request
+#: There is no error and no warning. You could time the CPU, and believe that you timed a GPU.
+#: show code
+#: show output
 nowhere = f"/GPU:{max(7, len(devices))}"  # /GPU:7, unless you really have that many
 with tf.device(nowhere):
     c = a @ b
@@ -212,13 +248,19 @@ placement(c)
 assert placement(c) == placement(tf.ones(1) + 1)
 
 # %% [markdown]
-# A setting called *soft placement* decides what happens here. It applies when the requested device
-# cannot run an operation. While the setting is off, TensorFlow raises an error. While it is on,
-# TensorFlow may choose another device. Then one program can run on any machine, and an operation
-# with no GPU version can use the CPU. The risk is that you time the CPU, and believe that you timed
-# a GPU. The next cell tries the product with soft placement off, and then with it on.
+#: # Turn soft placement off to get an error
+#: With *soft placement* on, TensorFlow may choose another device. It is on by default.
+# A setting called *soft placement* decides what happens here. It matters when the device that you
+# ask for cannot run an operation. If the setting is off, TensorFlow raises an error. If it is on,
+# TensorFlow may choose another device.
+#
+# With soft placement on, one program can run on any machine, and an operation with no GPU version
+# can use the CPU. The risk is that you time the CPU, and believe that you timed a GPU. The next
+# cell tries the product with soft placement off, and then with it on.
 
 # %%
+#: show code
+#: show output
 for soft in (False, True):
     tf.config.set_soft_device_placement(soft)
     try:
@@ -228,15 +270,24 @@ for soft in (False, True):
         print(f"soft={soft}: InvalidArgumentError:", error.message.split(". ")[0])
 
 # %% [markdown]
+#: # Exercise 2: insist on a device
+#: Call `fn()` on `device` with soft placement off, and return the result. If `fn` raises an error,
+#: your function must raise that error too.
+#:
+#: **Restore the earlier setting** at the end, even after an error.
+#:
+#: - `tf.config.get_soft_device_placement()` reads the setting.
+#: - `tf.config.set_soft_device_placement(value)` changes it.
 # ### Exercise 2: insist on a device
 #
 # Write a function that calls `fn()` on `device` with soft placement off, and returns the result. If
-# `fn` raises an error, let that error reach the caller. The setting affects the whole process, so
-# **restore its earlier value** at the end, even after an error.
+# `fn` raises an error, your function must raise that error too. The setting affects the whole
+# process, so **restore its earlier value** at the end, even after an error.
 # `tf.config.get_soft_device_placement()` reads the setting.
 
 
 # %% tags=["exercise"]
+#: show code
 def insist_on(device, fn):
     # BEGIN SOLUTION
     was = tf.config.get_soft_device_placement()
@@ -270,7 +321,7 @@ def _insists(trial):
     for device, fn in [(nowhere, lambda: x * x), ("/CPU:1", lambda: 1 / 0)]:
         error, after = _outcome(trial.fn, device, fn)
         assert isinstance(error, Exception), "`fn` failed, but your function raised no error."
-        assert after, "after an error, soft placement stays off. Which clause always runs?"
+        assert after, "after an error, soft placement stays off. Which part of `try` always runs?"
     _, after = _outcome(trial.fn, "/CPU:1", reading, soft=False)
     assert not after, "soft placement was off before the call, and you turned it on."
 
@@ -295,34 +346,50 @@ check(
 # Then an unrelated cell could fail much later.
 
 # %% [markdown]
+#: # The explicit policy turns a copy into an error
+#: `a` and `b` are on `/CPU:1`, and the product runs on the default device.
 # ## Copies and variables
 #
-# You can also ask TensorFlow to raise an error when it would otherwise copy an input without
-# telling you. The setting for this is the *device policy*. Under the `"explicit"` policy, an
-# operation refuses inputs that are on another device.
+# A copy between devices takes time, so you want to know when one happens. A setting called the
+# *device policy* controls these copies. With the default policy, `"silent"`, TensorFlow copies an
+# input without telling you. With `"explicit"`, an operation raises an error if an input is on
+# another device.
 
 # %%
+#: show code
+#: show output
 tf.config.experimental.set_device_policy("explicit")
 with fails_with(tf.errors.InvalidArgumentError):
     a @ b
 tf.config.experimental.set_device_policy("silent")
 
 # %% [markdown]
-# To copy a tensor to a device explicitly, call `tf.identity(tensor)` inside
-# `with tf.device(device)`. `tf.convert_to_tensor` and `tf.constant` put NumPy data on that device,
-# but they do not move an existing tensor.
+#: # `tf.identity` copies a tensor to a device
+#: The tensor `a` is on `/CPU:1`. Note that `tf.convert_to_tensor` and `tf.constant` do not move an
+#: existing tensor.
+# To copy a tensor to a device yourself, call `tf.identity(tensor)` inside `with tf.device(device)`.
+# `tf.convert_to_tensor` and `tf.constant` put NumPy data on that device, but they do not move an
+# existing tensor.
 
 # %% tags=["same"]
+#: show code
+#: show output
 with tf.device("/CPU:0"):
     print("identity:         ", placement(tf.identity(a)))
     print("convert_to_tensor:", placement(tf.convert_to_tensor(a)))
 
 # %% [markdown]
+#: # A variable stays on the device where it was made
+#: A `tf.Variable` is a tensor that can change. Its updates run on its own device. But `weights * 2`
+#: runs on the default device, so it needs a copy each time.
 # A `tf.Variable` is a tensor that can change, such as a model's weights. It always stays on the
-# device where it was made, and its updates run there. An operation that only reads the variable
-# gets its device in the usual way. So a variable on the wrong device is copied at every use.
+# device where it was made, and its updates run there. But an operation that only reads the
+# variable, such as `weights * 2`, follows the usual rule: outside a `with` statement, it runs on
+# the default device. If the variable is on another device, it is copied each time that you use it.
 
 # %% tags=["same"]
+#: show code
+#: show output
 with tf.device("/CPU:1"):
     weights = tf.Variable([1.0, 2.0])
 weights.assign_add([10.0, 10.0])
@@ -331,6 +398,11 @@ assert placement(weights * 2) != placement(weights)
 print(weights.numpy(), placement(weights))
 
 # %% [markdown]
+#: # Exercise 3: prepare a function for timing
+#: A fair benchmark times only the computation. The tensors `a` and `b` may be on any device.
+#:
+#: Return a function with no arguments. Each call of that function must compute `a @ b` again on
+#: `device`, return the product, and copy nothing between devices.
 # ## A fair benchmark
 #
 # To compare two devices, time only the computation. The inputs must be on each device before the
@@ -338,13 +410,14 @@ print(weights.numpy(), placement(weights))
 #
 # ### Exercise 3: prepare a function for timing
 #
-# `contestant` prepares one of the functions that `compare` will time. It gets two tensors, `a` and
-# `b`, which may be on any device. It returns a function with no arguments. Each call of that
-# function must compute `a @ b` again on `device`, return the product, and copy nothing between
-# devices.
+# Write `contestant`, which prepares a function for `compare` to time. `contestant` gets a device
+# name and two tensors, `a` and `b`, which may be on any device. It returns a function with no
+# arguments. Each call of that function must compute `a @ b` again on `device`, return the product,
+# and copy nothing between devices.
 
 
 # %% tags=["exercise"]
+#: show code
 def contestant(device, a, b):
     # BEGIN SOLUTION
     with tf.device(device):
@@ -377,13 +450,14 @@ def _only_the_product(trial):
     (device, a, _), product = trial.args, trial.fn(*trial.args)
     ops, again = rules.operations(product), rules.operations(product)
     assert any(x.shape == a.shape for op in ops for x in op.inputs), (
-        "your function returns a stored answer, so there is no product left to time."
+        "your function returns a stored answer. It must compute the product at every call."
     )
     assert all(op.device == device for op in ops), (
-        "the product ran elsewhere. A `with` applies when the operation runs, not at `def`."
+        "the product ran on another device. A `with` statement must be active when the product "
+        "runs. It is not enough to put it around the `def` or the `lambda`."
     )
     assert not any(op.copies and op.type != "Identity" for op in ops), (
-        "an input is still on its old device when the product starts. What moves a tensor?"
+        "an input is still on its old device when the product starts. Which function copies it?"
     )
     assert ops[0].inputs[0] is again[0].inputs[0] and not any(op.copies for op in ops), (
         "your function copies its inputs on every call. Copy them once, before you return it."
@@ -409,15 +483,26 @@ check(
 
 # %% [markdown] tags=["answer"]
 # A `with` statement around a `def` or a `lambda` has already ended when the function is called. So
-# the inner function needs its own.
+# the inner function needs its own `with` statement.
 
 # %% [markdown]
-# Now we run the benchmark. `benchmark(first, second, sizes)` times the product of two n × n
-# matrices on two devices. As lesson 01 advised, we start with a control, where we expect no
-# difference: the two halves of one CPU.
+#: # Start with a control, where you know the answer
+#: We time a matrix product on `/CPU:0` and `/CPU:1`, which use the same cores. Any difference
+#: between them is accidental.
+# ### First a control, then a GPU
+#
+# The next cell defines `benchmark(first, second, sizes)`, which times the product of two n × n
+# matrices on two devices. As lesson 01 advised, the cell starts with a *control*: an experiment
+# whose true answer we know. It compares `/CPU:0` with `/CPU:1`. They use the same cores, so we
+# expect no difference.
 
 
-# %% tags=["given"]
+# %% tags=["result"] name="control"
+#: show picture
+#: # The smallest sizes show the fixed cost of a call
+#: Each size needs 64 times as much arithmetic as the size before it. Compare the times of the first
+#: rows.
+#: show output
 def on_device(device, matrix):
     with tf.device(device):
         local = tf.constant(matrix)
@@ -437,25 +522,28 @@ def benchmark(first, second, sizes):
     return sweep(make, sizes, budget=0.6, limit=20)
 
 
-# %%
 control = benchmark("/CPU:0", "/CPU:1", [4, 16, 64, 256, 1024])
 control.plot()
 control
 
 # %% [markdown]
-# The speed-up in the figure should be within a few percent of 1x. On a busy machine, the table may
-# still say that one device is "faster" by about 5% at one size. The control shows how large such
-# accidental differences are. Do not trust a difference of that size in the real comparison.
+# The speed-up in the figure should be close to 1x. On a busy machine, the table may still say that
+# one device is "faster", by 5% or more. The control shows how large such accidental differences
+# are. Do not trust a difference of that size in the real comparison.
 #
-# Now look at the times in the control's table. The smallest sizes take about the same time,
-# although each size needs 64 times as much arithmetic as the size before it. That time is
-# TensorFlow's fixed cost for a call.
+# Now look at the times in the control's table. Each size needs 64 times as much arithmetic as the
+# size before it. But the smallest sizes all take about the same time. That time is TensorFlow's
+# *fixed cost*: the time that every call needs, even with almost no arithmetic.
 #
+#: # A GPU needs large inputs, and few copies
+#: We have no TensorFlow recording. In **CuPy** on an H100, the speed-up is 1.39x at n = 100, and
+#: about 100x at n = 1,000. With copies at every call, 100x falls to 1.09x.
 # If TensorFlow has a GPU here, the next cell compares it with the CPU. **We have no recording of
 # TensorFlow on a GPU.** So without a GPU, the cell shows the most similar experiment that we have:
 # lesson 02's matrix product, with NumPy on the CPU and CuPy on an H100, in float64.
 
 # %%
+#: show picture
 if "/GPU:0" in devices:
     sizes = [4, 16, 64, 256, 1024, 2048]
     with_gpu = recorded(
@@ -466,15 +554,15 @@ else:
 with_gpu
 
 # %% [markdown]
-# A GPU has a fixed cost for a call too. In the CuPy recording, its time only doubles from n = 100 to
-# n = 1,000, while the arithmetic grows 1,000 times. So its speed-up is 1.39x at n = 100, and reaches
-# about 100x only at n = 1,000. The 2 × 3 matrix of the benchmark in lesson 01 could never have shown a
-# gain.
+# A GPU has a fixed cost for a call too. In the CuPy recording, the GPU's time only doubles from n =
+# 100 to n = 1,000, while the arithmetic grows 1,000 times. So its speed-up is 1.39x at n = 100, and
+# reaches about 100x only at n = 1,000. The benchmark in lesson 01 used a 2 × 3 matrix, which is far
+# too small for a GPU to be faster.
 #
-# We also timed CuPy with its inputs and its result copied on every call. Then the speed-up at
-# n = 1,000 falls to 1.09x. This is why hidden copies matter. TensorFlow copies an input from
-# another device without telling you. In eager mode it keeps that copy, and uses it again for the
-# same tensor. But each new tensor needs a new copy.
+# We also timed CuPy with its inputs and its result copied on every call. Then the speed-up at n =
+# 1,000 falls to 1.09x. So it matters that TensorFlow copies inputs without telling you. In eager
+# mode, TensorFlow keeps such a copy, and uses it again for the same tensor. But each new tensor
+# needs a new copy.
 #
 # If the cell measured TensorFlow on your own GPU, expect the GPU to be slower at the small sizes
 # and faster at the large ones. Also read the line "Results" under the table. Because of soft
@@ -532,10 +620,10 @@ print(".device:", result.device[-5:], " .backing_device:", result.backing_device
 # %% [markdown]
 # ### Memory growth
 #
-# By default TensorFlow claims nearly all of a GPU's memory when it starts, which leaves none for a
-# second notebook or for CuPy. This course's set-up sets `TF_FORCE_GPU_ALLOW_GROWTH=true`, so that
-# TensorFlow takes memory only when it needs it. In your own code you can do the same, before the
-# first operation:
+# By default TensorFlow reserves nearly all of a GPU's memory when it starts, which leaves none for
+# a second notebook or for CuPy. This course's `setup` function sets
+# `TF_FORCE_GPU_ALLOW_GROWTH=true`, so that TensorFlow takes memory only when it needs it. In your
+# own code you can do the same, before the first operation:
 #
 # ```python
 # for gpu in tf.config.list_physical_devices("GPU"):
@@ -573,19 +661,25 @@ print(placement(scale), "| sum:", float(strategy.reduce("SUM", parts, axis=None)
 # | A loop over GPUs, with one "tower" each | `tf.distribute.MirroredStrategy` |
 
 # %% [markdown]
+#: # What to remember
+#: - TensorFlow chooses a device for each operation, not for each array.
+#: - `tf.device` is only a request. Read the device from the result.
+#: - To get an error for a missing device, turn soft placement off.
+#: - To get an error for an automatic copy, set the device policy to `"explicit"`.
+#: - Configure devices before the first operation.
 # ## What to remember
 #
 # - TensorFlow chooses a device for each operation, not for each array. Outside `with tf.device`, an
 #   operation runs on the default device.
 # - `tf.device` is only a request. Read the device from the result.
-# - To get an error for a missing device, turn soft placement off. To get an error for a hidden
-#   copy, use the explicit policy.
+# - To get an error for a missing device, turn soft placement off. To get an error for an automatic
+#   copy, set the device policy to `"explicit"`.
 # - Configure devices before the first operation.
 #
 # | Message | What it means |
 # |:--|:--|
 # | `Could not satisfy device specification` | There is no such device, and soft placement is off. |
-# | `Tensors on conflicting devices` | An input is elsewhere, under the explicit policy. Copy it with `tf.identity`. |
+# | `Tensors on conflicting devices` | An input is on another device, and the device policy is `"explicit"`. Copy it with `tf.identity`. |
 # | `Virtual devices cannot be modified after being initialized` | TensorFlow has started. Restart the notebook's kernel. |
 #
 # **Further reading:** TensorFlow's guide, [Use a GPU](https://www.tensorflow.org/guide/gpu).

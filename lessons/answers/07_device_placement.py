@@ -60,7 +60,7 @@ def insist_on(device, fn):
         return fn()
 
 
-# %% says="Which clause always runs?"
+# %% says="Which part of `try` always runs?"
 def insist_on(device, fn):
     was = tf.config.get_soft_device_placement()
     tf.config.set_soft_device_placement(False)
@@ -116,7 +116,7 @@ def insist_on(device, fn):
     return result
 
 
-# %% says="not at `def`"
+# %% says="around the `def`"
 def contestant(device, a, b):
     with tf.device(device):
         a, b = tf.identity(a), tf.identity(b)
