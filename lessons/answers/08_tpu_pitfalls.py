@@ -3,7 +3,7 @@ def distances(p, q):
     return jnp.stack([jnp.sum((point - q) ** 2, axis=1) for point in p])
 
 
-# %% says="no root"
+# %% says="Do not take the square root"
 def distances(p, q):
     return jnp.linalg.norm(p[:, None] - q, axis=-1)
 
@@ -44,7 +44,7 @@ def highest(padded, n):
     return jnp.where(jnp.arange(len(padded)) <= n, padded, -jnp.inf).max()
 
 
-# %% says="lower than your filler"
+# %% says="lower than your replacement"
 def highest(padded, n):
     return jnp.where(jnp.arange(len(padded)) < n, padded, -1e9).max()
 
@@ -74,7 +74,7 @@ def highest(padded, n):
     return jnp.where(jnp.arange(len(padded)) >= n, padded[0], padded).max()
 
 
-# %% says="gone before you subtracted"
+# %% says="lost before you subtracted"
 def elapsed(stamps):
     stamps = jnp.asarray(stamps)
     return stamps - stamps[0]
@@ -85,7 +85,7 @@ def elapsed(stamps):
     return (stamps - stamps[0]).astype(np.float32)
 
 
-# %% says="Take the offset from the data" shortcut=true
+# %% says="a value from the data itself" shortcut=true
 def elapsed(stamps):
     seconds = jnp.asarray(stamps - 1_800_000_000)
     return seconds - seconds[0]
