@@ -6,14 +6,14 @@
 #
 # In this lesson you will:
 #
-# - ask the real TPU compiler about a function, on a CPU;
+# - run the real TPU compiler on a CPU, and read its report about a function;
 # - see how a TPU pads your arrays, and reduce the wasted memory;
-# - find out what precision costs;
+# - find out how much time it costs to keep more digits;
 # - change a computation that is too large for the chip, so that it fits.
 #
 # *65 minutes. After [lesson 08](08_tpu_pitfalls.ipynb). No TPU needed. The compiler, `libtpu`, runs
 # on x86-64 Linux, which includes Colab, Kaggle and Binder. If it is not installed, you see answers
-# that we recorded from it. A check tells you if it needs an answer that was not recorded.*
+# that we recorded from it. If a check of your own code needs the compiler, the check says so.*
 
 # %% tags=["setup"] runtime="cpu"
 from helpers import alt_text, check, diagrams, explore, fails_with, predict, rules, setup, tpu
@@ -21,14 +21,17 @@ from helpers import alt_text, check, diagrams, explore, fails_with, predict, rul
 setup("jax", "libtpu")
 
 # %% [markdown]
+#: # A TPU stores and moves arrays in tiles
+#: This is a TPU v5e. Its main memory is called *HBM*. A *tile* is usually 8 × 128 numbers.
 # ## The chip
 #
 # The figure shows a TPU v5e, the chip that Colab offers. Your arrays are in its main memory, called
 # *HBM* (high-bandwidth memory). The chip stores and moves them in *tiles*: rectangles of numbers,
-# usually 8 × 128. Tiles pass through a small, fast memory to two kinds of unit. The *matrix units*
-# compute matrix products, and the *vector unit* does the other arithmetic.
+# usually 8 × 128. Tiles pass through a small, fast memory to the parts of the chip that compute.
+# The *matrix units* compute matrix products, and the *vector unit* does the other arithmetic.
 
 # %% tags=["figure"]
+#: show picture
 ax = diagrams.canvas((7.2, 3.1), x=(-0.1, 10.7), y=(-0.1, 4.1))
 diagrams.panel(ax, (0, 0), (3, 4), diagrams.DEVICE, "HBM: about 17 GB\nholds every array")
 for column in range(2):
@@ -61,14 +64,20 @@ alt_text(
 )
 
 # %% [markdown]
+#: # The compiler needs only shapes and dtypes
+#: A *stand-in* has a shape and a dtype, but no data. The report gives time in *cycles*, which are
+#: steps of the chip's clock. That number is only an estimate.
 # The compiler turns a graph into a program for this chip, and decides in advance where every array
-# is stored. It needs neither a chip nor data for that. A `jax.ShapeDtypeStruct` holds only a shape
-# and a dtype, so it can take the place of an array of any size. Our function `stand_in` makes one.
+# is stored. For this work, the compiler does not need a chip or any data. A `jax.ShapeDtypeStruct`
+# holds only a shape and a dtype, so you can give it to the compiler instead of a real array, even a
+# very large one. We call it a *stand-in*, and our function `stand_in` makes one.
 #
 # `tpu.compile` is the course's helper. It traces a function, gives the graph to the compiler, and
 # reports the compiler's answer. The first call takes a few seconds.
 
 # %%
+#: show code "def stand_in" "tpu.compile"
+#: show output
 import jax
 import jax.numpy as jnp
 import numpy as np
@@ -85,15 +94,19 @@ def product(a, b):
 tpu.compile(product, stand_in(128, 128), stand_in(128, 128))
 
 # %% [markdown]
-# The report shows the four million operations that lesson 08 counted. A *cycle* is one tick of the
-# chip's clock. The number of cycles is the compiler's estimate: use it to compare two versions of a
-# function, and never as a timing. The numbers of bytes are not estimates. They come from the
-# compiler's plan for the chip's memory.
+# The report shows the four million operations that lesson 08 counted. It gives time in *cycles*. A
+# cycle is one step of the chip's clock. The number of cycles is the compiler's estimate: use it to
+# compare two versions of a function, but do not report it as a measured time. The numbers of bytes
+# are not estimates. They come from the compiler's plan for the chip's memory.
 #
+#: # The report shows when the chip computes nothing
+#: Here `A` is a NumPy array, so the product ran on the host, during the trace.
 # In lesson 08, NumPy did a function's arithmetic during the trace. The compiler's report reveals
 # that mistake too. `.steps` lists what the chip would do:
 
 # %% tags=["same"]
+#: show code
+#: show output
 A = np.tri(128, dtype=np.float32)
 constant = tpu.compile(lambda: A @ A)
 
@@ -101,23 +114,31 @@ assert constant.flops == 0
 print(constant.steps, "with", constant.flops, "arithmetic operations")
 
 # %% [markdown]
+#: # One more row and one more column
+#: An array always takes a whole number of tiles. The compiler fills the last tiles with padding.
 # ## Whole tiles only
 #
 # An array always takes a whole number of tiles. If its last tiles are only partly full, the
-# compiler fills them with padding. In lesson 08 you added the padding yourself. This padding never
-# appears in a shape or a result, but it uses memory.
+# compiler fills them with padding. In lesson 08 you added the padding yourself. The compiler's
+# padding is different: it never appears in a shape or a result. But it uses memory.
 
 # %% tags=["predict"] name="one_larger"
+#: show question
 predict(
     "A float32 array of shape (128, 128) takes 65,536 bytes. "
     "How much memory does one of shape (129, 129) take?",
     ["About 2% more", "About twice as much", "Four times as much"],
     answer="About twice as much",
-    why="In tiles of 8 × 128, 129 rows become 136, and 129 columns become 256.",
+    why="A tile has 8 rows and 128 columns. So the 129 rows are padded to 136, and the 129 "
+    "columns are padded to 256.",
 )
 
 
 # %% tags=["same"]
+#: # A slightly larger array can take twice the memory
+#: The 129 rows are padded to 136, and the 129 columns to 256.
+#: show code
+#: show output
 def stored(*shape):
     report = tpu.compile(lambda x: 2 * x, stand_in(*shape))
     print(f"{shape}: {report.logical_bytes:,} bytes of data take {report.argument_bytes:,}")
@@ -130,10 +151,13 @@ even, odd = stored(128, 128), stored(129, 129)
 assert odd.argument_bytes > 2 * even.argument_bytes
 
 # %% [markdown]
+#: # Padding fills the last tiles
+#: Which sizes on the slider need no padding?
 # A report's `.plot()` draws the tiles. Which sizes on the slider need no padding?
 
 
 # %% tags=["figure"]
+#: show picture
 def square(n=129):
     tpu.compile(lambda x: 2 * x, stand_in(n, n)).plot()
 
@@ -141,19 +165,27 @@ def square(n=129):
 explore(square, n=[8, 64, 100, 128, 129, 200, 256, 257, 384])
 
 # %% [markdown]
-# You will often read this simple rule: the last axis is padded to a multiple of 128.
+#: # A short last axis
+#: Many guides give this simple rule: the last axis is padded to a multiple of 128.
+# Many guides give this simple rule: the last axis is padded to a multiple of 128. We test the rule
+# on an array with a short last axis.
 
 # %% tags=["predict"] name="points"
+#: show question
 predict(
     "An array of shape (1000, 3) holds 12,000 bytes of data. How much memory does it take?",
     ["12,000 bytes", "About 16,000", "About 512,000"],
     answer="About 16,000",
     why="The simple rule says 512,000. But the compiler may store the axes in any order. Here it "
-    "swaps them, so that the long axis is padded to a multiple of 128, "
-    "and it uses a tile with fewer rows.",
+    "swaps them, so that the long axis is padded to a multiple of 128. "
+    "It also uses a tile with fewer rows.",
 )
 
 # %%
+#: # The compiler chooses the layout
+#: The *layout* is the order of the axes and the shape of the tile. In your code, the shape is still
+#: `(1000, 3)`.
+#: show picture
 points = stored(1000, 3)
 points.plot()
 
@@ -165,21 +197,33 @@ assert points.inputs[0].order == (1, 0) and points.argument_bytes == 16_384
 # axes and the shape of the tile are together called the *layout*. The compiler chooses the layout.
 # In your code, the shape is always `(1000, 3)`.
 #
-# An array with no long axis wastes the most memory, because the compiler never merges the axes of
-# an input:
+#: # An array with no long axis wastes the most memory
+#: The compiler can swap the axes of an input, but it never merges them.
+# An array with no long axis wastes the most memory, because the compiler never merges two axes of
+# an input into one longer axis:
 
 # %% tags=["same"]
+#: show code
+#: show output
 small_axes = stored(8, 8, 3, 3)
 assert small_axes.argument_bytes == 16 * small_axes.logical_bytes
 
 # %% [markdown]
-# ### Exercise 1: cut the padding
+#: # A 3 × 3 matrix at each grid point wastes memory
+#: A simulation stores a matrix of stresses for each point of a 24 × 24 grid, and computes the
+#: pressure from its diagonal.
+# ### Exercise 1: reduce the padding
 #
-# A simulation keeps a 3 × 3 matrix of stresses for each point of a 24 × 24 grid. The pressure at
-# a point is minus the mean of its matrix's diagonal.
+# A simulation has a grid of 24 × 24 points. For each point, it stores a 3 × 3 matrix of *stresses*
+# (forces inside a material). To get the pressure at a point, take the mean of the three numbers on
+# the matrix's diagonal, and change its sign.
 
 
 # %% tags=["same"]
+#: show code
+#: show output
+#: # Exercise 1: reduce the padding
+#: show code "def pressure_padded" "return"
 def pressure_padded(stress):
     return -(stress[:, :, 0, 0] + stress[:, :, 1, 1] + stress[:, :, 2, 2]) / 3
 
@@ -188,6 +232,9 @@ report = tpu.compile(pressure_padded, stand_in(24, 24, 3, 3))
 print(f"{report.logical_bytes:,} bytes of data take {report.argument_bytes:,}")
 
 # %% [markdown]
+#: - `pack` runs on the host. It rearranges the `(24, 24, 3, 3)` NumPy array into one array that
+#:   takes at most twice the bytes of its data. Try shapes with `stored`.
+#: - `pressure` runs under `jax.jit`. It returns the same `(24, 24)` result from the packed array.
 # Store the same numbers in a better shape. Write two functions:
 #
 # - `pack` runs on the host. It takes the `(24, 24, 3, 3)` NumPy array, and returns one array with
@@ -200,6 +247,7 @@ print(f"{report.logical_bytes:,} bytes of data take {report.argument_bytes:,}")
 
 
 # %% tags=["exercise"]
+#: show code
 def pack(stress):
     # BEGIN SOLUTION
     return stress.reshape(576, 3, 3)
@@ -234,7 +282,7 @@ def _little_padding(trial):
         return (
             f"the values are right, but shape {packed.shape} takes {report.argument_bytes:,} "
             f"bytes (allowed: {2 * report.logical_bytes:,}). Which axis is long enough to fill "
-            "rows of 128?"
+            "a tile's 128 columns?"
         )
 
 
@@ -245,7 +293,7 @@ check(
     run=_packed_first,
     rules=[_little_padding],
     mistakes={
-        "the sign is wrong: pressure is minus the mean.": (
+        "the sign is wrong: the pressure is the negative of the mean.": (
             lambda stress: np.trace(stress, axis1=2, axis2=3) / 3
         )
     },
@@ -261,16 +309,19 @@ check(
 
 # %% [markdown] tags=["answer"]
 # The long axis is now the horizontal axis of the tiles, and 576 is padded only to 640. The array
-# takes 30,720 bytes in place of 110,592. You must reshape before the array reaches the chip. Inside
+# takes 30,720 bytes instead of 110,592. You must reshape before the array reaches the chip. Inside
 # `pressure` it would be too late, because the input is already stored.
 
 # %% [markdown]
+#: # Float32 and bfloat16
+#: The compiler estimates the cycles of `a @ b` for each dtype.
 # ## What does precision cost?
 #
 # Lesson 08 showed that a float32 product loses digits on a TPU, and that `precision="highest"`
-# keeps them. The compiler's estimates show what each choice costs.
+# keeps them. The compiler's estimates show how many cycles each choice needs.
 
 # %% tags=["predict"] name="dtypes"
+#: show question
 predict(
     "For a 2048 × 2048 product with default settings, how many cycles does float32 need, "
     "compared with bfloat16?",
@@ -282,6 +333,11 @@ predict(
 
 
 # %% tags=["same"]
+#: # Only `precision="highest"` costs more cycles
+#: By default, float32 inputs are rounded to bfloat16. `"highest"` computes six products of bfloat16
+#: parts.
+#: show code
+#: show output
 def exact_product(a, b):
     return jnp.matmul(a, b, precision="highest")
 
@@ -296,10 +352,13 @@ for fn, dtype in [(product, "bfloat16"), (product, "float32"), (exact_product, "
 assert cycles[0] == cycles[1] < cycles[2] / 4
 
 # %% [markdown]
-# For `"highest"`, each float32 is split into three bfloat16 pieces, and six products of pieces are
-# added up. The last line shows what that costs. So ask for `"highest"` only in the products that
-# need it.
+# For `"highest"`, the chip writes each float32 input as a sum of three bfloat16 parts. It then
+# computes six matrix products of these parts, and adds them. The last line of the output shows the
+# cost. So ask for `"highest"` only in the products that need it.
 #
+#: # The compiler refuses a program that does not fit
+#: The input needs 19.6 GB, and the result needs another 19.6 GB. On a TPU, you get a
+#: `RESOURCE_EXHAUSTED` error.
 # ## Too large for the chip
 #
 # The compiler plans all of a program's memory. If the plan needs more than the HBM, the compiler
@@ -307,17 +366,24 @@ assert cycles[0] == cycles[1] < cycles[2] / 4
 # get a report whose `.fits` is false.
 
 # %%
+#: show code
+#: show output
 huge = tpu.compile(lambda a: a @ a, stand_in(70_000, 70_000))
 assert not huge.fits
 huge
 
 # %% [markdown]
-# The input needs 19.6 GB, and so does the result. It is harder to tell how much memory the next
-# function needs. For each of 100,000 points in `p`, the function finds the squared distance to the
-# nearest point in `q`.
+#: # The nearest of 100,000 points
+#: For each point in `p`, this function finds the squared distance to the nearest point in `q`. We
+#: compile it with `cloud` for both arguments.
+# Here the input needs 19.6 GB, and the result needs another 19.6 GB. It is harder to see how much
+# memory the next function needs. `p` and `q` each hold 100,000 points, with three coordinates for
+# each point. For each point in `p`, the function finds the squared distance to the nearest point in
+# `q`.
 
 
 # %%
+#: show code
 def nearest_broken(p, q):
     differences = p[:, None, :] - q[None, :, :]
     distances = jnp.sum(differences**2, axis=-1)
@@ -327,16 +393,22 @@ def nearest_broken(p, q):
 cloud = stand_in(100_000, 3)
 
 # %% tags=["predict"] name="memory"
+#: show question
 predict(
     "Each input is 1.2 MB, and the result is 0.4 MB. How much memory does the compiler ask for?",
     ["About 3 MB", "120 GB or more", "40 GB"],
     answer="40 GB",
-    why="The compiler fuses the subtraction, the square and the sum, so it never stores "
-    "`differences`, which would be 120 GB. It does not fuse the minimum with them. So it stores "
-    "`distances`: 100,000 × 100,000 numbers of 4 bytes.",
+    why="The compiler merges the subtraction, the square and the sum into one step. So it never "
+    "stores `differences`, which would be 120 GB. But the minimum is a separate step, so the "
+    "compiler stores `distances`: 100,000 × 100,000 numbers of 4 bytes.",
 )
 
 # %% tags=["same"]
+#: # Small inputs can need a very large array
+#: The compiler *fuses* the first three operations into one step, so it never stores `differences`.
+#: But it stores `distances`.
+#: show code
+#: show output
 report = tpu.compile(nearest_broken, cloud, cloud)
 print(f"needed: {report.peak_bytes / 1e9:.3g} GB | the chip has: {report.chip_bytes / 1e9:.1f} GB")
 
@@ -344,20 +416,39 @@ print(f"needed: {report.peak_bytes / 1e9:.3g} GB | the chip has: {report.chip_by
 assert not report.fits and round(report.peak_bytes / 1e9) == 40
 
 # %% [markdown]
-# The compiler can *fuse* operations: it merges them into one step, which handles the data tile by
-# tile and stores no intermediate array. The Python code does not show which operations are fused,
-# so you have to ask the compiler.
+# The compiler can *fuse* operations: it merges them into one step. That step works on one tile
+# after another, so it does not store the whole arrays between the operations. The Python code does
+# not show which operations are fused, so you have to ask the compiler.
 #
+#: # `jax.lax.map` works on a few rows at a time
+#: You write the function for one row. JAX applies it to `batch_size` rows at a time, in a loop that
+#: is not unrolled.
 # To need less memory, work in chunks, as lesson 03 did on a GPU. JAX calls a chunk of rows a
-# *batch*. A Python loop over the batches would be unrolled, but `jax.lax.map` stays a loop in the
-# graph. `jax.lax.map` applies a function to each row of an array, `batch_size` rows at a time, and
-# stacks the results. You write the function for one row:
+# *batch*. A Python loop over the batches would be unrolled, as in lesson 08. Use `jax.lax.map`
+# instead, which stays one loop in the graph. It applies a function to each row of an array,
+# `batch_size` rows at a time, and joins the results into one array. You write the function for one
+# row:
 
 # %% tags=["same"]
+#: show code
+#: show output
 rows = jnp.arange(10.0).reshape(5, 2)
 print(jax.lax.map(lambda row: row.sum(), rows, batch_size=2))
 
 # %% [markdown]
+#: # Exercise 2: make it fit
+#: ```python
+#: def nearest_broken(p, q):
+#:     differences = p[:, None, :] - q[None, :, :]
+#:     distances = jnp.sum(differences**2, axis=-1)
+#:     return distances.min(axis=1)
+#: ```
+#:
+#: Return the same values, for `p` of shape `(n, 3)` and `q` of shape `(m, 3)`. With 100,000 points
+#: in each, the function must fit on one chip. The check applies `jax.jit`, and allows at most 300
+#: operations in the graph.
+#:
+#: To see the memory that you need, run `tpu.compile(nearest, cloud, cloud)`.
 # ### Exercise 2: make it fit
 #
 # Return the same values as `nearest_broken`. `p` has shape `(n, 3)` and `q` has shape `(m, 3)`, for
@@ -367,6 +458,7 @@ print(jax.lax.map(lambda row: row.sum(), rows, batch_size=2))
 
 
 # %% tags=["exercise"]
+#: show code
 def nearest(p, q):
     # BEGIN SOLUTION
     def for_one(point):
@@ -399,7 +491,7 @@ def _fits(trial):
         return f"the values are right, but whether it fits cannot be judged here. {missing}"
     if not report.fits:
         return (
-            f"the values are right, but the compiler wants {report.peak_bytes / 1e9:.1f} GB, and "
+            f"the values are right, but the compiler needs {report.peak_bytes / 1e9:.1f} GB, and "
             f"the chip has {report.chip_bytes / 1e9:.1f}. How many distances exist at one time?"
         )
 
@@ -413,7 +505,9 @@ check(
     rtol=1e-4,
     atol=1e-5,
     mistakes={
-        "we want squared distances: no root.": lambda p, q: np.sqrt(_distances(p, q).min(axis=1)),
+        "return squared distances. Do not take the square root.": (
+            lambda p, q: np.sqrt(_distances(p, q).min(axis=1))
+        ),
         "that is one value for each point in `q`. We want one for each point in `p`.": (
             lambda p, q: _distances(p, q).min(axis=0)
         ),
@@ -432,31 +526,44 @@ check(
 # `p`, with `batch_size=1000`.
 
 # %% [markdown] tags=["answer"]
-# Only 1,000 × 100,000 distances exist at a time: 0.4 GB in place of 40. The arithmetic is the same.
-# Expanding the square into `p² + q² - 2 p @ q.T` fits too, because the compiler then fuses the
-# minimum with the product. But that product would round your coordinates to bfloat16.
+# Only 1,000 × 100,000 distances exist at a time: 0.4 GB instead of 40 GB. The arithmetic is the
+# same. You could also write the squared distance as `p² + q² - 2 p @ q.T`. That version fits too,
+# because the compiler fuses the minimum with the matrix product. But that product would round your
+# coordinates to bfloat16.
 
 # %% [markdown]
+#: # A product on four chips
+#: To *shard* an array, give each chip a part. A *collective* is a slow step in which the chips
+#: exchange data.
 # ## Four chips
 #
 # When the inputs themselves are too large, a loop does not help. You must *shard* them: give each
-# chip a part. The option `shard=` compiles for four chips. It has one entry for each argument: the
-# axis to split, or `None` to give every chip a whole copy. For example, `shard=(0, None)` splits
-# the rows of the first argument, and copies the second.
+# chip a part. With the option `shard=`, `tpu.compile` compiles for four chips. The option has one
+# entry for each argument of the function. An entry is the number of the axis to split, or `None` to
+# give every chip a whole copy. For example, `shard=(0, None)` splits the rows of the first
+# argument, and copies the second.
 #
-# If a chip needs numbers that another one holds, the compiler inserts a *collective*: a step in
-# which the chips exchange data, over links much slower than HBM.
+# If a chip needs numbers that another chip holds, the compiler inserts a *collective*: a step in
+# which the chips exchange data. The connections between the chips are much slower than HBM, so a
+# collective costs time.
 
 # %% tags=["predict"] name="split"
+#: show question
 predict(
-    "In a @ b, which split makes the chips exchange data?",
+    "For the product `a @ b`, which way of splitting makes the chips exchange data?",
     ["Any split", "The rows of a", "The columns of a, with the rows of b"],
     answer="The columns of a, with the rows of b",
-    why="That is the axis that the product sums over, so each chip has a quarter of every sum. "
-    "With some rows of `a` and all of `b`, a chip can finish its rows alone.",
+    why="The product sums over the columns of `a` and the rows of `b`. If you split those, each "
+    "chip has only a quarter of every sum. But a chip that has some rows of `a` and all of `b` "
+    "can compute those rows of the result alone.",
 )
 
 # %% tags=["same"]
+#: # Splitting the summed axis needs a collective
+#: `shard` gives the axis to split for each argument, or `None` for a whole copy on every chip. An
+#: *all-reduce* adds up the chips' partial results.
+#: show code
+#: show output
 x = stand_in(512, 512)
 for shard in [(0, None), (1, 0)]:
     print(f"shard={shard}: collectives", tpu.compile(product, x, x, shard=shard).collectives)
@@ -466,9 +573,15 @@ assert not tpu.compile(product, x, x, shard=(0, None)).collectives
 assert tpu.compile(product, x, x, shard=(1, 0)).collectives == ("all-reduce",)
 
 # %% [markdown]
-# An *all-reduce* adds up the chips' partial results, and gives each chip the total. You may also
-# meet an *all-gather*, which gives each chip a whole copy of a split array.
+# There are several kinds of collective. An *all-reduce* adds up the chips' partial results, and
+# gives each chip the total. You may also see an *all-gather*, which gives each chip a whole copy of
+# a split array.
 #
+#: # Exercise 3: choose the split
+#: The product is `a @ b`. The array `a` has shape `(8192, 65536)` and `b` has shape
+#: `(65536, 65536)`, both in float32. One chip has 16.9 GB.
+#:
+#: Return a pair to use as `shard`. The product must fit on four chips, and must need no collective.
 # ### Exercise 3: choose the split
 #
 # For `product(a, b)`, `a` has shape `(8192, 65536)` and `b` has shape `(65536, 65536)`, both in
@@ -477,6 +590,7 @@ assert tpu.compile(product, x, x, shard=(1, 0)).collectives == ("all-reduce",)
 
 
 # %% tags=["exercise"]
+#: show code
 def split():
     # BEGIN SOLUTION
     return (None, 1)
@@ -506,7 +620,7 @@ def _judged(split):
 check(split, lambda: True, lambda rng: [()], run=_judged)
 
 # %% [markdown] tags=["hint"]
-# Work out the bytes of each argument. One of them has to be split.
+# Calculate how many bytes each argument takes. One of them has to be split.
 
 # %% [markdown] tags=["hint"]
 # A column of the result needs all of `a`, and one column of `b`.
@@ -535,8 +649,8 @@ assert growth > 3
 print(f"float64 takes at least {growth:.0f} times the operations")
 
 # %% [markdown]
-# The compiler cannot build every 64-bit operation in this way. It is better to learn that before
-# you rent the chip.
+# The compiler cannot build every 64-bit operation in this way. With `tpu.compile`, you can find
+# such a problem before you pay for a TPU:
 
 # %%
 jax.config.update("jax_enable_x64", True)
@@ -558,13 +672,20 @@ newer
 assert not newer.fits
 
 # %% [markdown]
+#: # What to remember
+#: - The compiler needs only shapes and dtypes. Ask it before you pay for a TPU.
+#: - Arrays are stored in whole tiles. Give each large array one long axis.
+#: - A float32 product uses bfloat16, unless you ask for `precision="highest"`.
+#: - Small inputs can need a very large intermediate array. Work in batches.
+#: - If you split the axis that a product sums over, the chips must exchange data.
+#: - Cycles are an estimate. To measure a time, you need a real TPU.
 # ## What to remember
 #
-# - The compiler needs only shapes and dtypes. Ask it before you rent a chip.
+# - The compiler needs only shapes and dtypes. Ask it before you pay for a TPU.
 # - Arrays are stored in whole tiles. Give each large array one long axis, ideally a multiple of 128.
 # - A float32 product uses bfloat16, unless you ask for the slower `precision="highest"`.
 # - An intermediate array can be too large even when the inputs are small. Work in batches.
-# - Splitting an axis that is summed over makes the chips exchange data.
+# - If you split the axis that a product sums over, the chips must exchange data.
 # - Cycles are an estimate. To measure a time, you need a real TPU.
 #
 # | Message | What it means |
@@ -576,5 +697,5 @@ assert not newer.fits
 # **Further reading:** [How to Scale Your Model](https://jax-ml.github.io/scaling-book/), for its
 # chapters on TPUs and on sharded products.
 #
-# **Next:** [10 · ONNX operator decomposition](10_onnx_decomposition.ipynb). On Binder, first shut down
-# this notebook's kernel.
+# **Next:** [10 · ONNX operator decomposition](10_onnx_decomposition.ipynb). On Binder, first shut
+# down this notebook's kernel.

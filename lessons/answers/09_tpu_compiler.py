@@ -62,7 +62,7 @@ def pressure(packed):
     return pressure_padded(packed.reshape(24, 24, 3, 3))
 
 
-# %% says="wants 40.0 GB"
+# %% says="needs 40.0 GB"
 def nearest(p, q):
     return nearest_broken(p, q)
 
@@ -78,7 +78,7 @@ def nearest(p, q):
     return jnp.stack([jnp.sum((point - q) ** 2, axis=-1).min() for point in p])
 
 
-# %% says="no root"
+# %% says="Do not take the square root"
 def nearest(p, q):
     return jax.lax.map(lambda point: jnp.linalg.norm(point - q, axis=-1).min(), p)
 
