@@ -7,7 +7,7 @@
 # In this lesson you will:
 #
 # - write, draw and run an ONNX graph;
-# - decompose an operator, and test the result on the inputs that are most likely to fail;
+# - rewrite an operator as simpler ones, and test the result with difficult inputs;
 # - measure the cost, and explain it.
 #
 # *55 minutes. After [lesson 01](01_timing.ipynb). ONNX Runtime runs on the CPU here, so you need
@@ -33,31 +33,47 @@ from helpers import (
 setup("onnx", "onnxruntime")
 
 # %% [markdown]
+#: # ONNX saves a computation as a graph
+#: An **exporter** saves a model as an ONNX file, so that it can run somewhere else.
+#:
+#: - The file holds a **graph**. Each *node* applies one *operator*, such as `Add`.
+#: - The **opset** is the version number of the list of operators.
+#: - A **runtime** executes the graph. Ours is ONNX Runtime.
+#:
+#: If a runtime lacks an operator, you must **decompose** it: rewrite it as several simpler
+#: operators.
 # ## A graph, an opset and a runtime
 #
 # ONNX is a file format for array computations. A tool called an *exporter* saves a model from the
 # library that trained it. You can then run the model somewhere else, such as a server, a phone or a
 # browser.
 #
-# - The file holds a **graph**: *nodes* that each apply one *operator*, such as `Add`, to named values.
+# - The file holds a **graph**: a list of *nodes*. Each node applies one *operator*, such as `Add`,
+#   to named arrays.
 # - The **opset** is the version number of the list of operators that the graph uses.
-# - A **runtime** is a program that executes the graph. Ours is ONNX Runtime. (In Colab, the same
-#   word means a machine.)
+# - A **runtime** is a program that executes the graph. Ours is ONNX Runtime. (This is not Colab's
+#   "runtime", which is the machine that runs your notebook.)
 #
 # Not every runtime or chip has every operator. If your runtime lacks an operator, it cannot load
-# your model. That operator must first be *decomposed*: rewritten as several simpler operators.
-# Exporters often do this without telling you. A decomposition can change your model's results and
-# make it slower, so you need to know how to test one.
+# your model. You must first *decompose* that operator, which means that you rewrite it as several
+# simpler operators. Exporters often do this without telling you. A decomposition can change your
+# model's results and make it slower, so you need to know how to test one.
 #
-# Our example is `LeakyRelu`. It keeps a positive `x`, and multiplies a negative `x` by a number
-# called `alpha`. Many neural networks apply it after every layer, so its speed matters. It is also
-# simple enough to check by hand.
+#: # Our example is one operator: LeakyRelu
+#: `LeakyRelu` leaves a positive `x` unchanged, and multiplies a negative `x` by `alpha`. Our
+#: function `model` turns text into a graph from `x` to `y`.
+# Our example is `LeakyRelu`. It leaves a positive `x` unchanged, and multiplies a negative `x` by a
+# number called `alpha`. Many neural networks apply it after each step of their calculation, so its
+# speed matters. It is also simple enough to check by hand.
 #
 # ONNX has a text form, with one node on each line. Our function `model` turns such lines into a
-# graph with the input `x` and the output `y`. Its header states the opset and the *IR version*,
-# which is the version of the file format. The course's `graphs.ops` lists a graph's operators.
+# graph with the input `x` and the output `y`. The header of the text states the opset and the *IR
+# version*, which is the version of the file format. The course's `graphs.ops` lists a graph's
+# operators.
 
 # %% tags=["same"]
+#: show code "def model" "graphs.ops"
+#: show output
 import matplotlib.pyplot as plt
 import numpy as np
 import onnx
@@ -79,16 +95,22 @@ graphs.ops(one_operator(0.1))
 # %% [markdown]
 # `float[]` is a float32 array of any shape. Settings in angle brackets are *attributes*, which are
 # fixed when the graph is made. A float must be written with a decimal point, as in `1.0`. Python's
-# `:f` format always writes one.
+# `:f` format always writes the decimal point.
 #
-# To run a model, you load it into a *session*, and pass its inputs by name.
+#: # A session runs the graph
+#: Load the model into a session, and pass its inputs by name.
+# To run a model, you load it into a *session*, which is ONNX Runtime's object for one model. Then
+# you pass the inputs by name. Our function `runner` creates a session, and returns a function that
+# runs it.
 
 
 # %% tags=["same"]
+#: show code
+#: show output
 def runner(model):
     options = ort.SessionOptions()
-    options.intra_op_num_threads = 1  # idle threads would spin, and disturb the next timing
-    options.log_severity_level = 4  # errors are raised anyway
+    options.intra_op_num_threads = 1  # extra threads stay busy after a call, and disturb timings
+    options.log_severity_level = 4  # print no log, because errors also raise exceptions
     session = ort.InferenceSession(model.SerializeToString(), options, ["CPUExecutionProvider"])
     return lambda x: session.run(None, {"x": np.asarray(x, dtype=np.float32)})[0]
 
@@ -96,17 +118,22 @@ def runner(model):
 runner(one_operator(0.1))([-20, -10, 0, 10])
 
 # %% [markdown]
+#: # One decomposition builds a step from Sign
+#: The *step* is 1 for positive `x`, and 0 for negative `x`. The result is
+#: `x * (step * (1 - alpha) + alpha)`.
 # ## The same function, three ways
 #
 # Here are two ways to decompose `LeakyRelu`. Both build a *step*, which is 1 for positive `x` and 0
-# for negative `x`. Then they compute `x * (step * (1 - alpha) + alpha)`. The first gets its step
-# from `(Sign(x) + 1) / 2`. The second compares `x > 0`, and casts the booleans to floats.
+# for negative `x`. Then they compute `x * (step * (1 - alpha) + alpha)`. The first way gets its
+# step from `(Sign(x) + 1) / 2`. The second way compares `x > 0`, and uses `Cast` to convert the
+# booleans to floats.
 #
-# The inputs of a node are always names. So nodes cannot be nested, and each number needs its own
-# `Constant` node.
+# The inputs of a node are always names. So you cannot write one node inside another, and each
+# number needs its own `Constant` node.
 
 
 # %%
+#: show code
 def with_sign(alpha):
     return model(f"""
         one = Constant <value_float = 1.0> ()
@@ -123,6 +150,9 @@ def with_sign(alpha):
 
 
 # %%
+#: # Another builds the step from Greater
+#: The inputs of a node are always names, so each number needs its own `Constant` node.
+#: show code
 def with_greater(alpha):
     return model(f"""
         zero = Constant <value_float = 0.0> ()
@@ -142,13 +172,22 @@ for name, found in models.items():
     print(f"{name:<10}", graphs.ops(found))
 
 # %% [markdown]
+#: # One node has become five or six
+#: The grey boxes are constants. Each other box between `x` and `y` is an operation on a whole
+#: array.
 # In the drawings, data flows down from `x` to `y`. The grey boxes are constants. Count the other
 # boxes between `x` and `y`: each is an operation on a whole array.
 
 # %%
+#: show picture
 graphs.draw(models)
 
 # %% [markdown]
+#: # Exercise 1: your first decomposition
+#: The operator `Softsign` computes `x / (1 + |x|)`. Use `model` to build and return a model that
+#: computes it. Use only `Abs`, `Add`, `Div` and constants.
+#:
+#: A node looks like `c = Add(a, b)`. A constant looks like `two = Constant <value_float = 2.0> ()`.
 # ### Exercise 1: your first decomposition
 #
 # The operator `Softsign` computes `x / (1 + |x|)`. Use `model` to build and return a model that
@@ -156,6 +195,7 @@ graphs.draw(models)
 
 
 # %% tags=["exercise"]
+#: show code
 def softsign():
     # BEGIN SOLUTION
     return model("""
@@ -174,7 +214,9 @@ check(
     lambda rng: [(rng.normal(0, 3, shape).astype(np.float32),) for shape in [(20,), (3, 4, 2)]],
     run=lambda fn, x: runner(rules.onnx_model(rules.explained(fn), only="Abs Add Div"))(x),
     mistakes={
-        "the fraction is upside down: `Div(a, b)` is a / b.": lambda x: (1 + np.abs(x)) / x,
+        "the inputs of `Div` have changed places: `Div(a, b)` is a / b.": lambda x: (
+            (1 + np.abs(x)) / x
+        ),
         "that is right only for positive `x`. Where is the `Abs`?": lambda x: x / (1 + x),
     },
 )
@@ -188,16 +230,20 @@ check(
 # whose result is called `y`.
 
 # %% [markdown] tags=["answer"]
-# Every name is given a value once, and `y` is the output. An exporter does the same with each
-# expression in your code.
+# Every name gets a value only once, and `y` is the output. An exporter splits each expression in
+# your code into nodes in the same way.
 
 # %% [markdown]
+#: # Test several shapes and special values
+#: Random numbers never include NaN, infinity or `-0.0`. All three graphs agree on these too.
 # ## Is it the same function?
 #
-# Start with random inputs of several shapes. Then try special values that random numbers never
-# give: NaN, plus and minus infinity, `0.0` and `-0.0`.
+# To test a decomposition, start with random inputs of several shapes. Then try special values that
+# random numbers never give: NaN, plus and minus infinity, `0.0` and `-0.0`.
 
 # %% tags=["same"]
+#: show code "for shape in" "run(special)"
+#: show output
 runners = {name: runner(found) for name, found in models.items()}
 rng = np.random.default_rng(0)
 for shape in [(1,), (10,), (5, 5), (7, 2, 4)]:
@@ -210,12 +256,15 @@ for name, run in runners.items():
     print(f"{name:<10}", run(special))
 
 # %% [markdown]
+#: # A shorter decomposition
+#: You will find this form in many places. It needs only two nodes: a `Mul` and a `Max`.
 # All three agree. Now here is a shorter decomposition, which you will find in many places:
 # `Max(x, alpha * x)`.
 
 # %% tags=["predict"] name="max"
+#: show question
 predict(
-    "`Max(x, alpha * x)` passes every test above. Is it the same function as LeakyRelu?",
+    "`Max(x, alpha * x)` passes the same tests. Is it the same function as LeakyRelu?",
     ["Yes", "Only for some values of alpha", "Only for small x"],
     answer="Only for some values of alpha",
     why="If alpha is above 1, `alpha * x` is larger than `x` for positive `x`, and smaller for "
@@ -238,6 +287,9 @@ assert np.allclose(runner(with_max(0.1))(special), runners["LeakyRelu"](special)
 
 
 # %% tags=["figure"]
+#: # The Max form fails when alpha is above 1
+#: Move the slider. In your tests, vary the attributes as well as the inputs.
+#: show picture
 def curves(alpha=1.5):
     x = np.linspace(-2, 2, 41)
     _, ax = plt.subplots(figsize=(6, 3))
@@ -247,13 +299,15 @@ def curves(alpha=1.5):
     ax.set(xlabel="x", ylabel="y", ylim=(-4, 4), title=f"alpha = {alpha}")
     ax.grid(color="0.9")
     ax.legend(loc="upper left")
-    verdict = "They coincide" if np.allclose(single, shorter) else "Their slopes differ"
+    verdict = "They are the same" if np.allclose(single, shorter) else "Their slopes differ"
     alt_text(f"LeakyRelu and its Max form for alpha = {alpha}, both bent at 0. {verdict}.")
 
 
 explore(curves, alpha=(-0.5, 2.0, 0.25))
 
 # %% [markdown]
+#: # Exercise 2: a test that missed a mistake
+#: `Relu` is `max(x, 0)`. This decomposition passed a test with an `alpha` of 0.5.
 # ### Exercise 2: a test that missed a mistake
 #
 # A colleague decomposed `LeakyRelu` with the operator `Relu`, which is `max(x, 0)`. The
@@ -261,6 +315,7 @@ explore(curves, alpha=(-0.5, 2.0, 0.25))
 
 
 # %% tags=["same"]
+#: show code "def with_relu_broken" "y = Add"
 def with_relu_broken(alpha):
     return model(f"""
         alpha = Constant <value_float = {alpha:f}> ()
@@ -275,12 +330,16 @@ def with_relu_broken(alpha):
 runner(with_relu_broken(0.5))([-10, 10]), runner(one_operator(0.5))([-10, 10])
 
 # %% [markdown]
+#: Find what the test missed. Then return a model that equals
+#: `LeakyRelu` for any `alpha`. Ignore infinite or extremely large `x`. Use only `Relu`, `Neg`,
+#: `Mul`, `Add`, `Sub`, `Min`, `Max` and constants.
 # Find what the test missed. Then return a model that equals `LeakyRelu` for any `alpha`. It does
 # not have to handle infinite or extremely large `x`. Use only `Relu`, `Neg`, `Mul`, `Add`, `Sub`,
 # `Min`, `Max` and constants.
 
 
 # %% tags=["exercise"]
+#: show code
 def with_relu(alpha):
     # BEGIN SOLUTION
     return model(f"""
@@ -312,7 +371,7 @@ check(
     _slopes,
     run=_run_with_relu,
     mistakes={
-        "for negative `x`, the slope is `1 - alpha` and should be `alpha`. Which term is left there?": (
+        "for negative `x`, the slope is `1 - alpha` and should be `alpha`. What does `Relu` give there?": (
             lambda x, alpha: np.where(x > 0, x, (1 - alpha) * x)
         ),
         "that is `Max(x, alpha * x)`, which fails when alpha is above 1.": (
@@ -326,19 +385,24 @@ check(
 # `alpha` of 0.5 hide the difference?
 
 # %% [markdown] tags=["hint"]
-# For negative `x`, `Relu` gives 0, and only `everywhere` is left. What should its factor be?
+# For negative `x`, `Relu` gives 0, so `y` equals `everywhere`. By which number should that node
+# multiply `x`?
 
 # %% [markdown] tags=["answer"]
-# `alpha` and `1 - alpha` were swapped, and at 0.5 they are the same number. So avoid symmetric test
-# values, such as 0, 0.5, 1 and square shapes. Even after the repair, this form gives NaN for an
-# infinite `x` when alpha is above 1. `Relu(x) - alpha * Relu(-x)` does not.
+# `alpha` and `1 - alpha` were swapped, and at 0.5 they are the same number. So avoid test values
+# that can hide a mistake, such as 0, 0.5 and 1. For the same reason, avoid square arrays. Even
+# after the repair, this form gives NaN for an infinite `x` when alpha is above 1. The form
+# `Relu(x) - alpha * Relu(-x)` does not have that problem.
 
 # %% [markdown]
+#: # Exercise 3: find an input that fails
+#: `Softplus` is `log(1 + exp(x))`, so this decomposition is mathematically exact.
 # ### Exercise 3: find an input that fails
 #
 # The operator `Softplus` is `log(1 + exp(x))`, so this decomposition is mathematically exact.
 
 # %% tags=["same"]
+#: show code
 softplus = runner(model("y = Softplus(x)"))
 decomposed = runner(
     model("""
@@ -351,10 +415,14 @@ decomposed = runner(
 np.allclose(softplus([-3, 0, 3]), decomposed([-3, 0, 3]))
 
 # %% [markdown]
-# Return one number, finite in float32, for which `softplus` and `decomposed` differ by more than 1.
+#: Return one finite float32 number for which `softplus` and
+#: `decomposed` differ by more than 1.
+# Return one number for which the results of `softplus` and `decomposed` differ by more than 1. Your
+# number must be finite when it is converted to float32.
 
 
 # %% tags=["exercise"]
+#: show code
 def breaking_input():
     # BEGIN SOLUTION
     return 100.0
@@ -364,10 +432,12 @@ def breaking_input():
 # %% tags=["check"]
 def _try_input(breaking_input):
     x = np.float32(rules.returned(breaking_input(), object, "a number")).reshape(-1)
-    assert x.size == 1, "return one number, and not many to choose from."
+    assert x.size == 1, "return exactly one number."
     assert np.isfinite(x).all(), "that is not a finite float32. A much smaller number is enough."
     gap = np.abs(softplus(x) - decomposed(x)).max()
-    assert gap > 1, "the two agree there. An intermediate value can overflow. Which is the largest?"
+    assert gap > 1, (
+        "the two agree for that number. An intermediate value can overflow. Which is the largest?"
+    )
     return True
 
 
@@ -380,11 +450,13 @@ check(breaking_input, lambda: True, lambda rng: [()], run=_try_input)
 # The largest float32 is about 3.4 × 10³⁸. For which `x` is `Exp(x)` larger than that?
 
 # %% [markdown] tags=["answer"]
-# Above 88.7, `Exp` overflows. The result is then infinite, but it should be about `x`. The single
-# operator arranges its arithmetic to avoid the overflow. A decomposition must store every
-# intermediate value as a float32.
+# Above 88.7, `Exp` overflows: its result is too large for a float32.  The decomposition then
+# returns infinity, but the correct result is about `x`. The single operator arranges its arithmetic
+# to avoid the overflow. A decomposition must store every intermediate value as a float32.
 
 # %% [markdown]
+#: # Does the shape matter?
+#: We time `LeakyRelu` and its `Sign` and `Greater` decompositions, for d from 10 to 2,000.
 # ## What does it cost?
 #
 # We now time the three graphs on arrays of several sizes, and of two shapes. `sweep` runs `compare`
@@ -392,6 +464,7 @@ check(breaking_input, lambda: True, lambda rng: [()], run=_try_input)
 # speed-up below 1x means that the decomposition is slower.
 
 # %% tags=["predict"] name="shapes"
+#: show question
 predict(
     "The arrays have shape (100, d) or (d, 100). For which shape does a decomposition lose more "
     "speed, compared with the single operator?",
@@ -403,6 +476,9 @@ predict(
 
 
 # %%
+#: # The loss of speed is similar for both shapes
+#: Below the dashed line, a decomposition is slower than the single operator.
+#: show picture
 def timed_graphs(shape):
     x = rng.standard_normal(shape, dtype=np.float32)
     return {name: lambda run=run: run(x) for name, run in runners.items()}
@@ -418,31 +494,41 @@ tall.plot(bottom).set(title="Long columns: shape (d, 100)", xlabel="d")
 plt.show()
 
 # %% [markdown]
+#: # Each node is another pass over the data
+#: On a small array, most of the time is the fixed cost of a call. On a large array, each node reads
+#: a whole array and writes a new one. The column "size" is d.
 # Below the dashed line, a decomposition is slower than the single operator. Expect this loss of
-# speed to grow with the size. On a small array, most of the time is the fixed cost of a call, which
-# is the same for all three graphs. On a large array, **each node is another pass over the data**:
-# it reads a whole array and writes a whole new one. `LeakyRelu` makes only one pass.
+# speed to be greater on larger arrays. On a small array, most of the time is the fixed cost of a
+# call, which is the same for all three graphs. On a large array, **each node is another pass over
+# the data**: the node reads a whole array and writes a whole new one. `LeakyRelu` makes only one
+# pass.
 #
 # Here are the numbers for the upper panel. The column "size" is d.
 
 # %%
+#: show output
 print("Arrays of shape (100, d):")
 wide
 
 # %% [markdown]
-# A public example, "Benchmark operator LeakyRelu", gives the speed-ups below. They come from
-# another machine and an older runtime, so your numbers will differ. Do you see the same pattern?
+# A published benchmark, called "Benchmark operator LeakyRelu", reports the speed-ups below. They
+# come from another machine and an older runtime, so your numbers will differ. Do you see the same
+# pattern?
 #
 # | d | 10 | 128 | 256 | 512 | 1000 | 2000 |
 # |:--|--:|--:|--:|--:|--:|--:|
 # | Sign (quoted) | 0.72 | 0.39 | 0.31 | 0.24 | 0.34 | 0.33 |
 # | Greater (quoted) | 0.81 | 0.66 | 0.55 | 0.41 | 0.46 | 0.52 |
 #
+#: # Counting nodes gives only a guess
+#: The `Max` graph has two nodes, `Where` has three, `Greater` has five and `Sign` has six. The
+#: runtime has faster code for some operators than for others, so measure.
 # Can you predict the time by counting nodes? We add two short graphs to the comparison. Without
 # their constants, the `Max` graph has two nodes and the `Where` graph has three. (The operator
 # `Where` works like `np.where`.)
 
 # %%
+#: show picture
 with_where = model("""
     zero = Constant <value_float = 0.0> ()
     alpha = Constant <value_float = 0.1> ()
@@ -456,24 +542,28 @@ compare({name: lambda run=run: run(x) for name, run in short.items()}).plot()
 plt.show()
 
 # %% [markdown]
-# Compare the `Where` graph with the `Sign` graph, which has twice as many nodes. The runtime has
-# faster code for some operators than for others. An operator that makes a decision for each element
-# is slow when positive and negative elements are mixed at random. So count nodes to make a guess,
-# and then measure.
+# Compare the time of the `Where` graph with the time of the `Sign` graph, which has twice as many
+# nodes. The runtime has faster code for some operators than for others. An operator that makes a
+# decision for each element is slow when positive and negative elements are mixed at random. So
+# count nodes to make a guess, and then measure.
 #
+#: # On a GPU, each node needs a kernel launch
+#: Recorded on an H100, with CuPy and JAX: a decomposition is 4 to 10 times slower than one kernel.
+#: A compiler can *fuse* the nodes into one kernel, which removes the loss on large arrays.
 # ## The cost on a GPU
 #
-# On a GPU, each node is normally one *kernel*: a small program that the host must launch, and that
-# makes its own pass over the data. A compiler can *fuse* the nodes, which means that it merges them
-# into one kernel again.
+# On a GPU, each node is normally one *kernel*, which is a small GPU program. The CPU must *launch*
+# (start) each kernel, and each kernel makes its own pass over the data. A compiler can *fuse* the
+# nodes, which means that it merges them into one kernel.
 #
 # We have no recording of ONNX Runtime on a GPU. So the next cell does the same arithmetic in two
 # other libraries, on arrays of shape (100, d). CuPy runs LeakyRelu as one kernel, and runs each
-# decomposition with one kernel for each node. JAX runs the `Sign` decomposition, which JAX's
-# compiler, XLA, has fused.
+# decomposition with one kernel for each node. JAX runs the `Sign` decomposition after its compiler,
+# XLA, has fused the nodes.
 
 
 # %% tags=["result"]
+#: show picture
 def leaky_relu_by_size():
     import jax
     import jax.numpy as jnp
@@ -504,14 +594,15 @@ def leaky_relu_by_size():
 recorded("leaky_relu_on_gpu", leaky_relu_by_size, size_label="d")
 
 # %% [markdown]
-# On the H100, a decomposition is **4 to 10 times slower** than one kernel. Unlike on the CPU, the
-# loss is largest on small arrays, because every node needs its own kernel launch. On large arrays,
-# the loss comes from each node's pass over the data. Any GPU has both costs.
+# On the H100, which is a large NVIDIA GPU, a decomposition is **4 to 10 times slower** than one
+# kernel. Unlike on the CPU, the loss is largest on small arrays, because every node needs its own
+# kernel launch. On large arrays, the loss comes from each node's pass over the data. Any GPU has
+# both costs.
 #
 # Fusion removes the loss on large arrays. At the largest size, XLA's kernel is even twice as fast
-# as our simple one. On small arrays the fused version is still slower, because a call into JAX has
-# a fixed cost of about 50 µs on that machine. So find out whether your runtime fuses a
-# decomposition. Lesson 11 shows how.
+# as our simple LeakyRelu kernel. On small arrays the fused version is still slower than that
+# kernel, because a call into JAX has a fixed cost of about 50 µs on that machine. So find out
+# whether your runtime fuses a decomposition. Lesson 11 shows how.
 #
 # ## Going further
 #
@@ -562,13 +653,19 @@ print(*(warning.message for warning in caught))
 session.get_providers(), placement(session)
 
 # %% [markdown]
+#: # What to remember
+#: - An ONNX model is a graph of operators from one opset.
+#: - Formulas that are mathematically equal can differ in float32. Test several shapes and
+#:   attributes, large values, infinities and NaN.
+#: - Each node is a pass over the data. On a GPU, each node also needs a kernel launch.
+#: - So a decomposition costs time, unless a compiler fuses it. Measure how much.
 # ## What to remember
 #
 # - An ONNX model is a graph of operators from one opset. State the opset and the IR version.
 # - Formulas that are mathematically equal can differ in float32. Test several shapes and attributes,
 #   large values, infinities and NaN.
-# - Each node is a pass over the data, and on a GPU also a launch. So a decomposition costs time,
-#   unless a compiler fuses it. Measure how much.
+# - Each node is a pass over the data. On a GPU, each node also needs a kernel launch. So a
+#   decomposition costs time, unless a compiler fuses it. Measure how much.
 #
 # | Message | What it means |
 # |:--|:--|

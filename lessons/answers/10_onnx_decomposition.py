@@ -3,7 +3,7 @@ def softsign():
     return model("y = Softsign(x)")
 
 
-# %% says="upside down"
+# %% says="have changed places"
 def softsign():
     return model("c = Constant <value_float = 1.0> ()  a = Abs(x)  b = Add(a, c)  y = Div(b, x)")
 
@@ -59,7 +59,7 @@ def softsign():
     return model("\n".join([*nodes, "bottom = Add(size, two)", "y = Div(twice, bottom)"]))
 
 
-# %% says="Which term is left there?"
+# %% says="What does `Relu` give there?"
 def with_relu(alpha):
     return with_relu_broken(alpha)
 
@@ -97,7 +97,7 @@ def with_relu(alpha):
     """)
 
 
-# %% says="the two agree there"
+# %% says="the two agree for that number"
 def breaking_input():
     return -1000
 
@@ -107,7 +107,7 @@ def breaking_input():
     return 1e300
 
 
-# %% says="return one number" shortcut=true
+# %% says="return exactly one number" shortcut=true
 def breaking_input():
     return np.linspace(-1000, 1000, 50)
 
