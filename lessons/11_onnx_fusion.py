@@ -7,9 +7,9 @@
 # In this lesson you will:
 #
 # - find the slow node in a graph;
-# - see what the runtime's optimiser fuses, and what it misses;
-# - write a rewrite rule of your own;
-# - measure what fusion gains on a real model, and explain the result.
+# - see which nodes the runtime can *fuse* (merge into one operator), and which it cannot;
+# - write your own rule that fuses nodes;
+# - measure how much faster fusion makes a real model, and explain the result.
 #
 # *60 minutes. After [lesson 10](10_onnx_decomposition.ipynb). The last section downloads 90 MB, once.*
 
@@ -20,9 +20,13 @@ from helpers import alt_text, check, compare, explore, graphs, predict, rules, s
 setup("onnx", "onnxruntime", "onnxscript", "huggingface_hub")
 
 # %% [markdown]
-# We start from lesson 10's graphs. Our function `constants` writes a `Constant` node for each of
-# its arguments. `session` loads a model, and accepts ONNX Runtime's options as keyword arguments.
-# `Cast <to = 1>` converts to float32, and `feed` holds the input for our graphs.
+#: # We start from two decompositions of LeakyRelu
+#: `model` turns text into a graph, and `constants` writes the `Constant` nodes. `rest` should be
+#: `1 - alpha`.
+# We start from lesson 10's two decompositions of `LeakyRelu`. In both, `rest` should be
+# `1 - alpha`. Our function `constants` writes a `Constant` node for each of its arguments.
+# `session` loads a model, and accepts ONNX Runtime's options as keyword arguments. `Cast <to = 1>`
+# converts to float32, and `feed` holds the input for our graphs.
 
 # %%
 import json
@@ -56,6 +60,8 @@ def session(model, **settings):
 
 
 # %%
+#: show code "def with_sign" "y = Mul"
+#: show code "def with_greater" "y = Mul"
 def with_sign(alpha, rest, shift=1, divisor=2):
     return model(f"""{constants(shift=shift, divisor=divisor, rest=rest, alpha=alpha)}
         sign = Sign(x)  shifted = Add(sign, shift)  step = Div(shifted, divisor)
@@ -71,23 +77,31 @@ def with_greater(alpha, rest):
 feed = {"x": np.random.default_rng(0).standard_normal((800, 256), dtype=np.float32)}
 
 # %% [markdown]
+#: # Which node is slow?
+#: Before you make a graph faster, find out which nodes take the most time.
 # ## Which node is slow?
 #
-# Before you make a graph faster, find out where its time goes. When *profiling* is on, the runtime
-# records the time of every node that it runs.
+# Before you make a graph faster, find out which nodes take the most time. When *profiling* is on,
+# the runtime records the time of every node that it runs. The result is called a *profile*.
 
 # %% tags=["predict"] name="node_times"
+#: show question
 predict(
     "The Sign graph has six nodes: Sign, Add, Div, Mul, Add, Mul. "
     "What share of the time does the Sign node take?",
     ["A sixth, like each node", "Less, as it has only one input", "The graph does not tell you"],
     answer="The graph does not tell you",
-    why="Each node is one pass over the data, but the code of some operators is far better tuned "
-    "than that of others. Only a profile can tell you.",
+    why="Each node is one pass over the data, but the runtime has much faster code for some "
+    "operators than for others. Only a profile can tell you.",
 )
 
 
 # %%
+#: # A profile shows the time of each operator
+#: With `enable_profiling=True`, the runtime times every node. The rows `Add` and `Mul` are each the
+#: total for two nodes.
+#: show code "pd.DataFrame({" "pd.DataFrame({"
+#: show output
 def profile(model, feed, runs=10, **settings):
     """A dict from each operator to its microseconds in one run, slowest first."""
     with tempfile.TemporaryDirectory() as folder:
@@ -114,19 +128,24 @@ pd.DataFrame({"µs": profile(with_sign(0.1, 0.9), feed)})
 
 # %% [markdown]
 # The graph has two `Add` nodes and two `Mul` nodes, so each of those rows is the total for two
-# nodes. Compare them with the row for the single `Sign` node.
+# nodes. Compare those rows with the row for the single `Sign` node.
 #
+#: # The optimiser fuses only functions that it knows
+#: To *fuse* is to replace a group of nodes with one operator. We save the optimised graph and read
+#: it. In the Sign graph, nothing was fused.
 # ## What the optimiser does
 #
-# Before the runtime runs a graph, its *optimiser* rewrites the graph. It computes constant parts in
-# advance, removes unused nodes, and *fuses*: it replaces a group of nodes with one operator that
-# computes the same result.
+# Before the runtime runs a graph, its *optimiser* rewrites the graph. The optimiser computes
+# constant parts in advance, and removes unused nodes. It also *fuses* nodes: it replaces a group of
+# nodes with one operator that computes the same result.
 #
-# The *optimisation level* says how much of this is done. The levels are `ORT_DISABLE_ALL`,
-# `ORT_ENABLE_BASIC`, `ORT_ENABLE_EXTENDED` and the default, `ORT_ENABLE_ALL`. The runtime can save
-# the rewritten graph, so that you can read it.
+# The *optimisation level* sets how many kinds of rewrite the optimiser tries. The levels are
+# `ORT_DISABLE_ALL`, `ORT_ENABLE_BASIC`, `ORT_ENABLE_EXTENDED` and the default, `ORT_ENABLE_ALL`.
+# The runtime can save the rewritten graph, so that you can read it.
 
 # %% tags=["same"]
+#: show code
+#: show output
 Level = ort.GraphOptimizationLevel
 
 
@@ -139,23 +158,31 @@ def optimised(model, level=Level.ORT_ENABLE_EXTENDED):
 graphs.ops(optimised(with_sign(0.1, 0.9)))
 
 # %% [markdown]
-# Nothing was fused. The XLA compiler can fuse any chain of elementwise operations, but this
-# optimiser fuses only the functions that it knows. One of them is GELU, a smooth curve that
-# language models use. (Lesson 06 used an approximation of it.) Its exact form is
-# `x * (Erf(x / √2) + 1) * 0.5`, where `Erf` is an S-shaped function like `tanh`.
+#: # Two ways to write GELU
+#: The optimiser knows GELU, which is `x * (Erf(x / √2) + 1) * 0.5`. `Erf` is an S-shaped function
+#: like `tanh`.
+# Nothing was fused. XLA, the compiler of JAX and TensorFlow, can fuse any chain of elementwise
+# operations. ONNX Runtime's optimiser fuses only the functions that it knows. One such function is
+# GELU, a smooth curve that language models use. (Lesson 06 used an approximation of it.) The exact
+# form of GELU is `x * (Erf(x / √2) + 1) * 0.5`, where `Erf` is an S-shaped function like `tanh`.
 
 # %% tags=["predict"] name="spellings"
+#: show question
 predict(
     "For the first step of GELU, one exporter writes `Div(x, √2)`, and another writes "
     "`Mul(x, 1/√2)`. Which graph does the optimiser fuse into one operator?",
     ["Both", "Only the Div one", "Only the Mul one"],
     answer="Only the Div one",
-    why="The optimiser does no algebra. It looks for exact patterns of nodes, and its pattern for "
-    "GELU has a `Div`.",
+    why="The optimiser does not know that the two formulas are equal. It looks for exact patterns "
+    "of nodes, and its pattern for GELU has a `Div`.",
 )
 
 
 # %% tags=["same"]
+#: # The optimiser looks for exact patterns
+#: Both graphs compute the same function, but only one becomes a single operator.
+#: show code
+#: show output
 def gelu(first_node):
     return model(f"""{constants(root=2**0.5, inverse=2**-0.5, one=1, half=0.5)}
         scaled = {first_node}  curve = Erf(scaled)  shifted = Add(curve, one)
@@ -170,10 +197,13 @@ for name, found in gelus.items():
 assert [len(graphs.ops(optimised(found))) == 1 for found in gelus.values()] == [False, True]
 
 # %% [markdown]
+#: # Measure what the fusion gains
+#: The graph "with Div" runs as one operator. The graph "with Mul" runs as five.
 # Both graphs compute the same function. Do they take the same time?
 
 
 # %%
+#: show output
 def benchmark(models, feed, budget=0.5):
     sessions = {name: session(found) for name, found in models.items()}
     return compare(
@@ -184,11 +214,23 @@ def benchmark(models, feed, budget=0.5):
 benchmark(gelus, feed)
 
 # %% [markdown]
+#: # The optimiser also knows layer normalisation
+#: It recognises the graph that an exporter makes from this code:
+#:
+#: `d = x - mean(x)`
+#:
+#: `y = d / sqrt(mean(d**2) + tiny) * gain + bias`
+#:
+#: An exporter turns each Python operation into one node:
+#:
+#: | `+` | `-` | `*` | `/` | `**` | `sqrt` | `mean` |
+#: |:--|:--|:--|:--|:--|:--|:--|
+#: | `Add` | `Sub` | `Mul` | `Div` | `Pow` | `Sqrt` | `ReduceMean` |
 # ### Exercise 1: help the optimiser to fuse
 #
 # *Layer normalisation* shifts and scales each row to mean 0 and variance 1. The runtime has one
-# fast operator for it. Its optimiser recognises the graph that an exporter makes from this Python
-# code:
+# fast operator for layer normalisation. The optimiser recognises the graph that an exporter makes
+# from this Python code:
 #
 # ```python
 # d = x - mean(x)
@@ -203,10 +245,15 @@ benchmark(gelus, feed)
 # |:--|:--|:--|:--|:--|:--|:--|:--|
 # | ONNX | `Add(a, b)` | `Sub(a, b)` | `Mul(a, b)` | `Div(a, b)` | `Pow(a, b)` | `Sqrt(a)` | `ReduceMean(a, last)` |
 #
+#: # Exercise 1: help the optimiser to fuse
+#: An exporter's graph for `y = d / sqrt(mean(d**2) + tiny) * gain + bias` differs from this one in
+#: one node. Change that node, and return the model. It must give the same values, and fuse into one
+#: operator. Use only constants and the operators on the previous slide.
 # The next graph was written by hand. It computes the same values, but the optimiser does not
 # recognise it. The cell counts the operators that are left after optimising.
 
 # %% tags=["same"]
+#: show code "LAYER_NORM = f" "y = Add"
 LAYER_NORM = f"""{constants(two=2, tiny=1e-5)}
     last = Constant <value_ints = [-1]> ()
     gain = Constant <value_floats = {[1.0] * 256}> ()
@@ -237,6 +284,7 @@ len(graphs.ops(optimised(layer_norm_broken())))
 
 
 # %% tags=["exercise"]
+#: show code
 def layer_norm():
     # BEGIN SOLUTION
     return model(LAYER_NORM.replace("Mul(d, d)", "Pow(d, two)"))
@@ -276,24 +324,34 @@ check(
 # The node to change is `square`. Which operator does an exporter use for `d**2`?
 
 # %% [markdown] tags=["answer"]
-# `d * d` and `d**2` give the same values, but here the first leaves eight more nodes. To see what
-# that costs, run `benchmark({"Mul": layer_norm_broken(), "Pow": layer_norm()}, feed)`.
+# `d * d` and `d**2` give the same values, but with `d * d` the optimised graph has nine nodes, and
+# not one. To see how much time that costs, run `benchmark({"Mul": layer_norm_broken(), "Pow":
+# layer_norm()}, feed)`.
 #
-# The optimiser can also match too much. It fuses the wrong `Pow(two, d)` as well, and so changes
-# that graph's result. After any export, read the optimised graph, and compare the results with the
-# optimiser on and off.
+# The optimiser can also fuse a graph that it should leave unchanged. If you write `Pow(two, d)` by
+# mistake, the optimiser still fuses the graph, and so changes the graph's result. After any export,
+# read the optimised graph, and compare the results with the optimiser on and off.
 
 # %% [markdown]
+#: # A rewrite rule is made from three functions
+#: The **pattern** describes the nodes to find. The **condition** accepts or refuses a match. The
+#: **replacement** builds the new nodes.
 # ## A rule of your own
 #
-# With the library `onnxscript`, you can fuse a pattern that the optimiser does not know. A *rewrite
-# rule* has three functions: the *pattern* of nodes to find, a *condition* that a match must meet,
-# and the *replacement* for those nodes. In these functions, `op.Name(...)` stands for a node, and
-# so do `+`, `*` and `/`. In the pattern, an argument such as `alpha` matches any value in the
-# graph. A number such as `0.0` matches only a constant with that value. The three functions must
-# use the same names for these arguments.
+# With the library `onnxscript`, you can fuse a group of nodes that the optimiser does not know. You
+# write a *rewrite rule*, which is made from three functions:
+#
+# - The **pattern** describes the nodes to find. A group of nodes that fits it is called a *match*.
+# - The **condition** returns `True` if a match may be replaced.
+# - The **replacement** builds the new nodes.
+#
+# In the pattern and the replacement, `op.Name(...)` stands for a node. In the pattern, `+`, `*` and
+# `/` also stand for nodes. An argument such as `alpha` matches any value in the graph. A number
+# such as `0.0` matches only a constant with that value. All three functions must use the same names
+# for the arguments that match values. Below, those names are `x`, `rest` and `alpha`.
 
 # %%
+#: show code "def greater_pattern" "op.LeakyRelu"
 from onnxscript.rewriter import pattern, rewrite
 
 
@@ -316,9 +374,14 @@ def leaky_relu(op, x, rest, alpha):
 
 
 # %% [markdown]
+#: # The condition refuses a wrong match
+#: With 0.1 and 0.5, the slope for positive `x` is 0.6, so that graph is not a LeakyRelu. With
+#: `commute=True`, the pattern `a * b` also matches `b * a`.
 # With `commute=True`, the pattern `a * b` also matches `b * a`, and `a + b` also matches `b + a`.
 
 # %% tags=["same"]
+#: show code
+#: show output
 rule = pattern.RewriteRule(greater_pattern, leaky_relu, sums_to_one)
 rule_set = pattern.RewriteRuleSet([rule], commute=True)
 
@@ -330,9 +393,14 @@ print("0.1 and 0.5:", graphs.ops(rewrite(with_greater(0.1, 0.5), rule_set)))
 # a LeakyRelu, and the condition stopped the rule from rewriting it. Without the condition, the rule
 # would have changed its results.
 #
+#: # The rule turns five nodes into one
 # The next cell draws and times the graph with 0.1 and 0.9, before and after the rewrite.
 
 # %%
+#: show picture
+#: # One node makes one pass over the data
+#: These are the times of the Greater graph, before and after the rewrite.
+#: show output
 before_and_after = {
     "before": with_greater(0.1, 0.9),
     "after": rewrite(with_greater(0.1, 0.9), rule_set),
@@ -341,6 +409,15 @@ graphs.draw(before_and_after)
 benchmark(before_and_after, feed)
 
 # %% [markdown]
+#: # Exercise 2: fuse the Sign graph
+#: The nodes of `with_sign` are `sign = Sign(x)`, `shifted = Add(sign, shift)`,
+#: `step = Div(shifted, divisor)`, `scaled = Mul(step, rest)`, `slope = Add(scaled, alpha)` and
+#: `y = Mul(x, slope)`.
+#:
+#: - Return a `RewriteRuleSet` that turns this graph into one `LeakyRelu`.
+#: - It must work for either order of the inputs of each `Add` and `Mul`.
+#: - Some values of the four constants do not give a LeakyRelu. Leave such a graph unchanged.
+#: - You can reuse functions from the rule for the Greater graph.
 # ### Exercise 2: fuse the Sign graph
 #
 # Return a `RewriteRuleSet` that turns a `with_sign` graph into one `LeakyRelu`. It must work for
@@ -350,6 +427,7 @@ benchmark(before_and_after, feed)
 
 
 # %% tags=["exercise"]
+#: show code
 def sign_rules():
     # BEGIN SOLUTION
     def sign_pattern(op, x, rest, alpha):
@@ -369,7 +447,8 @@ def _rewritten(sign_rules, x, alpha):
     for node in [node for node in swapped.graph.node if node.op_type in ("Add", "Mul")]:
         node.input.reverse()
         assert len(graphs.ops(rewrite(swapped, made))) == 1, (
-            f"your rule misses `{node.op_type}({', '.join(node.input)})`. Let the inputs commute."
+            f"your rule misses `{node.op_type}({', '.join(node.input)})`. "
+            "It must accept the two inputs in either order."
         )
     for words, other in {
         "whose `alpha` and `rest` do not add up to 1": with_sign(alpha, 1.5 - alpha),
@@ -392,22 +471,25 @@ check(
 )
 
 # %% [markdown] tags=["hint"]
-# Only the pattern is new. `leaky_relu` and `sums_to_one` work with any pattern that has the same
-# argument names.
+# Only the pattern is new. `leaky_relu` and `sums_to_one` work with any pattern whose arguments are
+# `op`, `x`, `rest` and `alpha`.
 
 # %% [markdown] tags=["hint"]
-# In your pattern, the step is `(op.Sign(x) + 1.0) / 2.0`. The rest is as in `greater_pattern`.
+# In your pattern, the step is `(op.Sign(x) + 1.0) / 2.0`. Everything else is the same as in
+# `greater_pattern`.
 
 # %% [markdown] tags=["answer"]
-# Write a number in the pattern for a constant that must be exact, and an argument for a constant
-# that may vary. The condition then tests how the varying constants are related.
+# If a constant must have one exact value, write that number in the pattern. If a constant may vary,
+# make it an argument. The condition then tests how the varying constants are related.
 
 # %% [markdown]
+#: # The optimiser shrinks a real model
+#: `all-MiniLM-L6-v2` is a small neural network that turns a sentence into a vector.
 # ## A real model
 #
-# `all-MiniLM-L6-v2` is a small *transformer*, a network that turns a sentence into a vector. We download
-# its ONNX export from Hugging Face. The first download can take over ten seconds, and the file stays
-# on your disk for next time.
+# `all-MiniLM-L6-v2` is a small *transformer*, a kind of neural network. It turns a sentence into a
+# vector. We download its ONNX file from Hugging Face, a website that stores models. The first
+# download can take over ten seconds, and the file stays on your disk for next time.
 
 # %%
 import functools
@@ -428,9 +510,12 @@ try:
 except Exception as error:
     real = None
     print(f"The model could not be downloaded ({type(error).__name__}). Are you offline?")
-    print("The next three cells will do nothing. The rest of the lesson does not need it.")
+    print("The next three cells will do nothing. The rest of the lesson does not need the model.")
 
 # %%
+#: show picture
+#: # How much faster is the model?
+#: show picture
 if real:
     fused = optimised(real)
     graphs.draw({"as exported": real, "optimised": fused})
@@ -439,27 +524,37 @@ if real:
     del fused
 
 # %% tags=["predict"] name="optimiser"
+#: show question
 predict(
     "The optimiser reduces this model from 491 nodes, not counting constants, to fewer than 200. "
     "How much faster does it run?",
     ["Much less than 2x", "About 2x", "About 3x"],
     answer="Much less than 2x",
-    why="The removed nodes took little time. Most of the time is in matrix products, and "
-    "all 48 are still there, six of them as `FusedMatMul`.",
+    why="The removed nodes took little time. The 48 matrix products take most of the time, and "
+    "all of them are still there. (Six of them are now called `FusedMatMul`.)",
 )
 
 # %%
+#: # Far fewer nodes, but only a small gain
+#: "plain" runs with the optimiser off, and "optimised" runs with it on.
+#: show output
 if real:
-    tokens = np.random.default_rng(0).integers(1000, 20_000, (1, 128))  # 128 word pieces
+    tokens = np.random.default_rng(0).integers(
+        1000, 20_000, (1, 128)
+    )  # codes for 128 parts of words
     text = {"input_ids": tokens, "attention_mask": tokens * 0 + 1, "token_type_ids": tokens * 0}
     plain, best = session(real, graph_optimization_level=Level.ORT_DISABLE_ALL), session(real)
     both = {"plain": lambda: plain.run(None, text), "optimised": lambda: best.run(None, text)}
     print(compare(both))
 
 # %% [markdown]
-# To understand that result, look at where the model spent its time before optimising.
+#: # Matrix products take most of the time
+#: The optimiser removed many nodes, but no matrix product (`MatMul`).
+# To understand that result, look at which operators took the most time before optimising. `MatMul`
+# is the matrix product.
 
 # %%
+#: show picture
 if real:
     times = profile(real, text, runs=5, graph_optimization_level=Level.ORT_DISABLE_ALL)
     shares = 100 * pd.Series(times).head(8) / sum(times.values())
@@ -468,21 +563,25 @@ if real:
     alt_text(f"Bar chart of percentages: {shares.round(1).to_dict()}")  # for screen readers
 
 # %% [markdown]
-# *Amdahl's law* says that speeding up one part can never save more time than that part took. In the
-# next figure, `share` is the fraction of the time that this part takes, and `gain` is how many
-# times faster the part becomes. Set `share` to the fraction that all operators except `MatMul` take
-# in your profile, and choose a large `gain`.
+#: # You cannot save more time than a part takes
+#: This is *Amdahl's law*. One part takes the fraction `share` of the time, and becomes `gain` times
+#: faster.
+# *Amdahl's law* says that when you speed up one part of a program, you can never save more time
+# than that part took. In the next figure, `share` is the fraction of the time that this part takes,
+# and `gain` is how many times faster the part becomes. In the profile above, find the fraction of
+# the time that is not in `MatMul`. Set `share` to that fraction, and choose a large `gain`.
 
 
 # %% tags=["figure"]
+#: show picture
 def amdahl_bars(share=0.2, gain=4):
     _, ax = plt.subplots(figsize=(7, 2))
     ax.barh(["before", "after"], 1 - share, label="unchanged")
-    ax.barh(
+    _, after = ax.barh(
         ["before", "after"], [share, share / gain], left=1 - share, label=f"made {gain}x faster"
     )
     ax.set(xlim=(0, 1), xlabel="time, as a share of the original")
-    ax.set_title(f"The whole is {1 / (1 - share + share / gain):.2f}x faster")
+    ax.set_title(f"The whole program is {1 / after.get_bbox().x1:.2f}x faster")
     ax.invert_yaxis()
     ax.legend(loc="center left", bbox_to_anchor=(1, 0.5))
     alt_text(
@@ -494,6 +593,11 @@ def amdahl_bars(share=0.2, gain=4):
 explore(amdahl_bars, share=(0.05, 0.95, 0.05), gain=[1, 2, 4, 10, 100])
 
 # %% [markdown]
+#: # Exercise 3: how much can a rule gain?
+#: `times` is a dict from each operator to its time in microseconds. The operators in the list
+#: `chosen` become `gain` times faster.
+#:
+#: Return the speed-up of the whole model. Do not change `times` or `chosen`.
 # ### Exercise 3: how much can a rule gain?
 #
 # `times` is a dict like the one that `profile` returns: it maps each operator to its time in
@@ -502,6 +606,7 @@ explore(amdahl_bars, share=(0.05, 0.95, 0.05), gain=[1, 2, 4, 10, 100])
 
 
 # %% tags=["exercise"]
+#: show code
 def overall_speedup(times, chosen, gain):
     # BEGIN SOLUTION
     after = sum(t / gain if op in chosen else t for op, t in times.items())
@@ -525,10 +630,10 @@ check(
     lambda times, chosen, gain: 1 / (1 - _share(times, chosen) * (1 - 1 / gain)),
     _profiles,
     mistakes={
-        "speed-ups cannot be averaged. Add up times, then divide.": (
+        "speed-ups cannot be averaged. Add up the times, and then divide.": (
             lambda times, chosen, gain: 1 + _share(times, chosen) * (gain - 1)
         ),
-        "that is the new time over the old. A speed-up is the old over the new.": (
+        "that is the new time divided by the old time. Divide the old time by the new time.": (
             lambda times, chosen, gain: 1 - _share(times, chosen) * (1 - 1 / gain)
         ),
         "that counts the operators. Use the time that each one takes.": (
@@ -538,15 +643,15 @@ check(
 )
 
 # %% [markdown] tags=["hint"]
-# Work out the total time before, and the total time after.
+# Compute the total time before the change, and the total time after it.
 
 # %% [markdown] tags=["hint"]
 # Afterwards, each chosen operator takes its old time divided by `gain`. The others are unchanged.
 
 # %% [markdown] tags=["answer"]
-# Before you write a rule, try this function with a very large `gain`. That gives the most that the
-# rule could achieve. For example, run
-# `overall_speedup(profile(with_sign(0.1, 0.9), feed), ["Sign"], 1e9)`.
+# Before you write a rule, try this function with a very large `gain`. The result is the largest
+# speed-up that the rule could give. For example, run `overall_speedup(profile(with_sign(0.1, 0.9),
+# feed), ["Sign"], 1e9)`.
 
 # %% [markdown]
 # ## Going further
@@ -572,12 +677,17 @@ print([name for name in graphs.ops(exported) if name != "CastLike"])
 print(session(exported).run(None, {"x": np.float32([700, 800, 900])})[0].round(2))
 
 # %% [markdown]
+#: # What to remember
+#: - Profile first. Counting nodes does not tell you which nodes take the time.
+#: - The optimiser looks for exact patterns. Read the optimised graph.
+#: - A rewrite rule needs a condition. Test the rule on a graph that it must not change.
+#: - No fusion can save more than the time of the nodes that it replaces.
 # ## What to remember
 #
-# - Profile first. Node counts do not tell you where the time is.
+# - Profile first. Counting nodes does not tell you which nodes take the time.
 # - The optimiser looks for exact patterns, so it may miss another formula for the same function.
 #   Read the optimised graph.
-# - A rewrite rule needs a condition, and a test on a graph that it must not change.
+# - A rewrite rule needs a condition. Test the rule on a graph that it must not change.
 # - No fusion can save more than the time of the nodes that it replaces.
 #
 # | Message | What it means |

@@ -69,7 +69,7 @@ def sign_rules():
     return pattern.RewriteRuleSet([pattern.RewriteRule(found, leaky_relu)], commute=True)
 
 
-# %% says="Let the inputs commute"
+# %% says="in either order"
 def sign_rules():
     def found(op, x, rest, alpha):
         return x * ((op.Sign(x) + 1.0) / 2.0 * rest + alpha)
@@ -111,7 +111,7 @@ def overall_speedup(times, chosen, gain):
     return sum(t * gain if op in chosen else t for op, t in times.items()) / sum(times.values())
 
 
-# %% says="the old over the new"
+# %% says="Divide the old time by the new time"
 def overall_speedup(times, chosen, gain):
     return sum(t / gain if op in chosen else t for op, t in times.items()) / sum(times.values())
 
