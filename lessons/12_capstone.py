@@ -5,13 +5,13 @@
 #
 # In this lesson you will:
 #
-# - profile a real computation, and estimate how fast it could be;
-# - port it to Numba, JAX, TensorFlow and a CUDA kernel;
+# - find the slow part of a real computation, and estimate how fast it could be;
+# - *port* it (rewrite it) to Numba, JAX, TensorFlow and a CUDA kernel;
 # - verify every version, time them all, and decide.
 #
 # *85 minutes. After lessons [04](04_kernels.ipynb), [06](06_tracing_and_xla.ipynb),
-# [08](08_tpu_pitfalls.ipynb) and [10](10_onnx_decomposition.ipynb). Do the ports in any order:
-# each one that passes its check joins the comparison.*
+# [08](08_tpu_pitfalls.ipynb) and [10](10_onnx_decomposition.ipynb). You can do the four exercises
+# in any order. Each version that passes its check is added to the final comparison.*
 
 # %% tags=["setup"] runtime="gpu"
 from helpers import (
@@ -53,22 +53,25 @@ numba, jax, tf, parser, ort = map(
 )
 
 # %% [markdown]
+#: # The job: smooth the bumps, keep the cliffs
+#: In each step, a point's four neighbours *pull* it towards their heights.
 # ## The problem
 #
 # We want to smooth the small bumps in the terrain, but keep its cliffs sharp. In each step, every
 # point moves towards the height of each of its four neighbours. We call that movement a *pull*. For
-# a small difference in height `d`, the pull is proportional to `d`. For a difference above 30 m,
-# the pull gets weaker again, so a cliff is hardly changed. The grid is *padded* with a copy of its
-# edge, so that every point has four neighbours.
+# a small difference in height `d`, the pull is almost proportional to `d`. For a difference above
+# 30 m, the pull gets weaker again, so a cliff is hardly changed. The grid is *padded*: we add a
+# copy of its edge on every side, so that every point has four neighbours.
 
 
 # %% tags=["same"]
+#: show code "def pull(d)" "return z"
 def pull(d):
     return 0.2 * d / (1 + (d / 30) ** 2)
 
 
 def pulls(p):
-    """The change in each inner cell of a padded grid."""
+    """The change in height of each inner point of a padded grid."""
     z = p[1:-1, 1:-1]
     return (
         pull(p[:-2, 1:-1] - z)
@@ -88,6 +91,8 @@ print(pull(np.array([1.0, 30.0, 300.0])).round(2))
 
 
 # %% [markdown]
+#: # The bumps disappear, and the walls stay steep
+#: We dug a pit that is 200 m deep. The chart shows the heights along the dashed line.
 # After the smoothing, we shade the land as in lesson 00. The real terrain has no high cliff, so for
 # this picture we dug a pit that is 200 m deep. The chart shows the heights along the dashed line.
 # Look at the walls of the pit, and at the bumps beside it.
@@ -100,6 +105,7 @@ def shade(z):
 
 
 # %% tags=["figure"]
+#: show picture
 def smoothed(steps=20):
     before = terrain(120)
     before[35:85, 40:80] -= 200
@@ -123,7 +129,8 @@ explore(smoothed, steps=(0, 60, 5))
 
 # %% [markdown]
 # When one point gains height, its neighbour loses the same amount. So the peaks get lower, but the
-# mean height must stay the same. You can test a property like this without a second implementation.
+# mean height must stay the same. You can test a property like this even when you have no second
+# version to compare with.
 
 # %% tags=["same"]
 for land in (terrain(200), smooth(terrain(200))):
@@ -131,6 +138,9 @@ for land in (terrain(200), smooth(terrain(200))):
 assert np.isclose(land.mean(), terrain(200).mean())
 
 # %% [markdown]
+#: # Profile before you port
+#: The whole job is 20 steps of smoothing, and then the shading from lesson 00. The smoothing takes
+#: most of the time, so we port only that part.
 # ## Profile, then estimate
 #
 # The whole job is 20 steps of smoothing, and then the shading. Before you port anything, *profile*
@@ -138,46 +148,70 @@ assert np.isclose(land.mean(), terrain(200).mean())
 # quick. You can make `N` larger later.
 
 # %%
+#: show code
+#: show output
 N = 512
 z = terrain(N)
 for name, fn in {"smooth": smooth, "shade": shade}.items():
     print(f"{name:<7}{measure(lambda fn=fn: fn(z), budget=0.3).median * 1000:7.1f} ms")
 
 # %% [markdown]
+#: # Estimate the best-case time
+#: A fully *fused* step makes one pass over the grid. For each point, it moves 8 bytes and does
+#: about 28 operations. We measure this machine's `bandwidth` (bytes per second) and `arithmetic`
+#: (operations per second).
 # The smoothing takes most of the time, so we leave `shade` as it is. How fast could the smoothing
 # be? The best possible step is fully *fused*: it does all its operations in one pass over the grid.
-# It reads and writes each float32 point once, which is 8 bytes, and does about 28 operations on the
-# point. From those numbers and lesson 03's two ceilings (bandwidth and arithmetic), we can estimate
-# the shortest possible time. In this lesson, we call that time the *ceiling*.
+# For each float32 point, such a step reads 4 bytes, writes 4 bytes, and does about 28 operations.
+# As lesson 03 showed, a machine has two limits: its *bandwidth* (bytes per second), and its
+# arithmetic operations per second. From these numbers we can estimate the shortest possible time.
+# We call it the *best-case time*.
 #
-# We want the most that this machine can do, so the estimate is optimistic in two ways. It measures
-# the bandwidth of one core, and multiplies that by the number of cores. And it uses the fastest
-# samples, and not the median.
+# The estimate is optimistic on purpose, in two ways. First, it measures the bandwidth of one core,
+# and multiplies that by the number of cores. Second, it uses the fastest of the measured times, and
+# not their median.
 
 # %%
+#: show code "best_case = " "best_case = "
+#: show output
 grid, copy = np.ones((2, N, N), dtype=np.float32)
 one_core = 2 * grid.nbytes / min(measure(lambda: np.positive(grid, out=copy), budget=0.3).samples)
 bandwidth = one_core * machine().cpus
 arithmetic = 2 * N**3 / min(measure(lambda: grid @ copy, budget=0.3).samples)
 
-ceiling = 20 * z.size * max(8 / bandwidth, 28 / arithmetic)
+best_case = 20 * z.size * max(8 / bandwidth, 28 / arithmetic)
 print(f"{bandwidth / 1e9:.0f} GB/s and {arithmetic / 1e9:.0f} billion operations/s")
-print(f"estimate: no CPU version will get far below {ceiling * 1000:.1f} ms")
+print(f"estimate: no CPU version will take much less than {best_case * 1000:.1f} ms")
 
 # %% [markdown]
-# NumPy is far slower than this limit, so there is a lot to gain. The easiest first step is to use
-# float32. That changes the results a little, so we decide now what "right" means: within one
-# millimetre of NumPy's result in float64.
+#: # Choose the tolerance before you port
+#: The easiest first step is float32, which changes the results a little. A version is right if
+#: every height is within one millimetre of NumPy's result in float64.
+# NumPy takes far longer than this best-case time, so there is a lot to gain. The easiest first step
+# is to use float32. That changes the results a little, so we choose a *tolerance* now. A version is
+# right if every height is within one millimetre of NumPy's result in float64.
 
 # %% tags=["same"]
+#: show code
+#: show output
 reference = smooth(z)
 narrow = smooth(z.astype(np.float32))
 print(narrow.dtype, np.abs(narrow - reference).max() < 0.001)
 
 # %% [markdown]
+#: # Four versions are given, and you write four more
+#: | Version | What it runs |
+#: |:--|:--|
+#: | NumPy float64 | `smooth(z)`, the baseline |
+#: | NumPy float32 | `smooth(z)`, on a float32 grid |
+#: | CuPy arrays | `smooth(z, xp=cp)`, on a float32 grid on the device |
+#: | JAX, step by step | One step, fused by `jax.jit`. A Python loop calls it 20 times |
+#:
+#: You write the versions for Numba, JAX, TensorFlow and CUDA. Each one that passes its check is
+#: added to the comparison.
 # A *port* is a version of the function for another library or device. We will collect all the
-# versions in a dict called `ports`. Each exercise adds one version when its check passes. These
-# versions need no work from you:
+# versions in a dict called `ports`. Each exercise adds one version when its check passes. The next
+# two cells add these four versions for you:
 #
 # | Version | What it runs |
 # |:--|:--|
@@ -199,7 +233,17 @@ ports = {
 }
 
 
-def step_by_step():
+def contenders(z, names):
+    """For `compare`: each of these versions, with `z` already in its own memory."""
+    fns = {}
+    for name in names:
+        move, run = ports[name]()
+        fns[name] = functools.partial(run, move(z))
+    return fns
+
+
+# %% tags=["result"] name="first_versions"
+def _step_by_step():
     one_step = jax.jit(lambda z: smooth(z, 1, xp=jax.numpy))
 
     def run(z):
@@ -211,29 +255,23 @@ def step_by_step():
 
 
 if jax:
-    ports["JAX, step by step"] = step_by_step
-
-
-def contenders(z, names):
-    """For `compare`: each of these versions, with `z` already in its own memory."""
-    fns = {}
-    for name in names:
-        move, run = ports[name]()
-        fns[name] = functools.partial(run, move(z))
-    return fns
-
+    ports["JAX, step by step"] = _step_by_step
+print("Versions so far:", *ports, sep="\n  ")
 
 # %% [markdown]
+#: # Exercise 1: Numba
+#: Numba compiles loops into one pass. This step on the padded grid `p` has a fault. Find it.
 # ## Port and verify
 #
 # ### Exercise 1: Numba
 #
-# For Numba we write loops again, and Numba compiles them into one pass over the grid. This first
-# attempt at a step saves memory by working in the padded grid itself. Its result is close to the
-# right one, but the error is more than a millimetre:
+# For Numba we write loops again, and Numba compiles them into one pass over the grid. Here is a
+# first attempt at one step. It uses no second array. Its result is close to the right one, but the
+# error is more than a millimetre:
 
 
 # %% tags=["same"]
+#: show code "def step_broken" "return p"
 def step_broken(p):
     for i in range(1, p.shape[0] - 1):
         for j in range(1, p.shape[1] - 1):
@@ -249,10 +287,10 @@ print(
 )
 
 # %% [markdown]
-# The next cell has the code that will call your step. `with_numba` pads the grid once, and then
-# uses two arrays in turn as the input and the output. It gives your step to `numba.njit`, which
-# compiles a function at its first call. `fastmath` lets the compiler change the order of the
-# arithmetic.
+# The next cell has the code that will call your step. `with_numba` pads the grid once, and makes a
+# second array for the output. After each step, it swaps the two arrays. `with_numba` gives your
+# step to `numba.njit`, which compiles a function at its first call. `fastmath` lets the compiler
+# change the order of the arithmetic.
 #
 # `pull32` is `pull` with only one division, and with float32 constants. In Numba, a plain `0.2` is
 # a float64, and would turn the whole calculation into float64.
@@ -282,13 +320,17 @@ def with_numba(step):
 
 
 # %% [markdown]
+#: Write `step_loops(p, out)`. Set each inner point of `out` (same shape as `p`) to its new height.
+#: Do not change `p`, or rely on the old values in `out`. Call `pull32`, a compiled `pull`, and add
+#: no decorator. In the outer loop, use `numba.prange` in place of `range`.
 # Find the fault in `step_broken`. Then write a step that reads the padded grid `p`, and sets each
-# inner point of `out` to its new height. `out` has the same shape as `p`, and starts with values
-# that you cannot use. Do not change `p`. Call `pull32` and not `pull`, and add no decorator. In the
+# inner point of `out` to its new height. `out` has the same shape as `p`, and you must not rely on
+# its old values. Do not change `p`. Call `pull32` and not `pull`, and add no decorator. In the
 # outer loop, write `numba.prange` in place of `range`. `prange` divides the rows among your cores.
 
 
 # %% tags=["exercise"]
+#: show code
 def step_loops(p, out):
     # BEGIN SOLUTION
     for i in numba.prange(1, p.shape[0] - 1):
@@ -302,12 +344,12 @@ def step_loops(p, out):
 
 # %% tags=["check"]
 def _run_loops(step, z):
-    assert not hasattr(step, "py_func"), "leave the decorator off: `with_numba` compiles your step."
+    assert not hasattr(step, "py_func"), "remove the decorator: `with_numba` compiles your step."
     p = np.pad(z, 1, mode="edge")
     with rules.call_log() as calls:
         step(p, np.zeros_like(p))  # as plain Python first, where errors are easy to read
     assert np.array_equal(p[1:-1, 1:-1], z), (
-        "your step writes into `p`, so later points see neighbours that have already moved."
+        "your step writes into `p`, so later points read neighbours that have already moved."
     )
     assert not calls["pull"], (
         "Numba cannot call `pull` or `pulls`, which are plain Python. Use `pull32`."
@@ -335,27 +377,35 @@ elif check(
     ports["Numba"] = lambda step=step_loops: (np.float32, with_numba(step))
 
 # %% [markdown] tags=["hint"]
-# By the time that `step_broken` reaches a point, what has happened to its northern neighbour?
+# When `step_broken` reaches `p[i, j]`, what has already happened to the neighbour `p[i - 1, j]`?
 
 # %% [markdown] tags=["hint"]
 # Read only from `p`, and assign `here` plus the four pulls to `out[i, j]`. Return nothing.
 
 # %% [markdown] tags=["answer"]
 # Array code reads all the old values before it writes any new ones. With loops, you need a second
-# array to get the same effect. With `prange`, the in-place version would also have a data race, as
-# in lesson 04. Because of the padding, the inner loop needs no `if`, so the compiler can work on
-# eight or more points at once.
+# array to get the same effect. With `prange`, a version that writes into `p` would also have a data
+# race, as in lesson 04: one core could change a point while another core reads it. Because of the
+# padding, the inner loop needs no `if`, so the compiler can work on eight or more points at once.
 
 # %% [markdown]
+#: # fori_loop keeps a loop in JAX's graph
+#: `jax.jit` *unrolls* a Python loop: it writes every step into the graph.
+#:
+#: `fori_loop(start, stop, fn, value)` runs `value = fn(i, value)` for each `i` in
+#: `range(start, stop)`. This example adds 3, 4 and 5 to 100.
 # ### Exercise 2: JAX
 #
 # The version "JAX, step by step" returns to Python after every step. If you compile all of `smooth`
-# instead, `jax.jit` unrolls its loop into 20 copies, as in lesson 08. `jax.lax.fori_loop` keeps a
-# loop in the graph. `fori_loop(start, stop, fn, value)` runs `value = fn(i, value)` for each `i` in
+# instead, `jax.jit` *unrolls* the loop: it writes all 20 steps into the graph, as in lesson 08.
+# With `jax.lax.fori_loop`, the graph holds a loop and only one step.
+# `fori_loop(start, stop, fn, value)` runs `value = fn(i, value)` for each `i` in
 # `range(start, stop)`, and returns the last value. This example adds 3, 4 and 5 to 100:
 
 
 # %%
+#: show code
+#: show output
 def add_index(i, total):
     return total + i
 
@@ -364,12 +414,19 @@ if jax:
     print(jax.lax.fori_loop(3, 6, add_index, 100))
 
 # %% [markdown]
+#: # Exercise 2: JAX
+#: Write the smoothing for a JAX array. Return the grid after `steps` steps, with the same results
+#: as `smooth`, also at the edges.
+#:
+#: The graph must not grow with `steps`. You can use any function from this lesson. The check
+#: applies `jax.jit` for you.
 # Write the smoothing for a JAX array. Return the grid after `steps` steps, with the same results as
 # `smooth`, also at the edges. The graph must not grow with `steps`. You can use any function from
 # above. The check applies `jax.jit` for you.
 
 
 # %% tags=["exercise"]
+#: show code
 def smooth_jax(z, steps=20):
     # BEGIN SOLUTION
     def body(i, z):
@@ -411,22 +468,34 @@ elif check(
 # `jax.numpy.pad` takes the same arguments as `np.pad`.
 
 # %% [markdown] tags=["answer"]
-# `pulls` uses only slices and arithmetic, so it works on any library's arrays. The same function
-# would run on a GPU or a TPU, where Python then makes one call in place of 20. On a CPU, it may be
+# `pulls` uses only slices and arithmetic, so it works on any library's arrays. `smooth_jax` would
+# also run on a GPU or a TPU. Python makes one call in place of 20, but on a CPU `smooth_jax` may be
 # no faster than the step-by-step version.
 
 # %% [markdown]
+#: # tf.pad has three modes, but no "edge"
+#: For each axis, `[before, after]` says how many numbers to add on each side.
 # ### Exercise 3: TensorFlow with XLA
 #
-# `tf.pad` has no mode called `"edge"`. It has three other modes, and it needs a pair
-# `[before, after]` for each axis. Here each mode adds three numbers before a row, and two after it:
+# `tf.pad` has no mode called `"edge"`. It has three other modes. For each axis, it needs a pair
+# `[before, after]` that says how many numbers to add on each side. Here each mode adds three
+# numbers before a row, and two after it:
 
 # %% tags=["same"]
+#: show code
+#: show output
 if tf:
     for mode in ("CONSTANT", "REFLECT", "SYMMETRIC"):
         print(f"{mode:<10}", tf.pad([1, 2, 3, 4], [[3, 2]], mode=mode).numpy())
 
 # %% [markdown]
+#: # Exercise 3: TensorFlow with XLA
+#: Write the smoothing for a tensor. Return the grid after `steps` steps, with the same results as
+#: `smooth`, also at the edges.
+#:
+#: The graph must not grow with `steps`, which is a Python integer. `tf.range` is like `np.arange`,
+#: but returns a tensor. You can use `pulls`. The check applies `tf.function(jit_compile=True)` for
+#: you.
 # Write the smoothing for a tensor. Return the grid after `steps` steps, with the same results as
 # `smooth`, also at the edges. The graph must not grow with `steps`, which is a Python integer.
 # Lesson 06 showed which loops stay loops in the graph. `tf.range` may help: it is like `np.arange`,
@@ -435,6 +504,7 @@ if tf:
 
 
 # %% tags=["exercise"]
+#: show code
 def smooth_tf(z, steps=20):
     # BEGIN SOLUTION
     for _ in tf.range(steps):
@@ -485,6 +555,8 @@ elif check(
 # TensorFlow both compile this function with XLA, so expect similar times.
 
 # %% [markdown]
+#: # Exercise 4: one CUDA kernel
+#: CuPy's array version launches about 30 kernels in each step. This one needs one launch.
 # ### Exercise 4: one CUDA kernel
 #
 # CuPy's array version launches about 30 kernels in each step. The next cell has the outline of a
@@ -492,6 +564,7 @@ elif check(
 # height in place of the missing neighbour.
 
 # %%
+#: show code "__device__" "BODY"
 FRAME = r"""
 __device__ float pull(float d) { return 180 * d / (900 + d * d); }
 
@@ -518,12 +591,16 @@ def with_kernel(body):
 
 
 # %% [markdown]
+#: Return the lines of C for `BODY` as a string. Set `out[i]` to the
+#: new height of point `i`. At an edge, a point uses its own height in place of the missing
+#: neighbour. Do not read or write outside the arrays.
 # Return a string with the lines of C that take the place of `BODY`. Those lines must set `out[i]`
 # to the new height of point `i`, also at the edges. They must not read or write outside the arrays.
 # (`__device__` marks a function that a kernel can call.)
 
 
 # %% tags=["exercise"]
+#: show code
 def kernel_body():
     # BEGIN SOLUTION
     return """
@@ -543,8 +620,8 @@ def _run_kernel(body, z):
         "set `out[i]` to the old height plus the pulls of four neighbours."
     )
     assert right.all(), (
-        "the inner points are right, but points at the edge are not. Each must be set, and must "
-        "use its own height in place of a missing neighbour."
+        "the inner points are right, but points at the edge are not. Each edge point must "
+        "be set, and must use its own height in place of a missing neighbour."
     )
     return result
 
@@ -564,16 +641,21 @@ if check(
     )
 
 # %% [markdown] tags=["hint"]
-# The northern neighbour is `z[row > 0 ? i - cols : i]`. Write the other three like it.
+# The neighbour in the row above is `z[row > 0 ? i - cols : i]`. Write the other three neighbours in
+# the same way.
 
 # %% [markdown] tags=["hint"]
 # Then `out[i]` is `z[i]` plus four pulls. Each pull is `pull(neighbour - z[i])`.
 
 # %% [markdown] tags=["answer"]
-# A point that is its own neighbour has `d = 0`, and feels no pull, just as with the padding. The
-# steps stay separate launches, because every point must finish one before any starts the next.
+# A point that is its own neighbour has `d = 0`, so that pull is 0, just as with the padding. Each
+# step needs its own launch, because all points must finish one step before any point starts the
+# next step.
 
 # %% [markdown]
+#: # What matters most?
+#: We compare NumPy in float64 and float32, Numba, JAX, TensorFlow, CuPy and a given port for ONNX
+#: Runtime.
 # ### ONNX Runtime
 #
 # The last port is written for you. It builds one step as an ONNX graph, and runs that graph 20
@@ -614,10 +696,12 @@ if parser and ort:
 # ## Measure
 #
 # `compare` first checks every result against the baseline, NumPy in float64, and then it times the
-# versions. Each version's input is already in that version's own memory. The comparison can take
-# more than ten seconds, because several versions must be compiled.
+# versions. Each version's input is already in the memory of that version's library, so no copies
+# are timed. The comparison can take more than ten seconds, because several versions must be
+# compiled.
 
 # %% tags=["predict"] name="difference"
+#: show question
 predict(
     "On a CPU, what will make the most difference to the speed of a version?",
     ["Whether the operations are fused", "Whether it is a deep-learning library", "The dtype"],
@@ -629,38 +713,58 @@ predict(
 
 
 # %%
+#: # Verify every version, and then time it
+#: show code "comparison = " "comparison = "
+#: show output
 comparison = compare(contenders(z, ports), budget=4, rtol=0, atol=0.001)
 comparison
 
 # %% [markdown]
-# The warning about dtypes is correct, but here we chose float32 on purpose. ONNX Runtime may be no
-# faster than NumPy in float32, and lesson 11 explains why. NumPy can take twice as long here as it
-# did in your profile. The reason is that its temporary arrays take more time when the operating
-# system has to supply new memory for each one.
+# `compare` warns that the versions have different dtypes. Here we chose float32 on purpose, so you
+# can ignore that warning. ONNX Runtime may be no faster than NumPy in float32, and lesson 11
+# explains why. NumPy can take twice as long here as it did in your profile. NumPy makes many
+# temporary arrays. Sometimes the operating system must supply new memory for each one, and that
+# takes time.
 #
-# If your data starts and ends in NumPy, each version also needs time to move the data there and
-# back. The next chart adds that time, and shows the ceiling as a dashed line. (`to_host` downloads
-# from any library.)
+#: # Fused versions come closest to the best case
+#: The crosses are the first calls, which include any compiling. "With copies" adds the time to copy
+#: the data from NumPy and back.
+# If your data starts and ends in NumPy, each version also needs time to copy the data to its
+# library and back. The next chart adds that time, and shows the best-case time as a dashed line.
+# (`to_host` downloads from any library.)
 
 # %%
+#: show picture
 timed = comparison.table.dropna(subset="seconds")
 moves = [ports[name]()[0] for name in timed["name"]]
 copies = [measure(lambda move=move: to_host(move(z)), budget=0.05).median for move in moves]
 
 ax = comparison.plot()
 ax.plot(timed["seconds"] + copies, timed.index, "|", color="C2", ms=10, mew=2, label="with copies")
-ax.axvline(ceiling, color="0.4", linestyle="--", label="CPU ceiling (estimate)")
-ax.set_xlim(left=min(ceiling, timed["seconds"].min()) / 2)
+ax.axvline(best_case, color="0.4", linestyle="--", label="best case on this CPU (estimate)")
+ax.set_xlim(left=min(best_case, timed["seconds"].min()) / 2)
 ax.legend(loc="lower right", bbox_to_anchor=(1, 1), ncols=2)
 plt.show()
 
 # %% [markdown]
-# On a GPU, the answer depends on the size too. The next cell compares the GPU versions with NumPy
-# and Numba, without copies. Our recording uses the course's answers to exercises 1 and 4. If you
-# have a GPU, the cell times your own answers, and takes up to 40 seconds.
+#: # The gain from a GPU depends on the size
+#: Recorded on an H100 and 16 CPU cores, without copies. NumPy uses float64, and the others use
+#: float32.
+# Whether a GPU is faster also depends on the size of the grid. The next cell compares the GPU
+# versions with NumPy and Numba, without copies. Our recording uses the course's answers to
+# exercises 1 and 4. If you have a GPU, the cell times your own answers, and takes up to 40 seconds.
 
 
 # %%
+#: show picture
+#: # Compare a GPU with the best CPU version
+#: In the H100 recording, at 1,024 points along each side:
+#:
+#: - The kernel is **3,660 times faster than NumPy**. But NumPy uses one core and float64, and does
+#:   not fuse.
+#: - The kernel is **21 times faster than Numba** on 16 cores. That is the fair comparison.
+#: - CuPy's array code is **slower than Numba**, because it launches about 600 kernels.
+#: show output
 def over_sizes():
     names = [
         name for name in ("NumPy float64", "Numba", "CuPy arrays", "CuPy kernel") if name in ports
@@ -681,29 +785,41 @@ recorded("capstone", over_sizes, size_label="points along each side")
 # - The fair baseline is the best CPU version. The kernel is **21 times faster than Numba** on that
 #   machine's 16 cores.
 # - CuPy's array code is **slower than Numba** at this size, though it runs on an H100. It takes
-#   about 12 ms at every size up to 1,024, because it launches some 600 kernels. The kernel version
-#   launches 20.
+#   about 12 ms at every size up to 1,024, because it launches about 600 kernels. The version from
+#   exercise 4 launches only 20.
 #
-# With the two CPU cores of Colab, Numba is much slower, and a T4 gives other ratios too. The method
-# stays the same: find the best CPU version before you judge the GPU.
+# Colab has only two CPU cores, so Numba is much slower there. Colab's GPU, the T4, is slower than
+# an H100. So expect other speed-ups. The method stays the same: find the best CPU version before
+# you judge the GPU.
 #
+#: # Decide with four questions
+#: 1. How close is the fastest CPU version to the best-case time?
+#: 2. How often will the function be called? The first call includes compiling.
+#: 3. How long does the rest of the job take?
+#: 4. Who must maintain the code?
+#:
+#: "Stay on the CPU" is a good decision when the evidence supports it.
 # ## Decide
 #
-# Go back to the chart of your own machine, with the dashed ceiling, and ask four questions.
+# Go back to the chart of your own machine, which has the dashed line, and ask four questions.
 #
-# 1. **How close is the best CPU version to the ceiling?** If it takes only a few times as long as
-#    the ceiling, stop improving it. You cannot expect to reach the ceiling, because divisions are
-#    slower than the estimate assumes. A GPU can be faster than this ceiling. If a CPU version is
-#    faster than the ceiling, the machine was busy during the estimate.
+# 1. **How close is the fastest CPU version to the best-case time?** If it takes only a few times as
+#    long, stop improving it. You cannot expect to reach that time, because divisions are slower
+#    than the estimate assumes. The estimate is for the CPU, so a GPU can be faster. If a CPU
+#    version is faster than the estimate, the machine was busy while we measured its limits.
 # 2. **How often will the function be called?** The crosses in the chart show the first calls, which
 #    include any compiling. For a single run on a small grid, plain NumPy may finish before a
 #    compiler has finished compiling.
-# 3. **How long does the rest of the job take?** When the smoothing takes about as long as `shade`,
-#    making the smoothing another 10 times faster cannot even halve the time of the whole job.
+# 3. **How long does the rest of the job take?** Suppose that the smoothing now takes as long as
+#    `shade`. If you make the smoothing another 10 times faster, the whole job is still less than
+#    twice as fast.
 # 4. **Who must maintain it?** Six lines of Numba need no GPU, no driver and no second language.
 #
 # "Stay on the CPU" is a good decision when the evidence supports it.
 #
+#: # Use the same method on your own function
+#: Replace `original`, `candidate` and `x`. The report is Markdown, so you can paste it into a
+#: message.
 # ## Your own function
 #
 # Use the next cell as a template for your own code. Replace `original`, `candidate` and `x`, and
@@ -712,6 +828,7 @@ recorded("capstone", over_sizes, size_label="points along each side")
 
 
 # %%
+#: show code
 def original(x):
     return np.sqrt(x**2 + 1).sum(axis=1)
 
@@ -731,20 +848,25 @@ mine.report()
 # computer.
 
 # %% [markdown]
+#: # What to remember
+#: - Profile, estimate, port, verify, measure, decide. Choose the tolerance before you port.
+#: - For chains of elementwise work, fusion gives the largest gain. Fused versions still differ in
+#:   speed, so compare them.
+#: - Include the time of the first call, of the copies, and of the part that you did not speed up.
 # ## What to remember
 #
 # - Profile, estimate, port, verify, measure, decide. Choose the tolerance before you port.
-# - For chains of elementwise work, fusion is the first big gain. Fused versions can still differ by
-#   a few times, so compare them.
-# - Count the first call, the copies, and the part that you did not speed up.
+# - For chains of elementwise work, fusion gives the largest gain. One fused version can still be a
+#   few times faster than another, so compare them.
+# - Include the time of the first call, of the copies, and of the part that you did not speed up.
 #
 # | Message | What it means |
 # |:--|:--|
-# | `TypingError` from Numba | It met something that it cannot compile, such as the plain Python `pull`. |
+# | `TypingError` from Numba | Numba found something that it cannot compile, such as the plain Python `pull`. |
 # | `... does not agree with 'NumPy float64'` | A port is wrong by more than a millimetre. The index tells you if it is at an edge. |
 #
 # **Further reading:** Numba's
 # [performance tips](https://numba.readthedocs.io/en/stable/user/performance-tips.html).
 #
-# **Next:** [13 · Beyond one device](13_beyond_one_device.ipynb). On Binder, shut this kernel down
-# first.
+# **Next:** [13 · Beyond one device](13_beyond_one_device.ipynb). On Binder, first shut down this
+# notebook's kernel.

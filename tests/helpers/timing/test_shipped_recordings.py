@@ -66,7 +66,7 @@ def test_a_change_to_the_computation_is_noticed(number, name, old, new):
             "def pull(d):\n    return 0.2 * d / (1 + (d /",
             "def pull(z):\n    return 0.2 * z / (1 + (z /",
         ),
-        ("The change in each inner cell", "Another docstring"),
+        ("The change in height of each inner point", "Another docstring"),
         ("    float here", "\n float   here"),
         ("fori_loop(0, steps", "fori_loop(1, steps"),  # a port that the recording leaves out
     ],
