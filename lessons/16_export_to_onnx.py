@@ -9,7 +9,7 @@
 # - export a Keras model, and read the graph that you get;
 # - repair an exported model that does not load;
 # - verify the model against Keras, and time both;
-# - store its weights in 8 bits, and measure how much accuracy you lose.
+# - store the model's numbers in 8 bits each, and measure how much accuracy you lose.
 #
 # *85 minutes. After [lesson 10](10_onnx_decomposition.ipynb). Everything runs on the CPU, and you
 # need no experience of training models.*
@@ -60,9 +60,13 @@ logging.basicConfig(stream=sys.stdout, format="Log: %(message)s", force=True)  #
 warnings.filterwarnings("ignore", "In the future `np.object`")  # Keras 3.13 causes it in an export
 
 # %% [markdown]
-# Real height maps have holes where a measurement failed. Our model will fill them. It gets a *patch*
-# of 12 × 12 grid points whose middle 4 × 4 points are missing. From the 128 known heights, it
-# estimates the 16 missing ones. We train it on the west of the terrain, and test it on the east.
+#: # A small Keras model fills holes in a map
+#: It gets the 128 known heights of a 12 × 12 *patch*, and estimates the 16 missing ones. It is a
+#: chain of six *layers*. `Dense` computes `x @ weights + bias`, and training adjusts the weights.
+# Real height maps have holes where a measurement failed. Our model will fill them. It gets a
+# *patch* of 12 × 12 grid points whose middle 4 × 4 points are missing. From the 128 known heights,
+# it estimates the 16 missing ones. We *train* the model, which means that it learns from examples.
+# The examples come from the western part of the terrain, and we test the model on the eastern part.
 
 # %% tags=["same"]
 HOLE = np.pad(np.ones((4, 4), dtype=bool), 4)
@@ -82,21 +86,24 @@ known, missing = patches(east, 1000)
 known.shape, missing.shape
 
 # %% [markdown]
-# The model is a chain of six *layers*, of four kinds:
+# The model is a chain of six *layers*. Each layer is a function that takes the result of the layer
+# before it. Our layers are of four kinds:
 #
 # - `Rescaling` multiplies by a constant.
 # - `Dense` computes `x @ weights + bias`. The *weights* are a matrix, and the *bias* is a vector.
-#   *Training* adjusts both, so that the model's results come close to the true heights.
-# - `Activation("gelu")` applies GELU, a smooth curve that is near `x` for large positive `x`, and
-#   near 0 for large negative `x`.
-# - `LayerNormalization` shifts and scales each row to mean 0 and variance 1, and then scales and
-#   shifts the values again, with numbers that training chooses.
+#   Training adjusts both, so that the model's results come close to the true heights.
+# - `Activation("gelu")` applies GELU, a smooth function. Its result is close to `x` for large
+#   positive `x`, and close to 0 for large negative `x`.
+# - `LayerNormalization` shifts and scales each row to mean 0 and variance 1. Then it scales and
+#   shifts the values again, by amounts that training chooses.
 #
 # The next cell trains the model, which takes about ten seconds. The picture after it shows how the
 # model fills one hole. The heights in the picture are in metres above the mean of the patch's known
 # heights.
 
 # %%
+#: show code "keras.Input" "Rescaling(10)"
+#: show output
 keras.utils.set_random_seed(0)
 net = keras.Sequential(
     [
@@ -119,6 +126,9 @@ assert np.abs(estimate - missing).mean() < np.abs(missing).mean() / 2
 
 
 # %% tags=["figure"]
+#: # The model estimates the missing heights
+#: This model must now run without Keras. Heights are in metres above the mean of the known heights.
+#: show picture
 def _patch(middle):
     patch = np.empty(HOLE.shape)
     patch[~HOLE], patch[HOLE] = known[0], middle
@@ -136,6 +146,9 @@ show(
 )
 
 # %% [markdown]
+#: # How large is the exported graph?
+#: An *exporter* translates a model into an ONNX graph. Our layers are `Rescaling`, `Dense`, GELU,
+#: `LayerNormalization`, `Dense` and `Rescaling`.
 # ## Export it, and read the graph
 #
 # An *exporter* translates a model into an ONNX graph. `net.export` calls the exporter tf2onnx,
@@ -143,16 +156,28 @@ show(
 # `net.export` and then loads that file.
 
 # %% tags=["predict"] name="nodes"
+#: show question
 predict(
     "The model has six layers. How many nodes will its ONNX graph have, not counting constants?",
     ["Exactly 6", "Between 7 and 15", "More than 15"],
     answer="More than 15",
-    why="The exporter does not see layers. It sees the small TensorFlow operations that each "
-    "layer calls. `LayerNormalization` alone becomes more than ten nodes.",
+    why="The exporter does not translate whole layers. It translates the small TensorFlow "
+    "operations that each layer calls. `LayerNormalization` alone becomes more than ten nodes.",
 )
 
 
 # %%
+#: # Six layers become many small nodes
+#: The lines that start with `Log:` are warnings from the exporter, tf2onnx.
+#: show code "def export" "exported = "
+#: show output
+#: # Choose the opset and the input signature
+#: show code "any_batch = " "exported = "
+#: - The **opset** is the version number of ONNX's list of operators. Both the exporter and your
+#:   runtime must support it.
+#: - The **input signature** gives the shape, dtype and name of each input.
+#: - An axis whose length is `None` is **dynamic**: it accepts any length. So one call can get any
+#:   number of patches. Such a set of inputs is called a *batch*.
 def export(net, **options):
     with tempfile.TemporaryDirectory() as folder:
         net.export(f"{folder}/model.onnx", format="onnx", verbose=False, **options)
@@ -171,8 +196,9 @@ print(f"{len(graphs.ops(exported))} nodes:", *graphs.ops(exported))
 assert len(graphs.ops(exported)) > 15 or "Erfc" not in graphs.ops(exported)
 
 # %% [markdown]
-# Find the two `Dense` layers in the list of nodes: each is a `MatMul` and an `Add`. If you see lines that start
-# with `Log:`, they are warnings from the exporter. The next section explains them.
+# Find the two `Dense` layers in the list of nodes: each is a `MatMul` and an `Add`. If you see
+# lines that start with `Log:`, they are warnings from the exporter. The section after exercise 1
+# explains them.
 #
 # Our call to `export` passed two options. You need to choose both in every export.
 #
@@ -184,7 +210,10 @@ assert len(graphs.ops(exported)) > 15 or "Erfc" not in graphs.ops(exported)
 #   `unk__8` (for "unknown") in place of the length. A *batch* is a set of inputs that the model
 #   gets in one call. Our first axis is dynamic, so a batch can have any number of patches.
 #
-# ### Exercise 1: it worked on the example
+#: # Exercise 1: a model that accepts only one shape
+#: A model's input has four axes: batch, height, width and *channels* (the values at each grid
+#: point). With this signature, the exported model fails on a larger batch.
+# ### Exercise 1: a model that accepts only one shape
 #
 # A colleague exports a model that smooths whole maps. Its input has four axes: the batch, the height,
 # the width and the *channels*. Channels are the values at each grid point, such as temperature
@@ -194,6 +223,7 @@ assert len(graphs.ops(exported)) > 15 or "Erfc" not in graphs.ops(exported)
 
 
 # %% tags=["same"]
+#: show code "def signature_broken" "return [tf"
 def runner(model):
     options = ort.SessionOptions()
     options.intra_op_num_threads = 1
@@ -216,12 +246,16 @@ with fails_with(ort.capi.onnxruntime_pybind11_state.InvalidArgument):
     smooth(np.ones((5, 20, 30, 2), dtype=np.float32))
 
 # %% [markdown]
+#: Write `signature(example)`, which returns a list with one `tf.TensorSpec`. The model must accept
+#: any number of float32 maps, of any height and width. It must still refuse maps whose number of
+#: channels differs from the example's.
 # `signature_broken` causes this error. Write `signature`, which returns a better input signature: a
 # list with one `tf.TensorSpec`. The exported model must accept any number of float32 maps, of any
 # height and width. It must still refuse maps whose number of channels differs from the example's.
 
 
 # %% tags=["exercise"]
+#: show code
 def signature(example):
     # BEGIN SOLUTION
     return [tf.TensorSpec((None, None, None, example.shape[-1]), tf.float32, name="x")]
@@ -269,12 +303,17 @@ check(
 # not a wrong result.
 
 # %% [markdown]
+#: # An export can write a model that does not load
+#: TensorFlow computes GELU with `erfc`, and ONNX has no such operator. tf2onnx 1.17 only warns. So
+#: load the model after every export. `runner` loads a model into ONNX Runtime.
 # ## An operator that the runtime lacks
 #
 # We return to the model that fills holes. Its export raised no error. Now we load the exported
 # model into ONNX Runtime.
 
 # %%
+#: show code "with fails_with" "runner(exported)"
+#: show output
 InvalidGraph = ort.capi.onnxruntime_pybind11_state.InvalidGraph
 
 if "Erfc" in graphs.ops(exported):
@@ -284,12 +323,13 @@ else:
     print("Your exporter is newer than tf2onnx 1.17, and has avoided the problem. Read on.")
 
 # %% [markdown]
-# TensorFlow computes GELU with the function `erfc`, and ONNX has no operator for it. tf2onnx 1.17
-# does not stop with an error. It prints the `Log:` warnings that you saw, and writes an `Erfc` node
-# that no runtime knows. **So after every export, check that the runtime can load the model.**
+# TensorFlow computes GELU with a mathematical function called `erfc`, and ONNX has no operator for
+# `erfc`. tf2onnx 1.17 does not stop with an error. It prints the `Log:` warnings that you saw, and
+# writes an `Erfc` node that no runtime knows. **So after every export, check that the runtime can
+# load the model.**
 #
-# To study such a problem, make the smallest model that has it. We write that model in ONNX's text
-# form, as in lesson 10.
+# To study such a problem, make the smallest model that gives the same error. We write that model in
+# ONNX's text form, as in lesson 10.
 
 
 # %% tags=["same"]
@@ -303,6 +343,9 @@ with fails_with(InvalidGraph):
     runner(only_erfc)
 
 # %% [markdown]
+#: # A rewrite rule decomposes the operator
+#: By definition, `erfc(x) = 1 − erf(x)`, and ONNX has `Erf`. The first function describes the nodes
+#: to find, and the second builds their replacement. A number needs `op.Constant`.
 # ONNX does have `Erf`, an S-shaped curve that rises from −1 to 1. By definition,
 # `erfc(x) = 1 − erf(x)`, so we can *decompose* `Erfc`: we replace it with operators that ONNX has.
 #
@@ -313,6 +356,10 @@ with fails_with(InvalidGraph):
 # Write `op.Constant(value_float=1.0)`.
 
 # %%
+#: show code "from onnxscript" "decomposed = "
+#: # Test the rule on the smallest model
+#: `only_erfc` is a model with one node. After the rewrite, it has only operators that ONNX knows.
+#: show picture
 from onnxscript.rewriter import pattern, rewrite
 
 
@@ -329,17 +376,22 @@ decomposed = rewrite(only_erfc, [erfc_rule])
 graphs.draw({"before": only_erfc, "after": decomposed})
 
 # %% [markdown]
+#: # Is the decomposition accurate?
+#: `Erf` is an S-shaped curve that rises from −1 to 1. The *absolute error* is `abs(result - true)`.
+#: The *relative error* is the absolute error divided by the true value.
 # Lesson 10 showed that formulas which are equal in mathematics can differ in float32. So we compare
-# the decomposition with Python's `math.erfc`. The *absolute error* is the size of the difference. The
-# *relative error* is that size divided by the true value.
+# the decomposition with Python's `math.erfc`. The *absolute error* is `abs(result - true)`. The
+# *relative error* is the absolute error divided by the true value.
 
 # %% tags=["predict"] name="digits"
+#: show question
 predict(
     "For which x does `1 - Erf(x)` have the largest relative error in float32?",
     ["Near x = 5", "Near x = 0", "Near x = -5", "It is the same everywhere"],
     answer="Near x = 5",
-    why="Near x = 5, `Erf(x)` is almost 1. float32 keeps about seven digits of it, and subtracting "
-    "it from 1 removes those digits. This is called cancellation.",
+    why="Near x = 5, `Erf(x)` is almost 1. float32 keeps only about seven digits, so it rounds "
+    "`Erf(x)` to exactly 1. The result is then 0, but the true value is tiny and positive. This "
+    "loss of digits in a subtraction is called cancellation.",
 )
 
 # %%
@@ -349,6 +401,10 @@ absolute = np.abs(runner(decomposed)(x) - true)
 relative = absolute / true
 
 # %% tags=["figure"]
+#: # For large x, every digit is wrong
+#: Our model adds these results together, so only the absolute error matters. A model that took
+#: their logarithm would get minus infinity.
+#: show picture
 _, ax = plt.subplots(figsize=(6.5, 3))
 ax.semilogy(x, relative, ".", label="relative error")
 ax.semilogy(x, absolute, "x", markersize=3, label="absolute error")
@@ -360,12 +416,13 @@ alt_text("The absolute error stays below 1e-6. The relative error rises to 1 bet
 assert absolute.max() < 1e-6 and relative[x < 1].max() < 1e-5 and relative[x > 4.2].min() > 0.99
 
 # %% [markdown]
-# The absolute error is always below 10⁻⁶. In the picture, find the values of x where the relative
-# error reaches 1. There the true value is tiny and the result is 0, so every digit is wrong.
+# In the picture, find the largest value of each kind of error. A relative error of 1 means that
+# every digit of the result is wrong.
 #
-# The effect of this error depends on what the model does with the result. Our model adds these tiny
-# values to much larger ones, so only the absolute error matters. But if a model took the logarithm
-# of these results, it would get minus infinity.
+# Which kind of error matters depends on what the model does with the results. Our model adds many
+# of them together, so only the absolute error matters, and it is always below 10⁻⁶. But suppose
+# that a model takes the logarithm of the results. Wherever a result was rounded to 0, that model
+# gets minus infinity.
 #
 # Now we apply the rule to the model that fills holes. The repaired model loads.
 
@@ -376,14 +433,22 @@ run = runner(repaired)
 run(known).shape
 
 # %% [markdown]
+#: # Exercise 2: another missing operator
+#: `Xlogy(x, y)` is `x * log(y)`, with one exception: where `x` is 0, the result is 0 for every `y`.
+#:
+#: Return a `pattern.RewriteRule` that decomposes `Xlogy`, for any `x` and any `y >= 0`. Where `y`
+#: is 0 and `x` is not 0, the result is infinite.
+#:
+#: You may use any ONNX operators, such as `Log(a)`, `Mul(a, b)`, `Equal(a, b)` and
+#: `Where(condition, a, b)`.
 # ### Exercise 2: another missing operator
 #
 # TensorFlow's operation `Xlogy(x, y)` is missing from ONNX too. Its result is `x * log(y)`, with one
 # exception: where `x` is 0, the result is 0 for every `y`, even for `y = 0`.
 #
 # Return a `pattern.RewriteRule` that decomposes `Xlogy`. The rule must give the right result for
-# any `x` (positive, negative or 0), and for any `y >= 0`. Where only `y` is 0, the result is
-# infinite, as in NumPy.
+# any `x` (positive, negative or 0), and for any `y >= 0`. Where `y` is 0 and `x` is not 0, the
+# result is infinite, as in NumPy.
 #
 # You may use any ONNX operators. `Log(a)`, `Mul(a, b)`, `Equal(a, b)` and `Where(condition, a, b)`
 # work like NumPy's `log`, `multiply`, `equal` and `where`. To try your rule, use
@@ -391,6 +456,7 @@ run(known).shape
 
 
 # %% tags=["exercise"]
+#: show code
 def xlogy_rule():
     # BEGIN SOLUTION
     def find(op, x, y):
@@ -407,12 +473,15 @@ def xlogy_rule():
 # %% tags=["check"]
 def _rewrite_and_run(xlogy_rule, x, y):
     rule = rules.returned(xlogy_rule(), pattern.RewriteRule, "a `pattern.RewriteRule`")
+    only_xlogy = small_model("result = Xlogy(x, y)", "float[n] x, float[n] y")
     try:
-        made = rewrite(small_model("result = Xlogy(x, y)", "float[n] x, float[n] y"), [rule])
+        made = rules.explained(rewrite, only_xlogy, [rule])
     except Exception as error:
-        import traceback
-
-        assert "_add_usage" not in "".join(traceback.format_exception(error, limit=0)), (
+        cause = error
+        while cause.__cause__:
+            cause = cause.__cause__
+        # An AttributeError's `obj` is the object that lacked the attribute.
+        assert not isinstance(getattr(cause, "obj", None), int | float | np.number), (
             "an operator cannot take a plain Python number. Make the number with `op.Constant`."
         )
         raise
@@ -469,12 +538,17 @@ check(
 # operation for a simple formula, the reason is often an exception like this one.
 
 # %% [markdown]
+#: # A model that loads can still be wrong
+#: We repaired the model with the rule for `Erfc`, and `run` calls it. Compare it with Keras on new
+#: inputs, and at several batch sizes. Expect tiny differences from rounding.
 # ## Is it still the same model?
 #
 # A model that loads can still be wrong. Compare it with Keras on new inputs, and at several batch
 # sizes. Expect tiny differences, because the two libraries round differently.
 
 # %%
+#: show code
+#: show output
 for size in [1, 7, 500]:
     fresh, _ = patches(east, size)
     difference = np.abs(run(fresh) - net(fresh).numpy()).max()
@@ -482,6 +556,8 @@ for size in [1, 7, 500]:
     assert difference < 0.01
 
 # %% [markdown]
+#: # Exercise 3: a test that accepts wrong models
+#: This test accepts a model that gives the 16 heights in reverse order.
 # ### Exercise 3: a test that accepts wrong models
 #
 # The test `agrees_broken` should tell whether the function `candidate` gives the same results as
@@ -489,6 +565,7 @@ for size in [1, 7, 500]:
 
 
 # %% tags=["same"]
+#: show code "def agrees_broken" "return abs"
 def agrees_broken(candidate, reference, batch):
     return abs((candidate(batch[:1]) - reference(batch[:1])).mean()) < 0.01
 
@@ -496,6 +573,11 @@ def agrees_broken(candidate, reference, batch):
 print(agrees_broken(lambda batch: run(batch)[:, ::-1], run, known))
 
 # %% [markdown]
+#: Write `agrees(candidate, reference, batch)`, which returns `True` or `False`.
+#:
+#: - Compare the two functions on the whole batch, and on a batch of only the first row.
+#: - Both times, the shapes must be the same, and every value must differ by less than 0.01.
+#: - If a result contains a NaN, return `False`.
 # Write a better test, `agrees`. `candidate` and `reference` each take a batch, and return a NumPy
 # array. Compare their results twice: on the whole batch, and on a batch that has only the first
 # row. In each comparison, the two results must have the same shape, and every value must differ by
@@ -504,6 +586,7 @@ print(agrees_broken(lambda batch: run(batch)[:, ::-1], run, known))
 
 
 # %% tags=["exercise"]
+#: show code
 def agrees(candidate, reference, batch):
     # BEGIN SOLUTION
     for rows in (batch, batch[:1]):
@@ -547,17 +630,22 @@ check(agrees, lambda batch: True, lambda rng: [(rng.normal(0, 50, (20, 16)),)], 
 # test that all differences are small. A test for large differences does not find a NaN.
 
 # %% [markdown] tags=["answer"]
-# Each condition finds a real kind of fault. For example, a model that calls `squeeze` loses its
-# batch axis when the batch has one row, and broadcasting hides that. Before you trust a test, give
-# it a wrong model, and check that the test rejects that model.
+# Each condition of the test finds a kind of fault that real models have. For example, a model that
+# calls `squeeze` loses its batch axis when the batch has one row, and broadcasting hides the
+# missing axis when you subtract. Before you trust a test, give it a wrong model, and check that the
+# test rejects that model.
 
 # %% [markdown]
+#: # What does the runtime fuse?
+#: When ONNX Runtime loads a graph, it *fuses* the groups of nodes that it recognises: it replaces
+#: each group with one operator.
 # ## Is it faster?
 #
 # When ONNX Runtime loads a graph, it *fuses* the groups of nodes that it recognises: it replaces each
 # group with one operator. `graphs.ops(..., optimised=True)` lists the operators that are left.
 
 # %% tags=["predict"] name="fusion"
+#: show question
 predict(
     "ONNX Runtime has one fast operator for GELU, and one for layer normalisation. "
     "Which of them will it use for our model?",
@@ -568,6 +656,9 @@ predict(
 )
 
 # %%
+#: # GELU and the normalisation were not fused
+#: `Erf` and `ReduceMean` are still there. `Gemm` is a fused `MatMul` and `Add`.
+#: show output
 counts = {
     "in the file": Counter(graphs.ops(repaired)),
     "after loading": Counter(graphs.ops(repaired, optimised=True)),
@@ -579,16 +670,19 @@ if "Erfc" in graphs.ops(exported):
     assert {"Erf", "ReduceMean", "Gemm"} <= set(counts["after loading"])
 
 # %% [markdown]
-# `Gemm` is a matrix product and an addition, fused. Now read the rows `Erf` and `ReduceMean`. If
-# GELU was fused, no `Erf` is left after loading. If the normalisation was fused, no `ReduceMean` is
-# left. [Lesson 11](11_onnx_fusion.ipynb) shows how to help the runtime to recognise a group of
-# nodes.
+# `Gemm` is one operator that does a matrix product and an addition. Now read the rows `Erf` and
+# `ReduceMean`. If GELU was fused, no `Erf` is left after loading. If the normalisation was fused,
+# no `ReduceMean` is left. [Lesson 11](11_onnx_fusion.ipynb) shows how to help the runtime to
+# recognise a group of nodes.
 #
+#: # For one patch, the cost of a call matters most
+#: *Eager* Keras runs each operation from Python. *Compiled* Keras runs one program, made by XLA.
 # Now we time three versions. *Eager* Keras runs each operation from Python, one at a time.
 # *Compiled* Keras runs one program, made by TensorFlow's compiler XLA. The first table is for one
 # patch, and the second is for 1,000 patches. Compare ONNX Runtime's speed-up in the two tables.
 
 # %%
+#: show output
 compiled = tf.function(lambda batch: net(batch), jit_compile=True, autograph=False)
 
 
@@ -603,63 +697,82 @@ def versions(batch):
 compare(versions(known[:1]))
 
 # %%
+#: # For 1,000 patches, the times are closer
+#: The arithmetic now takes more of the time. Measure at the batch size that you will really use.
+#: show output
 compare(versions(known))
 
 # %% [markdown]
 # With one patch there is little arithmetic, so you measure mostly the fixed cost of a call. That
 # cost is far lower in ONNX Runtime. With 1,000 patches the arithmetic takes more of the time, so
 # expect the three times to be much closer to each other. Measure at the batch size that you will
-# really use, and include the compiled version: it may be fast enough without any export.
+# really use, and also measure compiled Keras, which may be fast enough without any export.
 #
+#: # Quantisation stores each weight in one byte
+#: A weight becomes an integer from −127 to 127, times a shared *scale*. A large scale loses the
+#: small weights. With a scale that is too small, the large weights do not fit.
 # ## Make it smaller
 #
 # The weights take almost all the space in the file, and each weight takes 4 bytes. *Quantisation*
 # stores each weight as an int8, which is a one-byte integer. To restore a weight, you multiply its
-# integer by the *scale*, which is one float that all weights of a matrix share. The scale is chosen
-# so that the weight with the largest absolute value becomes 127 or −127.
+# integer by the *scale*, which is one float that all weights of a matrix share. We use the integers
+# from −127 to 127. The next cell tries three scales on four weights. Compare the restored weights
+# with the original ones.
 
 # %% tags=["same"]
+#: show code
+#: show output
 weights = np.float32([0.5, -1.27, 0.123, 0.004])
-scale = np.abs(weights).max() / 127
-integers = np.round(weights / scale).astype(np.int8)
-print(f"stored: {integers}, with the scale {scale:.2f}")
-print("restored:", (integers * scale).round(3))
+for scale in [0.3, 0.03, 0.003]:
+    integers = np.round(weights / scale).clip(-127, 127).astype(np.int8)
+    print(f"scale {scale:<6} stored {integers!s:<22} restored {(integers * scale).round(3)}")
 
 # %% [markdown]
-# The restored weights have rounding errors, of at most half the scale. The picture shows 30 weights
-# of our model. Its grey lines are the values that can be stored. Move the slider to see how the
-# error depends on the number of bits in each integer.
+# Rounding changes a weight by up to half the scale, so a large scale loses the small weights. But
+# with a scale that is too small, the large weights do not fit, and `clip` limits them to −127 or
+# 127.
+#
+#: # More bits give smaller rounding errors
+#: These are 30 weights of our model. The grey lines are the values that can be stored.
+# The picture shows 30 weights of our model. Its grey lines are the values that can be stored. Move
+# the slider to see how the error depends on the number of bits in each integer.
 
 
 # %% tags=["figure"]
+#: show picture
 def rounded_weights(bits=3):
     original = net.get_weights()[0][0, :30]
-    largest = 2 ** (bits - 1) - 1
-    step = np.abs(original).max() / largest
-    restored = np.round(original / step) * step
+    levels = np.histogram_bin_edges([original, -original], bins=2**bits - 2)
+    restored = levels[np.abs(original[:, None] - levels).argmin(axis=1)]
     _, ax = plt.subplots(figsize=(7, 3.2))
-    ax.hlines(np.arange(-largest, largest + 1) * step, -1, 30, color="0.85", lw=0.6, zorder=0)
+    ax.hlines(levels, -1, 30, color="0.85", lw=0.6, zorder=0)
     ax.plot(original, "o", fillstyle="none", label="original")
     ax.plot(restored, "x", label="restored")
     title = f"{bits} bits: the largest error is {np.abs(restored - original).max():.4f}"
     ax.set(xlabel="index of the weight", ylabel="value", title=title)
     ax.legend(loc="center left", bbox_to_anchor=(1, 0.5))
-    alt_text(f"30 weights, each moved to the nearest of {2 * largest + 1} grey lines. {title}.")
+    alt_text(f"30 weights, each moved to the nearest of {len(levels)} grey lines. {title}.")
 
 
 explore(rounded_weights, bits=(2, 8, 1))
 
 # %% [markdown]
+#: # The file shrinks, and the error hardly changes
+#: ONNX Runtime's `quantize_dynamic` quantises the weights of each matrix product. The *change* is
+#: the difference from Keras. The *error* is the difference from the true heights.
 # ONNX Runtime's `quantize_dynamic` quantises the weights of each matrix product. It also adds nodes
 # that quantise the product's input during each call, so that the product can use integer
-# arithmetic. (Here *dynamic* means "during each call". It is not about dynamic axes.) We first
-# simplify the graph with `quant_pre_process`, as ONNX Runtime recommends.
+# arithmetic. (In this function's name, *dynamic* means "during each call". It has no connection
+# with dynamic axes.) We first simplify the graph with `quant_pre_process`, as ONNX Runtime
+# recommends.
 #
 # In the table, the *change* is the difference from Keras's results, and the *error* is the
 # difference from the true heights. Compare the change that int8 causes with the error that the
 # model already had.
 
 # %%
+#: show code "    quantize_dynamic(" "    quantize_dynamic("
+#: show output
 from onnxruntime.quantization import QuantType, quant_pre_process, quantize_dynamic
 
 with tempfile.TemporaryDirectory() as folder:
@@ -682,11 +795,15 @@ assert table["mean error (m)"]["int8"] < 1.2 * table["mean error (m)"]["float32"
 table.round(2)
 
 # %% [markdown]
+#: # int8 is not always faster
+#: The gain depends on your processor. Look at the size, the error and the time before you decide.
 # The file is less than a third of its old size, and the mean error is almost the same. Next we time
 # both models. Their results differ by more than float32's rounding errors, so `compare` needs a
 # tolerance. With `atol=10`, `compare` accepts a change of up to 10 m in any one height.
 
 # %%
+#: show code
+#: show output
 compare({"float32": lambda: run(known), "int8": lambda: run_int8(known)}, atol=10)
 
 # %% [markdown]
@@ -694,19 +811,29 @@ compare({"float32": lambda: run(known), "int8": lambda: run_int8(known)}, atol=1
 # matrix products can become faster, and the added nodes take time. Look at the size, the error and
 # the time before you decide to use int8.
 #
+#: # Exercise 4: one scale for each column
+#: Return `(integers, scales)` for a 2-D array of weights. No column is all zeros.
+#:
+#: - `scales` has one positive number for each column: the smallest one with which
+#:   `weights / scales` stays between −127 and 127.
+#: - `integers` is an int8 array with the shape of `weights`, and `integers * scales` restores the
+#:   weights. Round to the nearest integer.
 # ### Exercise 4: one scale for each column
 #
-# If one column of a matrix has very large weights, a single scale rounds the weights in the other
-# columns to 0. The usual repair is *per-channel* quantisation, in which each column has its own
-# scale.
+# If one column of a matrix has very large weights, the scale must be large. The weights in the
+# other columns are then rounded to 0. The usual repair is to give each column its own scale. This
+# is called *per-channel* quantisation.
 #
-# Return `(integers, scales)` for a 2-D array of weights. `integers` is an int8 array of the same
-# shape as `weights`. When you compute it, round to the nearest integer. `scales` has one positive
-# number for each column, and `integers * scales` restores the weights. In each column, the weight
-# with the largest absolute value must become 127 or −127. No column is all zeros.
+# Return `(integers, scales)` for a 2-D array of weights. `scales` has one positive number for each
+# column. Find a formula for the best scale: the smallest one with which no weight in the column
+# needs `clip`. In other words, `weights / scales` must stay between −127 and 127.
+#
+# `integers` is an int8 array of the same shape as `weights`, and `integers * scales` restores the
+# weights. Round to the nearest integer. No column is all zeros.
 
 
 # %% tags=["exercise"]
+#: show code
 def quantise_columns(weights):
     # BEGIN SOLUTION
     scales = np.abs(weights).max(axis=0) / 127
@@ -725,9 +852,13 @@ def _restore(quantise_columns, weights):
         f"there are {weights.shape[1]} columns, and `scales` has the shape {scales.shape}."
     )
     best = np.abs(weights).max(axis=0) / 127
-    assert np.allclose(scales, best, rtol=1e-4, atol=0), (
-        "in each column, the weight with the largest absolute value must become 127 or -127. "
-        "That weight may be negative, and the scale must be positive."
+    assert (scales > best * 0.9999).all(), (
+        "a scale is too small. Each scale must be positive, and `weights / scales` must stay "
+        "between -127 and 127. Remember that a weight may be negative."
+    )
+    assert (scales < best * 1.0001).all(), (
+        "a scale is larger than it needs to be, so its column uses only some of the integers from "
+        "-127 to 127. Which weight in a column decides how small the scale can be?"
     )
     assert (np.abs(integers - weights / best) < 0.501).all(), (
         "divide by the scales, and round to the nearest integer. `astype` alone rounds toward 0."
@@ -745,15 +876,18 @@ def _matrices(rng):
 check(quantise_columns, lambda weights: True, _matrices, run=_restore)
 
 # %% [markdown] tags=["hint"]
-# Start from the cell that quantised four weights. Which step combines all the weights into one number?
+# Look at the four weights in the example above. As the scale gets smaller, which weight is the
+# first that does not fit? At which scale does that weight just fit?
 
 # %% [markdown] tags=["hint"]
-# A maximum over `axis=0` gives one number for each column. Broadcasting then divides each column by
-# its own scale.
+# In each column, the weight with the largest absolute value must become 127 or −127. A maximum over
+# `axis=0` gives one number for each column.
 
 # %% [markdown] tags=["answer"]
-# Each column now uses the whole range of int8, at the cost of one more float for each column.
-# `quantize_dynamic` does this when you pass `per_channel=True`. Try it, and see how the table changes.
+# The weight that is furthest from 0 decides the scale, whether it is positive or negative. Each
+# column now has the smallest scale that fits, and the file needs only one more float for each
+# column. `quantize_dynamic` uses one scale for each column when you pass `per_channel=True`. Try
+# it, and see how the table changes.
 
 # %% [markdown]
 # ## Going further
@@ -793,8 +927,9 @@ for model in (with_dicts, with_array):
 np.testing.assert_allclose(probabilities, pipeline.predict_proba(known), atol=1e-4)
 
 # %% [markdown]
-# An exporter may not support the newest version of its library. For example, skl2onnx 1.20 cannot be imported with
-# scikit-learn 1.10. Write down the versions with which your export worked.
+# An exporter may not support the newest version of the library that trained the model. For example,
+# skl2onnx 1.20 cannot be imported with scikit-learn 1.10. Write down the versions with which your
+# export worked.
 #
 # ### PyTorch
 #
@@ -818,6 +953,12 @@ np.testing.assert_allclose(probabilities, pipeline.predict_proba(known), atol=1e
 # ```
 
 # %% [markdown]
+#: # What to remember
+#: - Choose the opset and the dynamic axes when you export. Read the exporter's warnings.
+#: - An export can finish without an error, and still write a model that does not load.
+#: - Decompose a missing operator with a rewrite rule, and test its accuracy.
+#: - Verify against the original model, on new inputs and at several batch sizes.
+#: - Time the model at your real batch size. Judge quantisation by size, error and time.
 # ## What to remember
 #
 # - Choose the opset and the dynamic axes when you export. Read the exporter's warnings.
@@ -835,5 +976,5 @@ np.testing.assert_allclose(probabilities, pipeline.predict_proba(known), atol=1e
 # **Further reading:** ONNX Runtime's page on
 # [quantisation](https://onnxruntime.ai/docs/performance/model-optimizations/quantization.html).
 #
-# **Next:** [11 · ONNX fusion](11_onnx_fusion.ipynb), if you have not taken it yet. On Binder, shut
-# down this notebook's kernel first.
+# **Next:** [11 · ONNX fusion](11_onnx_fusion.ipynb), if you have not taken it yet. On Binder, first
+# shut down this notebook's kernel.

@@ -166,7 +166,7 @@ def quantise_columns(weights):
     return weights, np.ones(weights.shape[1])
 
 
-# %% says="must become 127" shortcut=true
+# %% says="larger than it needs to be" shortcut=true
 def quantise_columns(weights):
     scale = np.abs(weights).max() / 127
     return np.round(weights / scale).astype(np.int8), np.full(weights.shape[1], scale)
@@ -191,3 +191,22 @@ def xlogy_rule():
         lambda op, x, y: op.Xlogy(x, y),
         lambda op, x, y: op.Where(op.Equal(x, 0), x, op.Mul(x, op.Log(y))),
     )
+
+
+# %% says="same argument names"
+def xlogy_rule():
+    return pattern.RewriteRule(
+        lambda op, x, y: op.Xlogy(x, y), lambda op, a, b: op.Mul(a, op.Log(b))
+    )
+
+
+# %% says="too small"
+def quantise_columns(weights):
+    scales = np.abs(weights).mean(axis=0) / 127
+    return np.round(weights / scales).clip(-127, 127).astype(np.int8), scales
+
+
+# %% says="larger than it needs to be"
+def quantise_columns(weights):
+    scales = np.abs(weights).max(axis=0)
+    return np.round(weights / scales).astype(np.int8), scales
