@@ -1,4 +1,4 @@
-# %% says="A constant stands where it should be" shortcut=true
+# %% says="does not use one of the arguments" shortcut=true
 def flooded(z, level):
     return tf.reduce_mean(tf.cast(z < sea_level, tf.float32))
 
