@@ -164,5 +164,5 @@ def test_configuring_devices_too_late_says_to_restart_and_why(number, start):
     (cell,) = [cell for cell in cells if "except RuntimeError" in cell.source]
     imports = "import tensorflow as tf" if number == "07" else "import jax.numpy as jnp"
     done = python("-c", f"import helpers; helpers.setup()\n{imports}\n{start}\n{cell.source}")
-    assert "fixes its devices at its first operation" in done.stderr
-    assert "Restart the kernel" in done.stderr.splitlines()[-1]
+    assert "its devices cannot be changed any more" in done.stderr
+    assert "Restart the notebook's kernel" in done.stderr.splitlines()[-1]
