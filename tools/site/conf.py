@@ -22,6 +22,7 @@ revealjs_script_conf = {
     "controls": False,
     "display": "flex",
     "hash": True,
+    "margin": 0.08,
     "slideNumber": "c/t",
     "transition": "none",
 }

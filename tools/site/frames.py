@@ -37,7 +37,7 @@ def as_html(fn: Callable[..., Any], /, **ranges: Any) -> str:
     starts = {name: values[sliders.start(fn, name, values)] for name, values in choices.items()}
     choices = thinned(choices, starts)
     parts = [_control(name, values, starts[name]) for name, values in choices.items()]
-    parts = [f'<div class="controls" data-prevent-swipe>{"".join(parts)}</div>']
+    parts = [f'<div class="sliders" data-prevent-swipe>{"".join(parts)}</div>']
     for combination in itertools.product(*choices.values()):
         values = dict(zip(choices, combination, strict=True))
         hidden = "" if values == starts else " hidden"

@@ -86,12 +86,13 @@ def _slides(run: Run) -> list[Slide]:
 
 
 def deck(run: Run) -> str:
-    """The slides as MyST. The title slide is the lesson's first cell."""
+    """The slides as MyST. The title slide is the lesson's first cell, as far as its minutes."""
     back = (
         f'<nav class="back" aria-label="Course"><a href="../notebooks/{run.lesson.path.stem}.html">'
         'Lesson page</a> · <a href="index.html">All slides</a></nav>'
     )
-    opening = [run.lesson.cells[0].source, f"<p><small>{run.about}</small></p>", blocks.raw(back)]
+    first = re.sub(r"(?s)(\n\*\d+ minutes.*?\*)\n\n.*", r"\1", run.lesson.cells[0].source)
+    opening = [first, f"<p><small>{run.about}</small></p>", blocks.raw(back)]
     text = "\n\n".join([*opening, *(slide.markdown() for slide in _slides(run))])
     return re.sub(r"\[([^\]]+)\]\((?!https:)[\w./#-]+\)", r"\1", text)
 
