@@ -34,10 +34,10 @@ from helpers import (
 setup("cupy")
 
 # %% [markdown]
-# The practice device checks every memory access of a kernel, and reports mistakes that a GPU does
-# not notice. `with reported():` prints such a report, or the compiler's message, and lets the
-# notebook continue. The line numbers in a report count from the start of the C code. If you have no
-# g++, the report says what to install.
+# The practice device checks every memory *access* (a read or a write) that a kernel makes, and
+# reports mistakes that a GPU does not notice. `with reported():` prints such a report, or the
+# compiler's message, and lets the notebook continue. The line numbers in a report count from the
+# start of the C code. If you have no g++, the report says what to install.
 
 # %%
 import contextlib
@@ -69,6 +69,9 @@ def reported():
 print(z.shape, z.dtype, z.size, "elements")
 
 # %% [markdown]
+#: # What does array code do with memory?
+#: `z` holds the terrain's heights, on the device. `snow` gives the fraction of the ground that is
+#: under snow.
 # ## What array code does with memory
 #
 # `z` holds the heights of the terrain. For each height, this function gives the fraction of the
@@ -77,11 +80,13 @@ print(z.shape, z.dtype, z.size, "elements")
 
 
 # %%
+#: show code
 def snow(z, line):
     return 1 / (1 + cp.exp((line - z) / 40))
 
 
 # %% tags=["predict"] name="arrays_written"
+#: show question
 predict(
     "You call `snow` once. How many arrays as large as `z` does it write to memory?",
     ["One", "Two", "Five"],
@@ -90,7 +95,11 @@ predict(
     "temporary. They are written to memory only so that the next kernel can read them.",
 )
 
-# %% tags=["figure"]
+# %% tags=["result"] name="trips"
+#: # Each operation reads and writes a whole array
+#: A *trip* is one read or one write of a whole array. The time of elementwise code depends on the
+#: number of trips.
+#: show picture
 fig, axes = plt.subplots(1, 2, figsize=(9, 2.3), width_ratios=[5, 2])
 plans = {
     "Array code: 10 trips to memory": ["line - z", "/ 40", "exp", "1 +", "1 /"],
@@ -115,15 +124,27 @@ alt_text(
 # %% [markdown]
 # In the picture, a *trip* is one read or one write of a whole array. Lesson 03 showed that
 # elementwise code is limited by memory bandwidth, so its time depends on the number of trips.
-# Merging the steps into one kernel is called *fusion*. The easiest way to do that is `cp.fuse`.
-# Give it a function that is defined with `def`, not `lambda`, and that uses only elementwise
-# operations.
+#
+#: # `cp.fuse` merges the steps into one kernel
+#: Merging steps into one kernel is called *fusion*. It removes the temporary arrays.
+#:
+#: The function must be defined with `def`, and use only elementwise operations.
+# Merging the steps into one kernel is called *fusion*. The easiest way to fuse them is `cp.fuse`.
+# Give it a function that uses only elementwise operations. Define that function with `def`, not
+# with `lambda`.
 
 # %% tags=["same"]
+#: show code
+#: show output
 snow_fused = cp.fuse(snow)
 print(cp.allclose(snow_fused(z, 800), snow(z, 800), atol=1e-6))
 
 # %% [markdown]
+#: # `ElementwiseKernel` needs one line of C
+#: You write the work for **one element**. CuPy supplies the loop, the broadcasting and the launch.
+#:
+#: The four strings are the inputs, the outputs, the C code and a name. The type `T` means the dtype
+#: of the array that you pass in.
 # ## One line of C
 #
 # For more control, write the work for **one element** in C, and let `ElementwiseKernel` supply the
@@ -132,6 +153,9 @@ print(cp.allclose(snow_fused(z, 800), snow(z, 800), atol=1e-6))
 # means the dtype of the array that you pass in. In C, a statement ends with a semicolon.
 
 # %% tags=["same"]
+#: show code
+#: show output
+#: `with reported():` prints a kernel's mistake, and lets the notebook continue.
 snow_kernel = cp.ElementwiseKernel(
     "T z, T line", "T cover", "cover = 1 / (1 + exp((line - z) / 40));", "snow"
 )
@@ -139,25 +163,39 @@ with reported():
     print(cp.allclose(snow_kernel(z, 800), snow(z, 800), atol=1e-6))
 
 # %% [markdown]
+#: # `ReductionKernel` fuses a step with a reduction
+#: A *reduction* makes one number from many. This kernel gives the vector length of each row.
 # A *reduction* makes one number from many, as a sum does. `ReductionKernel` fuses an elementwise
-# step with a reduction, so the elementwise result is never stored. The next kernel computes the
-# square root of the sum of squares of each row. The names `a` and `b` are fixed by CuPy. In
-# `"a + b"`, they are any two partial sums. In `"y = sqrt(a)"`, `a` is the complete sum.
+# step with a reduction, so the elementwise result is never stored.
+#
+# The next kernel treats each row as a vector, and computes its length in three steps: it squares
+# each element, adds the squares, and takes the square root. CuPy requires the names `a` and `b`. In
+# `"a + b"`, they are two *partial sums*, which are sums of some of the squares. In `"y = sqrt(a)"`,
+# `a` is the complete sum.
 
 # %% tags=["same"]
+#: show code
+#: show output
 length = cp.ReductionKernel(
     "T x",
     "T y",
     "x * x",  # for each element
-    "a + b",  # to combine two
+    "a + b",  # to combine two partial sums
     "y = sqrt(a)",  # at the end
-    "0",  # to start from
+    "0",  # the value that a sum starts from
     "length_of",
 )
 with reported():
     print(length(cp.array([[3.0, 4.0], [5.0, 12.0]]), axis=1))
 
 # %% [markdown]
+#: # Exercise 1: an elementwise kernel
+#: Return an `ElementwiseKernel` that takes the heights `z` and a water level `level`, in that
+#: order.
+#:
+#: - Its one output is the depth of the water: `level - z` where that is positive, and 0 elsewhere.
+#: - It must work for float32 and float64, and its output must have the dtype of `z`.
+#: - In C, Python's `a if test else b` is written `test ? a : b`.
 # ### Exercise 1: an elementwise kernel
 #
 # Return an `ElementwiseKernel` that takes the heights `z` and a water level `level`, in that order.
@@ -167,6 +205,7 @@ with reported():
 
 
 # %% tags=["exercise"]
+#: show code
 def depth_kernel():
     # BEGIN SOLUTION
     return cp.ElementwiseKernel(
@@ -194,7 +233,9 @@ check(
     same_dtype=True,
     mistakes={
         "dry land gets a negative depth.": lambda z, level: level - z,
-        "that is the height above the water.": lambda z, level: np.maximum(z - level, 0),
+        "the result is the height above the water, not the depth.": lambda z, level: np.maximum(
+            z - level, 0
+        ),
     },
 )
 
@@ -209,15 +250,22 @@ check(
 # calls use that version again.
 
 # %% [markdown]
+#: # In a raw kernel, each thread handles one element
+#: A GPU runs the C function many times at once. Each run is a *thread*, with its own number,
+#: `threadIdx.x`. A `float*` is the address of an array of float32.
 # ## One thread for each element
 #
 # Sometimes one element of the result depends on input elements at other positions. Then you write a
 # whole C function, and give its source text and its name to `RawKernel`. This is a *raw kernel*. A
 # GPU runs your function many times at once, and each of these runs is a *thread*. All threads run
-# the same code. They differ only in their number, `threadIdx.x`, which starts at 0. So a kernel has
-# no loop over the elements: each thread uses its number to choose one element.
+# the same code.
+#
+# Each thread has its own number, `threadIdx.x`, which counts from 0. So the kernel needs no loop
+# over the elements: each thread uses its number to choose one element.
 
 # %% tags=["same"]
+#: show code
+#: show output
 double_kernel = cp.RawKernel(
     r"""
 extern "C" __global__ void twice(const float* x, float* y) {
@@ -238,6 +286,9 @@ with reported():
 # array's length or shape. Unlike in Python, a negative index does not count from the end. A comment
 # starts with `//`.
 #
+#: # Threads are launched in groups, called blocks
+#: A launch has three parts: the number of blocks, the number of threads in a block, and the
+#: arguments. `traffic` records which thread uses which element.
 # Threads are launched in groups, which are called *blocks*. The launch above has three parts:
 # `(1,)` is the number of blocks, `(8,)` is the number of threads in a block, and `(x, y)` holds the
 # kernel's arguments.
@@ -248,34 +299,42 @@ with reported():
 # block.
 
 # %%
+#: show code "traffic" "traffic"
+#: show picture
 with reported():
     traffic(double_kernel, (1,), (8,), (x, y)).plot_threads()
 
 # %% [markdown]
-# In exercises 2 to 6, you write small kernels, and each adds one idea. Your Python function returns
-# a string with lines of C, such as `"int i = threadIdx.x; y[i] = x[i];"`. The check puts your lines
-# in the place of `BODY` below, launches the kernel, and draws what your threads read and wrote.
-# Each thread may write at most one element, so use no loop.
+#: # Exercise 2: reverse an array
+#: Return a string with lines of C. The check puts them in the place of `BODY`.
+# In exercises 2 to 7, you write small kernels. Each exercise adds one new idea. Your Python
+# function returns a string with lines of C, such as `"int i = threadIdx.x; y[i] = x[i];"`. The
+# check puts your lines in the place of `BODY` below, launches the kernel, and draws what your
+# threads read and wrote. Each thread may write at most one element, so use no loop.
 
 # %%
+#: show code "VECTOR =" '}"""'
 VECTOR = r"""extern "C" __global__ void your_kernel(const float* x, float* y, int n) {
 BODY
 }"""
 
 
 def vector_launch(body, x, n, blocks, threads):
-    """Everything for one launch. y has n elements, which start as NaN."""
+    """The kernel and the three parts of its launch. y has n elements, which start as NaN."""
     kernel = cp.RawKernel(VECTOR.replace("BODY", body), "your_kernel")
     return kernel, (blocks,), (threads,), (x, cp.full(n, cp.nan, cp.float32), cp.int32(n))
 
 
 # %% [markdown]
+#: Make `y` equal to `x[::-1]`. Both arrays have `n` elements. The launch has one block of `n`
+#: threads. Each thread may write at most one element, so use no loop.
 # ### Exercise 2: reverse an array
 #
 # Make `y` equal to `x[::-1]`. Both arrays have `n` elements. The launch has one block of `n` threads.
 
 
 # %% tags=["exercise"]
+#: show code
 def reverse_body():
     # BEGIN SOLUTION
     return """
@@ -312,6 +371,15 @@ check(
 # right to read `x[i]` and to write `y[n - 1 - i]`.
 
 # %% [markdown]
+#: # Exercise 3: more threads than elements
+#: A *spare* thread has no element, and must do nothing. The test that stops it is the *bounds
+#: guard*. In C, a test is written `if (a < b) { ... }`.
+#:
+#: Make `y` equal to `x[::2]`.
+#:
+#: - `y` has `n` elements, and `x` has twice as many.
+#: - The launch has one block of 16 threads, and `n` is at most 16.
+#: - Each thread may write at most one element.
 # ### Exercise 3: more threads than elements
 #
 # A launch often has more threads than there are elements. The *spare* threads, which have no
@@ -323,6 +391,7 @@ check(
 
 
 # %% tags=["exercise"]
+#: show code
 def every_second_body():
     # BEGIN SOLUTION
     return """
@@ -347,7 +416,7 @@ check(
     lambda rng: [(cp.asarray(rng.normal(size=2 * n), "f"),) for n in (6, 13, 16)],
     run=rules.launch(_thinning, draw="plot_threads"),
     mistakes={
-        "that is the first half of `x`. Take every second element.": lambda x: x[: len(x) // 2]
+        "`y` is the first half of `x`. Take every second element.": lambda x: x[: len(x) // 2]
     },
     rules=[rules.one_element_each(_thinning)],
 )
@@ -360,10 +429,15 @@ check(
 
 # %% [markdown] tags=["answer"]
 # Without the guard, a GPU usually gives the right `y` and reports nothing. It also overwrites
-# whatever lies after `y` in memory. That is why the checks run your kernel on the CPU even if you
+# whatever lies after `y` in memory. So the exercises also run your kernel on the CPU, even if you
 # have a GPU. On the CPU, every access is checked.
 
 # %% [markdown]
+#: # A large array needs a grid of many blocks
+#: A block has at most 1,024 threads. `blockIdx.x` is the number of a thread's block, and
+#: `blockDim.x` is the number of threads in a block. Which formula gives `i`?
+#:
+#: To *cover* `n` elements with blocks of `size` threads, launch `(n + size - 1) // size` blocks.
 # ## Blocks and the grid
 #
 # A block has at most 1,024 threads, so a large array needs many blocks. They all have the same size,
@@ -373,15 +447,17 @@ check(
 # - `blockIdx.x` is the number of its block, starting at 0;
 # - `blockDim.x` is the number of threads in a block.
 #
-# In the picture, each column is one thread. The bottom row is the thread's position `i` in the
-# grid. Find a formula that gives `i` from the two upper rows and the size of a block. You will need
-# it in exercise 4.
+# In the picture, each column is one thread. The sliders set the number of elements, `n`, and the
+# number of threads in a block. The bottom row is the thread's position `i` in the grid. Find a
+# formula that gives `i` from the two upper rows and the size of a block. You will need it in
+# exercise 4.
 
 
-# %% tags=["figure"]
+# %% tags=["result"] name="thread_numbers"
+#: show picture
 def threads(n=10, block=4):
     count = -(-n // block) * block
-    _, ax = plt.subplots(figsize=(9, 2.2))
+    _, ax = plt.subplots(figsize=(8, 2.2))
     for i in range(count):
         colour = "0.85" if i >= n else [diagrams.DEVICE, "C5"][i // block % 2]
         for row, label in enumerate([i // block, i % block, i]):
@@ -395,9 +471,9 @@ def threads(n=10, block=4):
                 color="C1" if i >= n else "black",
             )
     ax.set_yticks([0.45, 1.45, 2.45], ["blockIdx.x", "threadIdx.x", "position i"])
-    ax.set(xlim=(0, 24), ylim=(3, 0), xticks=[], frame_on=False)
+    ax.set(xlim=(0, 18), ylim=(3, 0), xticks=[], frame_on=False)
     ax.set_title(
-        f"{count // block} x {block} threads for n = {n}. Spare (grey): {count - n}",
+        f"{n} elements, in blocks of {block} threads. Spare threads (grey): {count - n}",
         loc="left",
     )
     alt_text(
@@ -406,13 +482,20 @@ def threads(n=10, block=4):
     )
 
 
-explore(threads, n=(1, 24), block=[1, 2, 3, 4, 6, 8, 12])
+explore(threads, n=(7, 16), block=[2, 3, 4, 8])
 
 # %% [markdown]
-# The grid *covers* an array when it has a thread for every element. For `n` elements and blocks of
-# `size` threads, divide `n` by `size` and round up. In Python, that is `(n + size - 1) // size`
-# blocks. In real code, 256 threads in a block is a good default.
+# The grid *covers* an array when it has a thread for every element. Suppose that the array has `n`
+# elements, and a block has `size` threads. To find the number of blocks, divide `n` by `size` and
+# round up. In Python, that is `(n + size - 1) // size`. In real code, 256 threads in a block is a
+# good default.
 #
+#: # Exercise 4: several blocks
+#: Make `y` equal to `np.repeat(x, 2)`. For example, `[5, 7]` becomes `[5, 5, 7, 7]`.
+#:
+#: - `y` has `n` elements, and each thread may write at most one of them.
+#: - The check tries several block sizes, and there can be spare threads.
+#: - In C, `/` between two integers drops the remainder, so `7 / 2` is 3.
 # ### Exercise 4: several blocks
 #
 # Make `y` equal to `np.repeat(x, 2)`. For example, `[5, 7]` becomes `[5, 5, 7, 7]`. `y` has `n`
@@ -422,6 +505,7 @@ explore(threads, n=(1, 24), block=[1, 2, 3, 4, 6, 8, 12])
 
 
 # %% tags=["exercise"]
+#: show code
 def repeat_body():
     # BEGIN SOLUTION
     return """
@@ -444,7 +528,7 @@ check(
         (cp.asarray(rng.normal(size=n), "f"), size) for n, size in [(7, 4), (20, 3), (50, 32)]
     ],
     run=rules.launch(_repeating, draw="plot_threads"),
-    mistakes={"that is all of `x`, and then all of `x` again.": lambda x, size: np.tile(x, 2)},
+    mistakes={"`y` holds all of `x`, and then all of `x` again.": lambda x, size: np.tile(x, 2)},
     rules=[rules.one_element_each(_repeating)],
 )
 
@@ -456,10 +540,16 @@ check(
 # `blockIdx.x * blockDim.x` threads are in earlier blocks. The last block still needs a bounds guard.
 
 # %% [markdown] tags=["answer"]
-# Almost every CUDA kernel starts with `int i = blockIdx.x * blockDim.x + threadIdx.x;`. The picture
-# shows two threads that read the same element, which is safe.
+# Almost every CUDA kernel starts with `int i = blockIdx.x * blockDim.x + threadIdx.x;`. The check's
+# picture shows two threads that read the same element, which is safe.
 
 # %% [markdown]
+#: # Exercise 5: a neighbour
+#: Set each `y[i]` to the next element of `x` minus `x[i]`. Set the last element of `y` to 0.
+#:
+#: - Both arrays have `n` elements, and each thread may write at most one element.
+#: - The launch has several blocks, and there can be spare threads.
+#: - In C, a choice is written `if (a < b) { ... } else if (a == b) { ... } else { ... }`.
 # ### Exercise 5: a neighbour
 #
 # Set each `y[i]` to the next element of `x` minus `x[i]`. The last element of `x` has no next one,
@@ -469,6 +559,7 @@ check(
 
 
 # %% tags=["exercise"]
+#: show code
 def rise_body():
     # BEGIN SOLUTION
     return """
@@ -501,25 +592,31 @@ check(
 # Only the first kind may read `x[i + 1]`. The spare threads must write nothing, not even 0.
 
 # %% [markdown] tags=["answer"]
-# In the picture, `x[4]` is read by threads of two different blocks. A block is a group of threads,
-# not a part of an array. Any thread can read any element.
+# In the check's picture, `x[4]` is read by threads of two different blocks. A block is a group of
+# threads, not a part of an array. Any thread can read any element.
 
 # %% [markdown]
+#: # In two dimensions, `.x` gives the column
+#: Your formula for `i` gives the column with `.x`, and the row with `.y`.
+#:
+#: In memory, one row follows another. An element's *flat index* is `row * cols + col`.
 # ## Two dimensions
 #
 # For a 2-D array, the blocks and the grid can have two dimensions as well. Then `threadIdx`,
-# `blockIdx` and `blockDim` each have a `.y` beside their `.x`. Your formula for `i` gives the
-# column when you use `.x`, and the row when you use `.y`. In the launch, the `.x` size comes first,
-# which is the opposite of a NumPy shape: a block of `(4, 2)` is 4 columns wide and 2 rows high.
+# `blockIdx` and `blockDim` each have a `.y` as well as an `.x`. Your formula for `i` gives the
+# column when you use `.x`, and the row when you use `.y`. In the launch, the number of columns
+# comes first, unlike in a NumPy shape. So a block of `(4, 2)` is 4 columns wide and 2 rows high.
 #
-# The array itself is still flat in memory, one row after another. If the array has `cols` columns,
-# the element in row `row` and column `col` is `z[row * cols + col]`. The number in the brackets is
-# the *flat index*. Do not write `z[row, col]`: it compiles, but in C it means `z[col]`.
+# In memory, a 2-D array is one long sequence of elements, with one row after another. If the array
+# has `cols` columns, the element in row `row` and column `col` is `z[row * cols + col]`. The number
+# in the brackets is the *flat index*. Do not write `z[row, col]`: it compiles, but in C it means
+# `z[col]`.
 #
 # In the picture, each colour is one block. The left side shows each thread's `threadIdx`, and the
 # right side shows the flat index of that thread's element.
 
 # %% tags=["figure"]
+#: show picture
 _, (left, right) = plt.subplots(1, 2, figsize=(9, 2.7))
 for row, col in np.ndindex(4, 8):
     inside = row < 3 and col < 7
@@ -539,6 +636,12 @@ alt_text(
 )
 
 # %% [markdown]
+#: # Exercise 6: mirror a map
+#: Make `out` equal to `z[:, ::-1]`. Both arrays have the shape `(rows, cols)`. Return the lines
+#: that take the place of `BODY`.
+#:
+#: - The launch has enough 2-D blocks to cover `z`. Each thread may write at most one element.
+#: - In C, "and" is written `&&`, and "or" is written `||`.
 # ### Exercise 6: mirror a map
 #
 # Make `out` equal to `z[:, ::-1]`. Both arrays have the shape `(rows, cols)`. Return the lines that
@@ -546,12 +649,14 @@ alt_text(
 # each thread may write at most one element. In C, "and" is written `&&`, and "or" is written `||`.
 
 # %%
+#: show code
 MAP = r"""extern "C" __global__ void your_kernel(const float* z, float* out, int rows, int cols) {
 BODY
 }"""
 
 
 # %% tags=["exercise"]
+#: show code
 def mirror_body():
     # BEGIN SOLUTION
     return """
@@ -599,12 +704,19 @@ check(
 # flat index as an element of the next row.
 
 # %% [markdown]
+#: # Exercise 7: a stencil
+#: From each element of `z`, subtract the mean of its four neighbours: left, right, above and below.
+#: Write the result at the same position in `out`.
+#:
+#: - Do not write the first or last row, or the first or last column.
+#: - The launch is like that of exercise 6. Each thread may write at most one element.
+#: - Replace the `raise` line with `body = "..."`. A thread can stop early with `return;`.
 # ### Exercise 7: a stencil
 #
-# A *stencil* computes each element from its neighbours. In this stencil, each element of `out` is
-# the same element of `z` minus the mean of its four neighbours in `z`: left, right, above and
-# below. The elements on the edges do not have four neighbours, so do not write the first or last
-# row, or the first or last column.
+# A *stencil* computes each element from its neighbours. For each element of `z`, take the mean of
+# its four neighbours: left, right, above and below. Subtract that mean from the element, and write
+# the result at the same position in `out`. The elements on the edges do not have four neighbours,
+# so do not write the first or last row, or the first or last column.
 #
 # Replace the `raise` line with `body = "..."`, where the string holds your lines of C. The kernel
 # has the same parameters as in exercise 6. The launch has enough 2-D blocks to cover `z`, and each
@@ -612,6 +724,7 @@ check(
 
 
 # %% tags=["exercise"]
+#: show code
 def bump_source():
     # BEGIN SOLUTION
     body = """
@@ -678,15 +791,16 @@ check(
 # need to read.
 
 # %% [markdown]
-# ## Two silent bugs
-#
-# ### Exercise 8: a histogram
+#: # A kernel that counts heights
+#: Each thread adds 1 to the count of one *bin*. There are eleven bins, of 100 m each.
+# ## A histogram
 #
 # This kernel counts the terrain's heights in eleven *bins*, which are ranges of 100 m each. Each
 # thread finds the bin of one height, and adds 1 to that bin's count. When C stores a float in an
 # `int`, it drops the fraction, so a height of 250 m goes into bin 2.
 
 # %%
+#: show code "HISTOGRAM =" '}"""'
 HISTOGRAM = r"""
 extern "C" __global__ void histogram(const float* z, int* counts, int n) {
     int i = blockIdx.x * blockDim.x + threadIdx.x;
@@ -705,6 +819,7 @@ def histogram_broken(z):
 
 
 # %% tags=["predict"] name="histogram"
+#: show question
 predict(
     "There are 138,632 heights. On a large GPU, what is the sum of the eleven counts?",
     ["Less than 100", "About 70,000", "About 138,000", "Exactly 138,632"],
@@ -715,10 +830,13 @@ predict(
 )
 
 # %%
+#: # Two threads that update one element have a race
+#: In a *race*, the result depends on which thread comes first. A GPU does not report it.
 with reported():
     print("counted", histogram_broken(z).sum(), "of", z.size)
 
-# %% tags=["figure"]
+# %% tags=["result"] name="two_threads"
+#: show picture
 ax = diagrams.canvas((8, 2.4), (0, 8), (-0.5, 2.5))
 for height, name in [(2, "thread A"), (1, "counts[bin]"), (0, "thread B")]:
     diagrams.lane(ax, height, name, diagrams.DEVICE if height == 1 else diagrams.NEUTRAL, 0.7)
@@ -737,10 +855,23 @@ alt_text(
 )
 
 # %% [markdown]
-# When two threads use the same element, and at least one of them writes it, the result can depend on
-# which thread comes first. This bug is called a *race*. Some races go wrong only rarely, so one right
-# result does not prove that a kernel has no race.
+# ### Two threads, one element
 #
+# When two threads use the same element, and at least one of them writes it, the result can depend
+# on which thread comes first. This bug is called a *race*, and a GPU does not report it. Some races
+# give a wrong result only rarely, so one right result does not prove that a kernel has no race.
+#
+#: # An atomic function cannot be interrupted
+#: An *atomic* function reads an element and changes it in one step.
+#:
+#: Its first argument is the element's address. To get an address, write `&` in front of the
+#: element, as in `&y[i]`.
+#:
+#: | Function | What it does to the element |
+#: |:--|:--|
+#: | `atomicExch(address, v)` | Replaces it with `v` |
+#: | `atomicAdd(address, v)` | Increases it by `v` |
+#: | `atomicMax(address, v)` | Replaces it with `v`, if `v` is larger |
 # An *atomic* function reads an element and changes it in one step, which no other thread can
 # interrupt. Its first argument is the element's address. To get an address, write `&` in front of
 # the element, as in `&y[i]`.
@@ -751,12 +882,29 @@ alt_text(
 # | `atomicAdd(address, v)` | Increases it by `v` |
 # | `atomicMax(address, v)` | Replaces it with `v`, if `v` is larger |
 #
-# Repair the race, and return the source text of the whole kernel. Keep the kernel's name and
-# parameters. Each thread must still handle only one height. You can use
-# `HISTOGRAM.replace(old, new)`.
+#: # Exercise 8: repair the histogram
+#: Repair the race in `HISTOGRAM`, and return the source text of the whole kernel. Keep its name and
+#: parameters. Each thread must still handle only one height.
+#:
+#: ```c
+#: extern "C" __global__ void histogram(const float* z, int* counts, int n) {
+#:     int i = blockIdx.x * blockDim.x + threadIdx.x;
+#:     if (i >= n) return;
+#:     int bin = z[i] / 100;
+#:     counts[bin] += 1;
+#: }
+#: ```
+#:
+#: You can use `HISTOGRAM.replace(old, new)`.
+# ### Exercise 8: repair the histogram
+#
+# Repair the race in `HISTOGRAM`, and return the source text of the whole kernel. Keep the kernel's
+# name and parameters. Each thread must still handle only one height. To change one part of the
+# text, you can use `HISTOGRAM.replace(old, new)`.
 
 
 # %% tags=["exercise"]
+#: show code
 def histogram_source():
     # BEGIN SOLUTION
     return HISTOGRAM.replace("counts[bin] += 1;", "atomicAdd(&counts[bin], 1);")
@@ -789,12 +937,15 @@ check(
 # of that waiting.
 
 # %% [markdown]
-# ### Exercise 9: the wrong bytes
+#: # CuPy does not check a raw kernel's arguments
+#: The kernel gets only bytes. A Python float has eight bytes, but a `float` in C has four.
+# ## The arguments of a kernel
 #
 # CuPy gives a raw kernel its arguments as bytes, and does not check them. Here is a correct kernel,
 # with a Python function that launches it wrongly.
 
 # %%
+#: show code
 scale_kernel = cp.RawKernel(
     r"""
 extern "C" __global__ void scale(const float* x, float factor, float* y, int n) {
@@ -806,6 +957,8 @@ extern "C" __global__ void scale(const float* x, float factor, float* y, int n) 
 
 
 # %%
+#: show code
+#: show output
 def scale_broken(x, factor):
     y = cp.empty_like(x)
     scale_kernel(((x.size + 255) // 256,), (256,), (x, factor, y, cp.int32(x.size)))
@@ -817,13 +970,28 @@ with reported():
 
 # %% [markdown]
 # The practice device reports the mistake. A GPU reports nothing, and the cell prints zeros. A
-# Python float has eight bytes, and the kernel reads only four of them as its `float`. A number such
-# as `cp.float32(3)` has the right four bytes.
+# Python float has eight bytes, but a `float` in C has four. So the kernel reads only half of the
+# bytes of `factor`. A number such as `cp.float32(3)` has the four bytes that the kernel expects.
 #
-# An array can be misread too, because the kernel gets only the address of its first element. The
-# kernel assumes that the array is *contiguous*, which means that the elements follow each other in
-# memory with no gaps. A view such as `x[::3]` is not contiguous. `cp.ascontiguousarray` makes a
-# contiguous copy of it.
+#: # Exercise 9: a correct launch
+#: A kernel assumes that an array is *contiguous*: its elements follow each other with no gaps.
+#: `cp.ascontiguousarray` makes a contiguous copy.
+#:
+#: ```python
+#: def scale_broken(x, factor):
+#:     y = cp.empty_like(x)
+#:     scale_kernel(((x.size + 255) // 256,), (256,), (x, factor, y, cp.int32(x.size)))
+#:     return y
+#: ```
+#:
+#: Write `scale`. It must launch `scale_kernel`, and return `factor * x` as a float32 CuPy array.
+#: `x` is a 1-D CuPy array of any dtype, and may be a view. `factor` is a Python number.
+# The kernel can also read an array wrongly, because the kernel gets only the address of its first
+# element. The kernel assumes that the array is *contiguous*, which means that the elements follow
+# each other in memory with no gaps. A view such as `x[::3]` is not contiguous.
+# `cp.ascontiguousarray` makes a contiguous copy of it.
+#
+# ### Exercise 9: a correct launch
 #
 # Write `scale(x, factor)`. `x` is a 1-D CuPy array of any dtype, and it may be a view. `factor` is
 # a Python number. Your function must launch `scale_kernel`, and return `factor * x` as a float32
@@ -831,6 +999,7 @@ with reported():
 
 
 # %% tags=["exercise"]
+#: show code
 def scale(x, factor):
     # BEGIN SOLUTION
     x = cp.ascontiguousarray(x, dtype=cp.float32)
@@ -870,18 +1039,22 @@ check(
 # through that function.
 
 # %% [markdown]
-# ## Was it worth it?
+#: # One fused kernel takes as long as one step
+#: On an H100, each of the five kernels of `snow` takes 81 µs, and so does the fused kernel. Compare
+#: only the blue kernels, because the profiler may cause the gap between them.
+# ## How much faster is the fused kernel?
 #
 # Go back to `snow`, from the start of the lesson. Fusion reduces its trips to memory from 10 to 2.
 # So we estimate that it becomes at most five times faster on large arrays. On small arrays, the
-# time depends on the number of launches. Fusion reduces them from five to one, which is the same
-# ratio.
+# time depends on the number of launches. Fusion reduces the launches from five to one, so we expect
+# the same speed-up.
 #
 # Here are the timelines of both versions on an array of 4096 × 4096 elements. Compare the lengths
 # of the blue kernels.
 
 
 # %% tags=["result"]
+#: show picture
 @functools.cache
 def large():
     return cp.asarray(terrain(4096), dtype=cp.float32)
@@ -900,13 +1073,17 @@ plt.show()
 # kernel does all five steps, and also takes 81 µs. So the time is spent on reading and writing
 # memory, and the arithmetic costs almost nothing.
 #
-# The profiler, which records these timelines, is slow to start. So the host's first launch is not
-# drawn in either timeline. In the upper timeline of the recording, the GPU is idle after the first
-# kernel. That gap directly follows the profiler's slow start, so do not use it to compare the
-# versions. Compare these timings instead, which were taken without a profiler:
+#: # On an H100, fusion makes `snow` 5 to 6 times faster
+#: Large arrays need 2 trips to memory instead of 10. Small arrays need 1 launch instead of 5.
+# Do not compare the total lengths of the two timelines. The profiler, which is the tool that
+# records them, is slow to start. Its start is cut out of the picture, together with the host's
+# first launch. In the recording, the upper timeline has a gap after the first kernel, and that gap
+# may also come from the slow start. The next timings were taken without a profiler, so you can
+# compare them.
 
 
 # %%
+#: show picture
 def snowing(n):
     land = cp.asarray(terrain(n), dtype=cp.float32)
     return {
@@ -919,7 +1096,7 @@ def snowing(n):
 recorded(
     "cupy_fusion",
     lambda: sweep(snowing, [32, 128, 512, 2048, 4096]),
-    size_label="cells along each side",
+    size_label="elements along each side",
 )
 
 # %% [markdown]
@@ -929,10 +1106,18 @@ recorded(
 # another GPU.
 
 # %% [markdown]
+#: # What to remember
+#: - Fusion removes the reads and writes of the temporary arrays.
+#: - Try `cp.fuse` first, then `ElementwiseKernel` or `ReductionKernel`, and `RawKernel` last.
+#: - In a raw kernel, each thread computes its position from `blockIdx`, `blockDim` and `threadIdx`.
+#: - A raw kernel needs a bounds guard, exact dtypes, contiguous arrays, and an atomic function
+#:   wherever two threads write the same element.
+#: - A GPU reports almost none of these mistakes. Always compare your kernel's result with the
+#:   result of array code.
 # ## What to remember
 #
-# - Each array operation reads memory and writes it. Fusion removes the reads and writes of the
-#   temporary arrays.
+# - Each array operation reads its inputs from memory, and writes its result to memory. Fusion
+#   removes the reads and writes of the temporary arrays.
 # - Try `cp.fuse` first, then `ElementwiseKernel` or `ReductionKernel`, and `RawKernel` last.
 # - In a raw kernel, each thread computes its position from `blockIdx`, `blockDim` and `threadIdx`.
 # - A raw kernel needs a bounds guard, exact dtypes, contiguous arrays, and an atomic function
@@ -942,10 +1127,10 @@ recorded(
 #
 # | Message | What it means |
 # |:--|:--|
-# | `CompileException` | The C is wrong. A missing semicolon is reported on the line after it. |
+# | `CompileException` | The C code has a mistake. A missing semicolon is reported on the line after it. |
 # | `Out of bounds ...` | The bounds guard did not stop a spare thread, or the index is wrong. |
 # | `Race ...` | Two threads use the same element, and at least one writes it. |
-# | `Argument ... is declared ...` | The kernel would misread those bytes. Convert them. |
+# | `Argument ... is declared ...` | The argument does not have the type that the kernel expects. Convert it. |
 # | `cudaErrorIllegalAddress` | On a GPU, a thread used memory far outside its array. Restart the notebook's kernel. |
 #
 # **Further reading:** CuPy's guide to

@@ -8,7 +8,7 @@
 # - find the slow part of a program, and estimate what a GPU could gain;
 # - port the program to CuPy, and verify its results;
 # - find the lines that copy between host and device, and rewrite them;
-# - compare with a fair baseline, and write down your decision.
+# - compare the port fairly with the NumPy version, and write down your decision.
 #
 # *70 minutes. After [lesson 03](03_when_the_gpu_loses.ipynb). You need no GPU.*
 
@@ -34,19 +34,25 @@ from helpers import (
 setup("cupy", "scipy")
 
 # %% [markdown]
+#: # The program divides a terrain into kinds of land
+#: `features` describes each point by its height and slope. `cluster` groups the points with
+#: *k-means*: each point gets the *label* of the nearest *centre*, and each centre moves to the mean
+#: of its points.
 # ## The program
 #
-# The program divides our terrain into kinds of landform, such as valley floors and steep hillsides.
+# The program divides our terrain into kinds of land, such as valley floors and steep hillsides.
 #
 # `features` smooths the heights with SciPy. It then describes each grid point by two numbers: its
 # height and its slope. The result `x` has one row for each point.
 #
 # `cluster` groups the points into `k` kinds with the *k-means* method. Each kind has a *centre*,
-# which is a typical height and slope. The loop runs up to `steps` times. In each iteration, every
-# point gets a *label*: the index of the centre that is nearest in height and slope. Then each
-# centre moves to the mean of the points that have its label.
+# which is a typical height and slope. Each iteration of the loop has two parts. First, every point
+# gets a *label*: the index of the centre that is nearest in height and slope. Then each centre
+# moves to the mean of the points that have its label. The loop stops when the centres no longer
+# move, or after `steps` iterations.
 
 # %% tags=["same"]
+#: show code "def features" "return labels"
 import matplotlib.pyplot as plt
 import numpy as np
 import scipy.ndimage
@@ -76,11 +82,14 @@ expected = cluster(x)
 print(f"z: {z.shape}, x: {x.shape}, labels: {expected.shape}")
 
 # %% [markdown]
+#: # Points of one kind have a similar height and slope
+#: The slider sets the number of kinds.
 # The map on the left shows each point's kind. The plot on the right uses the same colours, and
-# shows the heights and slopes that belong to each kind.
+# shows the heights and slopes that belong to each kind. The slider sets the number of kinds.
 
 
 # %% tags=["figure"]
+#: show picture
 def landforms(kinds=6):
     labels = cluster(x, kinds)
     colours = np.array(["#0072B2", "#56B4E9", "#009E73", "#F0E442", "#E69F00", "#CC79A7"])
@@ -88,12 +97,12 @@ def landforms(kinds=6):
     _, (left, right) = plt.subplots(1, 2, figsize=(8.5, 3.6))
     palette = plt.matplotlib.colors.ListedColormap(colours[:kinds])
     left.imshow(by_height.reshape(z.shape), cmap=palette, interpolation="nearest")
-    left.set(title=f"{kinds} kinds of landform", xticks=[], yticks=[])
+    left.set(title=f"{kinds} kinds of land", xticks=[], yticks=[])
     right.scatter(*x[::23].T, c=colours[by_height[::23]], s=4)
     right.set(xlabel="height (0 is the mean)", ylabel="slope (0 is the mean)")
     right.set_title("A sample of the grid points")
     alt_text(
-        f"A map of the terrain in {kinds} colours, one for each kind of landform. Beside it, a plot "
+        f"A map of the terrain in {kinds} colours, one for each kind of land. Beside it, a plot "
         f"of slope against height, in which the colours form {kinds} separate areas."
     )
 
@@ -101,26 +110,41 @@ def landforms(kinds=6):
 explore(landforms, kinds=[2, 3, 4, 6])
 
 # %% [markdown]
+#: # Step 1: find the slow part
+#: If a part takes little time, you gain little by porting it. So measure before you change
+#: anything.
+#:
+#: ```python
+#: smooth = scipy.ndimage.gaussian_filter(z, 2)  # smooth the heights
+#: for _ in range(steps):
+#:     labels = ((x[:, None] - centres) ** 2).sum(axis=2).argmin(axis=1)  # nearest centres
+#:     moved = np.stack([x[labels == j].mean(axis=0) for j in range(k)])  # move the centres
+#: ```
 # ## Step 1: find the slow part
 #
 # If a part of the program takes little time, you gain little by porting it. So measure before you
 # change anything.
 
 # %% tags=["predict"] name="slowest_part"
+#: show question
 predict(
     "Which part of the program takes the most time?",
     ["Smoothing the heights", "Finding the nearest centres", "Moving the centres"],
     answer="Finding the nearest centres",
-    why="That line compares every point with every centre, in each of the ten iterations. "
-    "The smoothing happens only once.",
+    why="To find the nearest centres, the program compares every point with every centre, in each "
+    "of the ten iterations. The smoothing happens only once.",
 )
 
 # %% [markdown]
+#: # A profiler gives the time of each function
+#: `cumtime` is the seconds spent in a function, including the functions that it calls.
 # A *profiler* reports where a program spends its time. Python includes one, `cProfile`. In its
 # table, read the column `cumtime`: the seconds spent in a function, including the functions that it
 # calls.
 
 # %%
+#: show code "with cProfile" "pstats.Stats"
+#: show output
 import cProfile
 import pstats
 
@@ -129,9 +153,11 @@ with cProfile.Profile() as profile:
 _ = pstats.Stats(profile).strip_dirs().sort_stats("cumtime").print_stats("cluster|features")
 
 # %% [markdown]
-# `cProfile` names the slow function, but not the slow line. For that you need a *line profiler*.
-# The folded cell below defines a very small one, `profile_lines`. For your own work, install the
-# package `line_profiler`.
+#: # A line profiler gives the time of each line
+#: This lesson defines `profile_lines`. For your own work, install the package `line_profiler`.
+# `cProfile` gives the time of each function. A *line profiler* gives the time of each line. The
+# folded cell below defines a very small line profiler, `profile_lines`. Give it a function,
+# followed by that function's arguments. For your own work, install the package `line_profiler`.
 
 # %% tags=["given"]
 import collections
@@ -140,7 +166,7 @@ import sys
 import time
 
 
-def profile_lines(function, *args):
+def profile_lines(function, /, *args, **kwargs):
     """Call `function`, and print each of its lines that takes 1% of the time or more."""
     seconds, running = collections.Counter(), [None, 0.0]
 
@@ -155,7 +181,7 @@ def profile_lines(function, *args):
     previous = sys.gettrace()
     sys.settrace(note)
     try:
-        function(*args)
+        function(*args, **kwargs)
     finally:
         sys.settrace(previous)
     for line, spent in sorted(seconds.items()):
@@ -165,9 +191,23 @@ def profile_lines(function, *args):
 
 
 # %%
-profile_lines(cluster, x)
+#: show code
+#: show output
+print("features:")
+profile_lines(features, z)
+print("cluster:")
+profile_lines(cluster, x, k=6)
 
 # %% [markdown]
+#: # Step 2: estimate the gain with the roofline
+#: An estimate takes minutes, and a port can take days. The *roofline* compares two times:
+#:
+#: | Limit | Time |
+#: |:--|:--|
+#: | Memory | The bytes that are read and written, divided by the memory bandwidth |
+#: | Arithmetic | The number of operations, divided by the arithmetic rate |
+#:
+#: A computation takes at least the **longer** of these two times.
 # ## Step 2: estimate the gain
 #
 # An estimate takes minutes, and a port can take days. So estimate first, with the roofline from
@@ -175,7 +215,19 @@ profile_lines(cluster, x)
 # divided by the memory bandwidth. The other is the number of operations, divided by the arithmetic
 # rate. A computation takes at least the **longer** of these two times.
 #
-# ### Exercise 1: the best that a GPU could do
+#: # Exercise 1: the shortest possible time on a GPU
+#: Return the estimated seconds for `steps` runs of this line, with `n` points and `k` centres.
+#:
+#: ```python
+#: labels = ((x[:, None] - centres) ** 2).sum(axis=2).argmin(axis=1)
+#: ```
+#:
+#: - `x` has the shape `(n, 2)`, and `centres` has the shape `(k, 2)`. Every number takes 8 bytes.
+#: - Count only the three temporary arrays: the differences, their squares and the sums. Each is
+#:   written once and read once, at `bandwidth` bytes per second.
+#: - One run does `6 * n * k` operations, at `rate` operations per second.
+#: - Add one upload of `n` heights and one download of `n` labels, at `link` bytes per second.
+# ### Exercise 1: the shortest possible time on a GPU
 #
 # Return the estimated time, in seconds, that a GPU needs to run this line `steps` times, with `n`
 # points and `k` centres:
@@ -195,6 +247,7 @@ profile_lines(cluster, x)
 
 
 # %% tags=["exercise"]
+#: show code
 def best_seconds(n, k, steps, bandwidth, rate, link):
     # BEGIN SOLUTION
     numbers = n * k * 2 + n * k * 2 + n * k
@@ -251,16 +304,29 @@ check(
 # limit.
 
 # %% [markdown]
+#: # The possible gain is large enough to try a port
+#: | For Colab's T4 | Value | Source |
+#: |:--|:--|:--|
+#: | `bandwidth` | `320e9` bytes per second | The maker |
+#: | `rate` in float64 | `0.25e12` operations per second | The maker |
+#: | `link` | `10e9` bytes per second | Our assumption |
+#:
+#: The **estimate** for our terrain is 2.3 ms. Compare it with the time that `profile_lines`
+#: printed. A real GPU will be slower than the estimate.
 # According to its maker, Colab's T4 has a `bandwidth` of `320e9` and a float64 `rate` of `0.25e12`.
 # If we assume a `link` of `10e9`, the **estimate** for our terrain is 2.3 ms. Compare this estimate
 # with the time that `profile_lines` printed for the same line. A real GPU will be slower than the
 # estimate, but the possible gain is large enough to try a port.
 #
+#: # Step 3: SciPy cannot take a device array
 # ## Step 3: port it, and verify it
 #
 # SciPy computes on the host, so it refuses a device array:
 
 # %%
+#: show code
+#: show output
+#: CuPy's version of SciPy is `cupyx.scipy`. In this course, you get `cupyx` from `load_cupyx()`.
 cp = load_cupy()
 
 with fails_with(TypeError):
@@ -271,11 +337,16 @@ with fails_with(TypeError):
 # `import cupyx.scipy.ndimage`. Here we call `load_cupyx()`, which also works with the practice
 # device. The practice device has only the `ndimage` part of `cupyx.scipy`.
 #
+#: # Port with as few changes as you can
+#: The libraries become parameters: `xp` replaces `np`, and `ndimage` replaces `scipy.ndimage`.
+#: `ported_cluster` changes in the same way.
 # Change as little as you can, so that a mistake is easy to find. Below, the two libraries have
 # become parameters: `xp` replaces `np`, and `ndimage` replaces `scipy.ndimage`. `on_device` runs
 # the whole program with CuPy. Its parameter `method` is the function that does the clustering.
 
 # %%
+#: show code "def ported_features" "return (x"
+#: show code "def on_device" "return method"
 cupyx = load_cupyx()
 
 
@@ -303,11 +374,16 @@ def on_device(z, method):
 
 
 # %% [markdown]
+#: # Verify each stage against the original
+#: A GPU rounds numbers differently, so compare floats with a tolerance. Labels are integers, so
+#: count how many of them differ.
 # Verify each stage of the port: compare its result with the result of the original program. A GPU
 # rounds numbers differently, so compare floats with a tolerance. Labels are integers, so count how
 # many of them differ.
 
 # %% tags=["same"]
+#: show code
+#: show output
 x_device = ported_features(cp.asarray(z), cp, cupyx.scipy.ndimage)
 cp.testing.assert_allclose(x_device, x, atol=1e-9)
 
@@ -316,26 +392,40 @@ assert different == 0
 print("The features agree. Labels that differ:", different)
 
 # %% [markdown]
+#: # Step 4: find the copies
+#:
+#: ```python
+#: for _ in range(steps):
+#:     labels = ((x[:, None] - centres) ** 2).sum(axis=2).argmin(axis=1)
+#:     moved = xp.stack([x[labels == j].mean(axis=0) for j in range(k)])
+#:     if xp.abs(moved - centres).max() < 1e-9:
+#:         break
+#:     centres = moved
+#: ```
 # ## Step 4: find the copies
 #
-# The port gives the right results. But each download makes the host wait for the GPU, so we now
-# count the copies.
+# The port gives the right results. But each download makes the host wait for the GPU, so the next
+# step is to count the copies between the host and the device.
 
 # %% tags=["predict"] name="count_of_downloads"
+#: show question
 predict(
     "The port calls `.get()` once, and its loop runs 10 times with 6 centres. "
     "How many downloads does it make?",
     ["1", "11", "61", "71"],
     answer="71",
-    why="Each iteration makes one download for each of its 6 boolean masks, and one for its `if`. "
-    "Ten iterations make 70 downloads, and `.get()` makes one more.",
+    why="Each iteration makes one download for each of its 6 boolean masks, `x[labels == j]`, and "
+    "one for its `if`. Ten iterations make 70 downloads, and `.get()` makes one more.",
 )
 
 # %% [markdown]
+#: # `transfers()` shows which lines copy
 # `transfers()` records which line of your code made each copy. Its result, `ledger`, shows these
 # lines in a table. `ledger.lines` gives the same table as a pandas DataFrame.
 
 # %% tags=["same"]
+#: show code
+#: show output
 with transfers() as ledger:
     on_device(z, ported_cluster)
 ledger
@@ -344,7 +434,17 @@ ledger
 assert (ledger.uploads, ledger.downloads) == (3, 71)
 
 # %% [markdown]
-# Three of these lines make copies, although they contain no `asarray` and no `get`.
+#: # Step 5: rewrite the lines that copy
+#:
+#: | Code | Why it copies | What to do |
+#: |:--|:--|:--|
+#: | `x[labels == j]` | The host needs the size of the result. | Do exercise 2. |
+#: | The `if` in the loop | Python needs the value of the condition. | Always run ten iterations. |
+#: | `gaussian_filter` | CuPy uploads the filter's weights. | Keep it: it is outside the loop. |
+# ## Step 5: rewrite the lines that copy
+#
+# Go through the table, and find out why each line copies. A line can make a copy even if it contains
+# no `asarray` and no `get`. Lines inside a loop matter most.
 #
 # - **The boolean mask, `x[labels == j]`.** The host needs the size of the result to allocate memory
 #   for it. So the host downloads the number of selected points.
@@ -353,12 +453,22 @@ assert (ledger.uploads, ledger.downloads) == (3, 71)
 # - **`gaussian_filter`.** CuPy computes the filter's weights on the host, and uploads them once for
 #   each axis. This line is outside the loop, so we do not need to change it.
 #
-# ## Step 5: rewrite those lines
-#
 # The convergence test is easy to remove. After the centres have stopped moving, more iterations
 # change nothing, so we can always run all ten. (In a long loop, keep the test, but run it only in
 # every 20th iteration.) The masks are harder to remove, and that is your next exercise.
 #
+#: # Exercise 2: move the centres without a download
+#:
+#: ```python
+#: moved = xp.stack([x[labels == j].mean(axis=0) for j in range(k)])  # makes k downloads
+#: ```
+#:
+#: Return a CuPy array of shape `(k, 2)`, whose row `j` is the mean of the rows of `x` with the
+#: label `j`.
+#:
+#: - `x` is a CuPy array of shape `(n, 2)`. `labels` is a CuPy array of `n` integers, and each
+#:   number from 0 to `k - 1` occurs in it.
+#: - Make no download. Some CuPy functions, such as `cp.bincount`, make downloads of their own.
 # ### Exercise 2: move the centres without a download
 #
 # `x` is a CuPy array of shape `(n, 2)`. `labels` is a CuPy array of `n` integers, and each number
@@ -368,6 +478,7 @@ assert (ledger.uploads, ledger.downloads) == (3, 71)
 
 
 # %% tags=["exercise"]
+#: show code
 def new_centres(x, labels, k):
     # BEGIN SOLUTION
     members = (labels == cp.arange(k)[:, None]).astype(x.dtype)
@@ -412,8 +523,12 @@ check(
 # on the data, so the host has nothing to download.
 
 # %% [markdown]
-# The folded cell below holds the answer to the exercise. It defines `rewritten_cluster`, which has
-# no convergence test and no boolean mask as an index.
+#: # The rewritten port makes one download
+#: The squared distance from `p` to a centre `c` is `p·p - 2 p·c + c·c`. The first term is the same
+#: for all centres, so we leave it out. One matrix product gives the second term.
+# Finish exercise 2 before you open the folded cell below, because its code contains the answer. The
+# cell defines `rewritten_cluster`, which has no convergence test and does not index with a boolean
+# mask.
 #
 # `rewritten_cluster` also improves the slow line from step 1. The squared distance from a point `p`
 # to a centre `c` is `p·p - 2 p·c + c·c`, where `·` is the dot product. The first term is the same
@@ -422,6 +537,7 @@ check(
 
 
 # %% tags=["given"]
+#: show code
 def rewritten_cluster(x, xp, k=6, steps=10):
     centres = x[:: len(x) // k][:k]
     for _ in range(steps):
@@ -432,18 +548,25 @@ def rewritten_cluster(x, xp, k=6, steps=10):
 
 
 # %% tags=["same"]
+#: show code "with transfers" "labels ="
+#: show output
 with transfers() as ledger:
     labels = on_device(z, rewritten_cluster)
 assert (labels == expected).all() and ledger.downloads == 1
 print("The same labels, with", ledger)
 
 # %% [markdown]
+#: # A fair baseline gets the same rewrites
+#: If you rewrite only the CuPy version, the GPU's speed-up looks larger than it really is. Here is
+#: NumPy before and after the rewrites.
 # These changes may help NumPy too. If you make them only in the CuPy version, the GPU's speed-up
-# looks larger than it really is. A **fair baseline** is a NumPy version with the same rewrites as
-# the port. The next cell times NumPy before and after the rewrites, on a smaller terrain.
+# looks larger than it really is. The *baseline* is the version that you compare with. A **fair
+# baseline** is a NumPy version with the same rewrites as the port. The next cell times NumPy before
+# and after the rewrites, on a smaller terrain.
 
 
 # %%
+#: show output
 def on_host(z, method):
     return method(ported_features(z, np, scipy.ndimage), np)
 
@@ -459,6 +582,11 @@ baselines = compare(
 baselines
 
 # %% [markdown]
+#: # Step 6: decide from measurements
+#: With a GPU, time every version, and include the copies. Without one, use your estimate and
+#: recordings of similar code.
+#:
+#: In this recording of lesson 03's loop on an H100, 50 downloads cost between 1.5 and 2.6 ms.
 # ## Step 6: decide, and write it down
 #
 # With a GPU, the next cell times NumPy and CuPy, each before and after the rewrites. CuPy's times
@@ -487,7 +615,7 @@ if placement(cp.zeros(1)).kind == "gpu":
         "port_landforms", lambda: sweep(versions, [64, 256, 1024], budget=2, limit=90)
     )
 else:
-    print("This is the practice device. The next two cells show what a real GPU did.")
+    print("This is the practice device, so nothing was timed. The next two cells show recordings.")
 timings
 
 # %% [markdown]
@@ -496,23 +624,35 @@ timings
 # difference between the two columns.
 
 # %%
+#: show output
 print(recorded("cupy_downloads", size_label="grid side"))
 
 # %% [markdown]
-# On this H100, 50 downloads cost between 1.5 and 2.6 ms. So the downloads of our first port would cost
-# about as much as the whole estimate from step 2.
+# On this H100, 50 downloads cost between 1.5 and 2.6 ms. So the downloads of our first port would
+# take about as long as the 2.3 ms that we estimated in step 2 for its slowest line.
 #
+#: # With many copies, the GPU is slower than NumPy
+#: In this H100 recording from lesson 02, "CuPy, row by row" copies every row separately.
 # The second recording, from lesson 02, times a loop that copies every row separately. Compare the
-# column "CuPy, row by row" with the column "NumPy": with so many copies, the GPU loses at every
+# column "CuPy, row by row" with the column "NumPy": with so many copies, the GPU is slower at every
 # size.
 
 # %%
+#: show output
 print(recorded("cupy_row_by_row", size_label="rows"))
 
 # %% [markdown]
+#: # Write the decision down, with its evidence
+#: `baselines.report()` gives the evidence as Markdown: whether the results agree, the times, and
+#: the hardware. Add your decision, and say which numbers are estimates.
+#:
+#: > Use the rewritten NumPy version now. It gives the same labels, it is faster (see the report),
+#: and it needs no GPU. The CuPy port also gives the same labels, with one download. For the slowest
+#: line, we estimate a few milliseconds on a T4, but we have not measured that. One map does not
+#: need a GPU. For thousands of maps, measure the port on a GPU first.
 # Now write the decision down, so that a colleague can check it. `.report()` gives the evidence as
-# Markdown: whether the results agree, the times, and the hardware. With a GPU, also call
-# `.report()` on the result of `recorded("port_landforms", ...)` above.
+# Markdown: whether the results agree, the times, and the hardware. With a GPU, also run
+# `timings.report()` in a new cell, to get the report for all five versions.
 
 # %%
 baselines.report()
@@ -525,16 +665,19 @@ baselines.report()
 # > slowest line, we estimate a few milliseconds on a T4, but we have not measured that. One map
 # > does not need a GPU. For thousands of maps, measure the port on a GPU first.
 #
+#: # Exercise 3: a second program
+#: `lakes_broken` adds up the depth of the water for each level. It makes many copies.
 # ## Your turn
 #
 # ### Exercise 3: a second program
 #
 # `lakes_broken` smooths the terrain, and fills it with water up to each height in `levels`. For
-# each level, it gives the sum of the water's depth over all grid points. Its results are right, but
+# each level, it adds up the depth of the water at all the grid points. Its results are right, but
 # it makes many copies.
 
 
 # %% tags=["same"]
+#: show code "def lakes_broken" "return cp.array"
 def lakes_broken(z, levels):
     totals = []
     for level in levels:
@@ -548,12 +691,16 @@ def lakes_broken(z, levels):
 print(lakes_broken(cp.asarray(z), np.array([300.0, 400.0, 500.0])).round())
 
 # %% [markdown]
+#: Write `lakes`, which gives the same results, as a CuPy array. `z` is a 2-D CuPy array, and
+#: `levels` is a 1-D NumPy array. Make no download, and at most three uploads for any number of
+#: levels.
 # Find the copies, and write `lakes`, which gives the same results. `z` is a 2-D CuPy array, and
 # `levels` is a 1-D NumPy array. Return a CuPy array. Make no download, and at most three uploads in
 # total, for any number of levels.
 
 
 # %% tags=["exercise"]
+#: show code
 def lakes(z, levels):
     # BEGIN SOLUTION
     ground = cupyx.scipy.ndimage.gaussian_filter(z, 1)
@@ -591,8 +738,9 @@ check(
 # replace the boolean mask. `cp.stack` joins 0-d arrays without a download.
 
 # %% [markdown] tags=["answer"]
-# The filter uploaded its weights for every level, so we move it out of the loop. The mask and
-# `float` each made a download for every level. The last line uploaded the totals again.
+# In `lakes_broken`, the filter uploaded its weights for every level, so we move it out of the loop.
+# The mask and `float` each made a download for every level. The last line uploaded the totals
+# again.
 
 # %% [markdown]
 # ## Going further
@@ -616,12 +764,18 @@ cp.testing.assert_allclose(standardise(cp.asarray(z)), standardise(z), atol=1e-9
 print("NumPy and CuPy agree.")
 
 # %% [markdown]
-# The package `array_api_compat` handles such cases for you. With it, the first line of
-# `standardise` becomes `xp = array_api_compat.array_namespace(x)`, and the function accepts arrays
-# from NumPy, CuPy, JAX and PyTorch. The package is not part of this course, and it does not accept
-# the arrays of the practice device.
+# The package `array_api_compat` finds the library for you, even when the method is missing. With
+# it, the first line of `standardise` becomes `xp = array_api_compat.array_namespace(x)`, and the
+# function accepts arrays from NumPy, CuPy, JAX and PyTorch. The package is not part of this course,
+# and it does not accept the arrays of the practice device.
 
 # %% [markdown]
+#: # What to remember
+#: - Profile first, and then estimate. Port only if the possible gain is large.
+#: - Port with as few changes as you can, and verify each stage against the original.
+#: - Find the hidden copies with `transfers()`. Remove the copies that are inside a loop.
+#: - Give NumPy the same rewrites. The rewritten NumPy version may be fast enough.
+#: - In your report, say what you measured and what you estimated.
 # ## What to remember
 #
 # - Profile first, and then estimate. Port only if the possible gain is large.

@@ -7,7 +7,8 @@
 #
 # - count how much data a kernel really reads and writes, and find the line that moves more than it
 #   needs;
-# - repair five slow kernels with three new methods: coalescing, shared memory and warp shuffles;
+# - repair five slow kernels, by changing which thread uses which element and how threads share
+#   data;
 # - see what each repair gains on a real GPU, and decide when to stop.
 #
 # *105 minutes. After [lesson 04](04_kernels.ipynb). The checks count memory accesses, and never
@@ -35,7 +36,8 @@ setup("cupy")
 
 # %% [markdown]
 # As in lesson 04, `with reported():` prints a kernel's mistake and lets the notebook continue.
-# `land(n)` gives the terrain's heights as an `n` × `n` array.
+# `land(n)` gives the terrain's heights as an `n` × `n` array. The folded cell after that one holds
+# code for the timings and their charts.
 
 # %%
 import contextlib
@@ -90,6 +92,7 @@ def bars(timings, names):
     table = timings.table.dropna(subset="seconds")
     size = table["size"].max()
     ms = 1000 * table[table["size"] == size].set_index("name").seconds[names]
+    names = [name.replace("cell", "element") for name in names]
     labels = [f" {t:.3g} ms" + f", {ms.iloc[0] / t:,.1f}x" * (n > 0) for n, t in enumerate(ms)]
     _, ax = plt.subplots(figsize=(8, 1.2 + 0.35 * len(names)))
     ax.bar_label(ax.barh(names, ms), labels)
@@ -100,6 +103,12 @@ def bars(timings, names):
 
 
 # %% [markdown]
+#: # A GPU moves memory in sectors of 32 bytes
+#: - A *warp* is a group of 32 threads that run together. A thread's place in it is its *lane*.
+#: - For an access such as `x[i]`, a warp sends one *request* to *global memory*, the GPU's main
+#:   memory.
+#: - A *sector* has 32 bytes, and holds eight float32 numbers. If a request needs any byte of a
+#:   sector, the whole sector is moved.
 # ## How a GPU reads memory
 #
 # Most kernels spend their time waiting for *global memory*, which is the GPU's main memory. All
@@ -110,12 +119,16 @@ def bars(timings, names):
 # - When a warp runs an access such as `x[i]`, it sends one *request* to the memory for all of its
 #   32 threads together.
 # - The memory sends and receives data in pieces of 32 bytes, called *sectors*. One sector holds
-#   eight float32 numbers. If a request needs any byte of a sector, the whole sector is moved.
+#   eight float32 numbers. If a request needs any byte of a sector, the memory *moves* (sends or
+#   receives) the whole sector.
 #
+#: # How many sectors does one request move?
+#: The *stride* is the distance between the elements that neighbouring threads use.
 # The *stride* is the distance between the elements that neighbouring threads use. In this kernel,
 # with a stride of 3, threads 0, 1 and 2 read `x[0]`, `x[3]` and `x[6]`.
 
 # %%
+#: show code
 STRIDED = r"""
 extern "C" __global__ void pick(const float* x, float* y, int n, int stride) {
     int i = blockIdx.x * blockDim.x + threadIdx.x;
@@ -123,6 +136,7 @@ extern "C" __global__ void pick(const float* x, float* y, int n, int stride) {
 }"""
 
 # %% tags=["predict"] name="stride_four"
+#: show question
 predict(
     "With a stride of 1, one request for `x` moves 4 sectors. How many does it move with a stride of 4?",
     ["4", "8", "16", "32"],
@@ -132,6 +146,8 @@ predict(
 )
 
 # %% [markdown]
+#: # `traffic` counts the requests and the sectors
+#: A *load* is a read, and a *store* is a write. This launch has eight warps, and a stride of 4.
 # As in lesson 04, `traffic` takes a kernel, the number of blocks, the size of a block, and the
 # arguments. It runs the kernel on the CPU, and counts the requests and sectors of each line. In its
 # table, a *load* is a read, and a *store* is a write. The table adds up all the warps, and this
@@ -139,6 +155,8 @@ predict(
 
 
 # %%
+#: show code "def picking" "return traffic"
+#: show output
 def picking(stride):
     x, y = cp.zeros(256 * stride, cp.float32), cp.zeros(256, cp.float32)
     kernel = cp.RawKernel(STRIDED, "pick")
@@ -153,12 +171,15 @@ with reported():
     assert picking(4).load_sectors == 16 * picking(4).load_requests
 
 # %% [markdown]
+#: # A larger stride wastes more of each sector
 # `.plot()` draws one warp's request for each access in the code. Each column is a sector, and each
 # box is one float32. The number in a box is the lane that uses it. Grey boxes were moved but not
-# used, so they are wasted. Change the stride, and find where the number of sectors stops growing.
+# used, so they are wasted. Increase the stride with the slider, and find the stride at which the
+# number of sectors stops growing.
 
 
 # %%
+#: show picture
 def sectors(stride=2):
     with reported():
         picking(stride).plot()
@@ -167,13 +188,17 @@ def sectors(stride=2):
 explore(sectors, stride=[1, 2, 3, 4, 8, 16, 32])
 
 # %% [markdown]
+#: # Coalesced accesses are the fastest
+#: An access is *coalesced* when the threads of a warp use neighbouring elements. On an H100, a
+#: stride of 8 is 3.4 times slower than a stride of 1.
 # An access is *coalesced* when the threads of a warp use neighbouring elements, so that no sector
-# is wasted. The next chart compares each stride with a stride of 1, which it calls "neighbours". A
-# lower point means a slower kernel. With every stride, the kernel reads and writes 16 million
-# numbers.
+# is wasted. The next chart shows how fast the kernel is with each stride, compared with a stride of
+# 1. The chart calls the kernel with a stride of 1 "neighbours". A lower point means a slower
+# kernel. With every stride, the kernel reads and writes 16 million numbers.
 
 
 # %% tags=["result"]
+#: show picture
 def kernel_stride():
     """The size is the stride. Both versions read and write 2**24 numbers."""
     n, kernel = 2**24, cp.RawKernel(STRIDED, "pick")
@@ -196,17 +221,21 @@ recorded("kernel_stride", kernel_stride, size_label="stride")
 # although the count of sectors no longer grows. So the counts show you where the waste is, but they
 # do not predict the time exactly.
 #
+#: # Exercise 1: a slow kernel that looks right
+#: In a block of `(16, 16)`, the first warp has the threads whose `threadIdx.y` is 0 or 1. This
+#: kernel gives the right result, but each request moves 16 sectors, where 4 are enough.
 # ### Exercise 1: a slow kernel that looks right
 #
-# In a 2-D block, the threads with `threadIdx.y` equal to 0 come first, in the order of their
-# `threadIdx.x`. Then come the threads with `threadIdx.y` equal to 1, and so on. This sequence is
-# cut into warps of 32 threads. So in a block of `(16, 16)`, the first warp has the threads whose
-# `threadIdx.y` is 0 or 1.
+# Which threads of a 2-D block form a warp? The GPU takes the threads row by row. First come the
+# threads whose `threadIdx.y` is 0, in the order of their `threadIdx.x`. Then come the threads whose
+# `threadIdx.y` is 1, and so on. Each group of 32 threads in this sequence is one warp. So in a
+# block of `(16, 16)`, the first warp has the threads whose `threadIdx.y` is 0 or 1.
 #
 # The next kernel multiplies each element of a square array by 2. Its result is right, but the
 # report shows that it moves more sectors than it needs.
 
 # %% tags=["same"]
+#: show code "TWICE_BROKEN =" '}"""'
 TWICE_BROKEN = r"""
 extern "C" __global__ void twice(const float* z, float* out, int n) {
     int row = blockIdx.x * blockDim.x + threadIdx.x;
@@ -216,7 +245,7 @@ extern "C" __global__ void twice(const float* z, float* out, int n) {
 
 
 def square(source, name, z, side):
-    """Everything for a launch on the square array z, with blocks of side x side threads."""
+    """The kernel and its launch on the square array z, with blocks of side x side threads."""
     grid = ((len(z) + side - 1) // side,) * 2
     arguments = (z, cp.full_like(z, cp.nan), cp.int32(len(z)))
     return cp.RawKernel(source, name), grid, (side, side), arguments
@@ -226,12 +255,15 @@ with reported():
     print(traffic(*square(TWICE_BROKEN, "twice", land(64), 16)))
 
 # %% [markdown]
+#: Return the source of a kernel `twice` with the same parameters and result, which wastes no
+#: sector. The blocks have 16 × 16 threads, and `n` is not always a multiple of 16.
 # Return the source text of a kernel `twice` that has the same parameters, gives the same result and
 # wastes no sector. The check launches it with the function `square` above, in blocks of 16 × 16
 # threads, and draws your accesses. `n` is not always a multiple of 16.
 
 
 # %% tags=["exercise"]
+#: show code
 def twice_source():
     # BEGIN SOLUTION
     return r"""
@@ -274,6 +306,10 @@ check(
 # axis are neighbours in memory.
 
 # %% tags=["result"]
+#: # Compute the column from `threadIdx.x`
+#: The slow kernel asks for four times as many sectors, but on an H100 the repair gains only a
+#: factor of 1.4. The GPU's *cache* keeps recently used sectors, which reduces their cost.
+#: show picture
 DOUBLING = r"""
 extern "C" __global__ void twice(const float* z, float* out, int n) {
     int row = blockIdx.ROW * blockDim.ROW + threadIdx.ROW;
@@ -300,9 +336,11 @@ bars(recorded("kernel_axes", kernel_axes), ["x down a column", "x along a row"])
 # %% [markdown]
 # The slow kernel asks for four times as many sectors, but on the H100 the repaired kernel is only
 # 1.4 times faster. A GPU keeps recently used sectors in a small, fast memory, called a *cache*.
-# Other warps find part of their data there. So the cache reduces the cost of accesses that are not
-# coalesced.
+# When another warp needs the same sector, it can get the sector from the cache. So the cache
+# reduces the cost of accesses that are not coalesced.
 #
+#: # A naive transpose cannot coalesce both accesses
+#: A warp that reads a row of `z` must write a column of `out`.
 # ## Shared memory
 #
 # The repair from exercise 1 does not work for a transpose, `out = z.T`. If a warp reads a row of
@@ -312,6 +350,8 @@ bars(recorded("kernel_axes", kernel_axes), ["x down a column", "x along a row"])
 # Here is the simplest, or *naive*, transpose. Compare its load sectors with its store sectors.
 
 # %% tags=["same"]
+#: show code "NAIVE =" '}"""'
+#: show output
 NAIVE = r"""
 extern "C" __global__ void transpose(const float* z, float* out, int n) {
     int col = blockIdx.x * 32 + threadIdx.x, row = blockIdx.y * 32 + threadIdx.y;
@@ -321,8 +361,12 @@ with reported():
     print(traffic(*square(NAIVE, "transpose", land(64), 32)))
 
 # %% [markdown]
-# The solution is *shared memory*: a small, fast memory that all the threads of one block can use. It
-# has no sectors. One thread can put a number there, and another thread can take it out.
+#: # The threads of one block can share memory
+#: *Shared memory* is small and fast, and has no sectors. `__syncthreads()` is a *barrier*: each
+#: thread waits there until all the threads of its block have arrived.
+# The solution is *shared memory*: a small, fast memory that all the threads of one block can use.
+# It does not move data in sectors, so its accesses do not need to be coalesced. One thread can put
+# a number there, and another thread can take it out.
 #
 # The next kernel uses shared memory to reverse each group of 32 numbers. `__shared__` declares the
 # array `held` in shared memory. Each thread reads `x[i]` and writes `y[i]`, so both accesses to
@@ -334,6 +378,9 @@ with reported():
 # `return`.
 
 # %% tags=["same"]
+#: show code 'r"""' '}"""'
+#: This kernel reverses each group of 32 numbers, and both accesses to global memory are coalesced.
+#: Never put a barrier inside an `if` or after a `return`.
 reverse_kernel = cp.RawKernel(
     r"""
 extern "C" __global__ void reverse(const int* x, int* y) {
@@ -351,6 +398,9 @@ with reported():
     print(answer)
 
 # %% [markdown]
+#: # Transpose one tile at a time in shared memory
+#: Each block handles one square *tile* (blue). The orange boxes are the elements of one warp. The
+#: tile has a different position in `out` than in `z`.
 # For a transpose, each block copies one square piece of `z`, called a *tile*, into shared memory.
 # Then the block writes the transposed tile into `out`. In the picture, the tile is blue, and the
 # orange boxes are the elements that one warp handles in each step. The picture's tile has 4 × 4
@@ -358,6 +408,7 @@ with reported():
 # in `z`.
 
 # %% tags=["figure"]
+#: show picture
 _, axes = plt.subplots(1, 4, figsize=(9, 2.7))
 steps = [
     ("1. Read a row of z", 12, np.s_[0:4, 8:12], np.s_[1, 8:12]),
@@ -378,18 +429,34 @@ alt_text(
 )
 
 # %% [markdown]
+#: # Exercise 2: a tiled transpose
+#: Return the source of a kernel `transpose` that gives the same result as this one, but wastes no
+#: sector.
+#:
+#: ```c
+#: extern "C" __global__ void transpose(const float* z, float* out, int n) {
+#:     int col = blockIdx.x * 32 + threadIdx.x, row = blockIdx.y * 32 + threadIdx.y;
+#:     if (row < n && col < n) out[col * n + row] = z[row * n + col];
+#: }
+#: ```
+#:
+#: - The blocks have 32 × 32 threads. `n` is not always a multiple of 32, so the read and the write
+#:   each need their own bounds guard.
+#: - Declare the tile as `__shared__ float tile[32][32];`, and index it as `tile[row][column]`.
 # ### Exercise 2: a tiled transpose
 #
-# Return the source of a kernel `transpose`, with the same parameters as `NAIVE`, that wastes no
-# sector when it reads or when it writes. The check launches it with `square`, in blocks of 32 × 32
-# threads. `n` is not always a multiple of 32, so the read of `z` and the write to `out` each need
-# their own bounds guard.
+# Return the source of a kernel `transpose` that has the same parameters and result as `NAIVE`. It
+# must waste no sector when it reads or when it writes. The check launches it with `square`, in
+# blocks of 32 × 32 threads. `n` is not always a multiple of 32, so the read of `z` and the write to
+# `out` each need their own bounds guard.
 #
 # Declare the tile as `__shared__ float tile[32][32];`, and index it as `tile[row][column]`. The
-# check's picture will also show the tile's *banks*, which the next section explains.
+# check's picture also shows your accesses to shared memory. You can ignore that part until the next
+# section.
 
 
 # %% tags=["exercise"]
+#: show code
 def tiled_source():
     # BEGIN SOLUTION
     return r"""
@@ -408,17 +475,39 @@ def _tiling(source, z):
     return square(rules.returned(source(), str, "the source text"), "transpose", z, 32)
 
 
+_launch_tiles = rules.launch(_tiling, draw="plot")
+
+
+def _transposed(source, z):
+    try:
+        out = _launch_tiles(source, z)
+    except NotInPractice as report:
+        assert len(z) % 32 == 0, (
+            f"your kernel works when `n` is 64. It fails when `n` is {len(z)}, where the last tiles "
+            "are not full. The read of `z` and the write to `out` each need a bounds guard that "
+            "tests their own row and their own column. Keep the barrier outside both guards, and "
+            f"do not return before it. The fault was: {str(report).splitlines()[0]}"
+        )
+        raise
+    assert "__shared__" in source() or np.isin(out.get(), z.get()).all(), (
+        "`out` has numbers that are not in `z`. Declare the tile with `__shared__`. Without that "
+        "word, each thread has a separate tile."
+    )
+    return out
+
+
 check(
     tiled_source,
     lambda z: z.T,
     lambda rng: [(cp.asarray(rng.normal(size=(n, n)), "f"),) for n in (64, 72)],
-    run=rules.launch(_tiling, draw="plot"),
+    run=_transposed,
     mistakes={
-        "that is a plain copy.": lambda z: z,
+        "`out` is a plain copy of `z`.": lambda z: z,
         "each tile is transposed, but it is still in its old place in the array.": lambda z: (
             z[:64, :64].reshape(2, 32, 2, 32).swapaxes(1, 3).reshape(64, 64)
         ),
-        "each tile is in the right place, but it is not transposed.": lambda z: (
+        "each tile is in the right place, but it is transposed twice or not at all. Follow one "
+        "element from `z`, through the tile, to `out`.": lambda z: (
             z[:64, :64].reshape(2, 32, 2, 32).swapaxes(0, 2).reshape(64, 64)
         ),
     },
@@ -445,6 +534,9 @@ check(
 # why the two guards are different.
 
 # %% tags=["result"]
+#: # On an H100, tiles make the transpose twice as fast
+#: Both accesses to global memory are now coalesced. But there is a new problem, in shared memory.
+#: show picture
 TILED = r"""
 extern "C" __global__ void transpose(const float* z, float* out, int n) {
     __shared__ float tile[32][32];
@@ -497,19 +589,27 @@ bars(transposes, ["naive", "tiled"])
 # On the H100, the tiled kernel is 2.1 times faster than the naive one. But it has a new problem, in
 # shared memory.
 #
+#: # Shared memory has 32 banks
+#: Neighbouring float32 numbers are in neighbouring *banks*. After bank 31 comes bank 0 again. A
+#: bank delivers one number at a time, and each extra wait is a *bank conflict*.
+#:
+#: Thread `t` of one warp uses `held[t * stride]`, where `held` is in shared memory.
 # ## Bank conflicts
 #
 # Shared memory is divided into 32 parts, called *banks*. It stores data in *words* of 4 bytes, so
 # one word holds one float32. The first word is in bank 0, the next is in bank 1, and so on. After
-# bank 31 comes bank 0 again. Each bank can deliver one number at a time. If a request needs several
-# different numbers from one bank, the warp must wait for them one by one. Each extra wait is a
-# *bank conflict*. All the banks work at the same time, so only the busiest bank counts. For
-# example, if the busiest bank must deliver four numbers, the request has three conflicts.
+# bank 31 comes bank 0 again.
+#
+# Each bank can deliver one number at a time. If a request needs several different numbers from one
+# bank, the warp must wait for them one by one. Each extra wait is a *bank conflict*. All the banks
+# work at the same time, so only the busiest bank counts. For example, if the busiest bank must
+# deliver four numbers, the request has three conflicts.
 #
 # In the next kernel, thread `t` of one warp uses `held[t * stride]`, where `held` is an array of
 # float32 in shared memory. Make your prediction, and then try several strides with the slider.
 
 # %% tags=["predict"] name="bank_strides"
+#: show question
 predict(
     "Which stride causes the fewest bank conflicts?",
     ["2", "3", "8", "32"],
@@ -519,6 +619,8 @@ predict(
 )
 
 # %%
+#: # Threads that use the same bank must wait
+#: show picture
 BANKED = r"""
 extern "C" __global__ void banked(float* y, int stride) {
     __shared__ float held[2048];
@@ -545,6 +647,19 @@ with reported():
     assert [banking(stride).bank_conflicts for stride in (2, 3, 8, 32)] == [2, 0, 14, 62]
 
 # %% [markdown]
+#: # Exercise 3: remove the conflicts
+#: `TILED` is our answer to exercise 2. Its read of the tile has 31 bank conflicts in each request.
+#:
+#: ```c
+#: __shared__ float tile[32][32];  // stored one row after another
+#: int x = threadIdx.x, y = threadIdx.y, left = blockIdx.x * 32, top = blockIdx.y * 32;
+#: if (top + y < n && left + x < n) tile[y][x] = z[(top + y) * n + left + x];
+#: __syncthreads();
+#: if (left + y < n && top + x < n) out[(left + y) * n + top + x] = tile[x][y];
+#: ```
+#:
+#: Return the source of a tiled kernel `transpose` that has no bank conflicts, and still wastes no
+#: sector. The launch is the same as in exercise 2. A very small change is enough.
 # ### Exercise 3: remove the conflicts
 #
 # `TILED` holds our answer to exercise 2, and `print(TILED)` shows it. That kernel wastes no sector,
@@ -552,7 +667,7 @@ with reported():
 
 # %% tags=["same"]
 with reported():
-    print(traffic(*square(TILED, "transpose", land(64), 32)).findings)
+    print(*traffic(*square(TILED, "transpose", land(64), 32)).findings)
 
 # %% [markdown]
 # A 2-D array in shared memory is stored one row after another, like an array in global memory.
@@ -563,6 +678,7 @@ with reported():
 
 
 # %% tags=["exercise"]
+#: show code
 def conflict_free_source():
     # BEGIN SOLUTION
     return TILED.replace("tile[32][32]", "tile[32][33]")
@@ -603,13 +719,19 @@ check(
 # over all 32 banks. The extra column is never used, and is called *padding*.
 
 # %% tags=["result"] name="padded_transpose"
+#: # One unused column removes the conflicts
+#: With rows of 33 numbers, a column of the tile is spread over all 32 banks. The extra column is
+#: called *padding*.
+#: show picture
 bars(transposes, ["naive", "tiled", "padded"])
 
 # %% [markdown]
 # On the H100, the repaired transpose, which the chart calls "padded", is 3.5 times faster than the
 # naive one.
 #
-# ## Atomics that wait for each other
+#: # Atomic updates of one element wait for each other
+#: This waiting is called *contention*. Here, all the threads update the same eleven bins.
+# ## Atomic updates that wait for each other
 #
 # In lesson 04, `atomicAdd` repaired a histogram. But atomic updates of the same element happen one
 # after another, so the threads must wait for each other. This waiting is called *contention*. In
@@ -617,6 +739,8 @@ bars(transposes, ["naive", "tiled", "padded"])
 # atomic updates in the report.
 
 # %% tags=["same"]
+#: show code "HISTOGRAM_GLOBAL =" '}"""'
+#: show output
 HISTOGRAM_GLOBAL = r"""
 extern "C" __global__ void histogram(const float* z, int* counts, int n) {
     int i = blockIdx.x * blockDim.x + threadIdx.x;
@@ -627,7 +751,7 @@ extern "C" __global__ void histogram(const float* z, int* counts, int n) {
 
 
 def flat(source, name, z, out, blocks):
-    """Everything for a launch on all of z, with blocks of 256 threads."""
+    """The kernel and its launch on all of z, with blocks of 256 threads."""
     return cp.RawKernel(source, name), (blocks,), (256,), (z, out, cp.int32(z.size))
 
 
@@ -635,12 +759,28 @@ with reported():
     print(traffic(*flat(HISTOGRAM_GLOBAL, "histogram", land(64), cp.zeros(11, cp.int32), 16)))
 
 # %% [markdown]
+#: # Exercise 4: private bins
+#: Atomic functions are much faster in shared memory. Return the source of a kernel `histogram` in
+#: which each block first counts in its own *private* bins, in shared memory.
+#:
+#: ```c
+#: extern "C" __global__ void histogram(const float* z, int* counts, int n) {
+#:     int i = blockIdx.x * blockDim.x + threadIdx.x;
+#:     if (i >= n) return;
+#:     int bin = z[i] / 100;
+#:     atomicAdd(&counts[bin], 1);
+#: }
+#: ```
+#:
+#: - Each block may make at most 11 atomic updates in global memory. Keep the reads coalesced.
+#: - The blocks have 256 threads, and there can be spare threads.
+#: - `counts` starts at zero, but shared memory does not.
 # ### Exercise 4: private bins
 #
 # Atomic functions also work on shared memory. They are much faster there, and a thread waits only
 # for the threads of its own block. Return the source of a kernel `histogram`, with the same
-# parameters and result as above. Each block must first count in its own *private* bins, in shared
-# memory.
+# parameters and result as `HISTOGRAM_GLOBAL`. Each block must first count in its own *private*
+# bins, in shared memory.
 #
 # Each block may make at most 11 atomic updates in global memory, and the reads of `z` must stay
 # coalesced. The check launches the kernel with the function `flat` above, in enough blocks of 256
@@ -649,6 +789,7 @@ with reported():
 
 
 # %% tags=["exercise"]
+#: show code
 def private_bins_source():
     # BEGIN SOLUTION
     return r"""
@@ -697,6 +838,10 @@ check(
 # memory. This method is called *privatisation*.
 
 # %% tags=["result"]
+#: # On an H100, private bins are 77 times faster
+#: Each block still makes 256 atomic updates, but in shared memory. Only its totals go to global
+#: memory.
+#: show picture
 HISTOGRAM_PRIVATE = r"""
 extern "C" __global__ void histogram(const float* z, int* counts, int n) {
     __shared__ int own[11];
@@ -726,18 +871,26 @@ bars(recorded("kernel_histogram", kernel_histogram), ["global atomics", "private
 # %% [markdown]
 # On the H100, the kernel with private bins is 77 times faster.
 #
+#: # With a shuffle, a warp's threads exchange values
+#: With `__shfl_down_sync(0xffffffff, v, d)`, lane `k` gets the `v` of lane `k + d`. It needs no
+#: memory and no barrier, but all 32 lanes must make the call.
+#:
+#: Here, lane `k` starts with `v` equal to `k`.
 # ## Warp shuffles
 #
 # The threads of one warp can exchange values directly, with no memory and no barrier. This is a
 # *shuffle*. `__shfl_down_sync(0xffffffff, v, d)` lets each thread read the variable `v` of another
-# thread: lane `k` gets the `v` of lane `k + d`. If `k + d` is above 31, the thread gets its own
-# `v`. The first argument has one bit for each lane. `0xffffffff` says that all 32 lanes take part,
-# so all of them must make the call.
+# thread. The thread in lane `k` gets the `v` of the thread in lane `k + d`. If `k + d` is above 31,
+# the thread gets its own `v`. The first argument has one bit for each lane. `0xffffffff` says that
+# all 32 lanes take part, so all of them must make the call.
 #
-# In the next kernel, lane `k` starts with `v` equal to `k`. It adds the `v` of lane `k + 16`, and
-# then the new `v` of lane `k + 8`. Look at what lane 0 has collected.
+# In the next kernel, lane `k` starts with `v` equal to `k`. First, each lane `k` adds the `v` of
+# lane `k + 16` to its own `v`. Then it adds the new `v` of lane `k + 8`. Look at which numbers are
+# in the sum of lane 0.
 
 # %% tags=["same"]
+#: show code 'r"""' '}"""'
+#: show output
 shuffle_kernel = cp.RawKernel(
     r"""
 extern "C" __global__ void shuffle(const int* x, int* y) {
@@ -753,15 +906,18 @@ with reported():
     print("lane 0 has", answer[0], "which is 0 + 8 + 16 + 24")
 
 # %% [markdown]
+#: # Exercise 5: a sum
+#: Each thread adds up several elements in a loop, and then makes one atomic update.
 # ### Exercise 5: a sum
 #
 # The kernel below adds up an array, in a `double` (a float64). It is launched with fewer threads
 # than elements, so each thread first adds up several elements in a loop. C's
-# `for (int i = a; i < n; i += s)` is like Python's `for i in range(a, n, s)`. Here the step is the
-# number of threads in the grid, because `gridDim.x` is the number of blocks. After the loop, every
+# `for (int i = a; i < n; i += s)` is like Python's `for i in range(a, n, s)`. `gridDim.x` is the
+# number of blocks, so the loop's step is the number of threads in the grid. After the loop, every
 # thread adds its own sum, `mine`, to the total with an atomic update.
 
 # %%
+#: show code
 SUM_BROKEN = r"""
 extern "C" __global__ void total(const float* z, double* sum, int n) {
     double mine = 0;
@@ -770,6 +926,9 @@ extern "C" __global__ void total(const float* z, double* sum, int n) {
 }"""
 
 # %% [markdown]
+#: Return the source of a kernel `total` with the same parameters and result, which makes only one
+#: atomic update for each warp. Use no shared memory, and keep the reads coalesced. The launch has
+#: two blocks of 256 threads, so keep the loop. A thread's lane is `threadIdx.x % 32`.
 # Return the source of a kernel `total` that has the same parameters and result, but makes only one
 # atomic update for each warp. Use no shared memory, and keep the reads coalesced. The check
 # launches the kernel with `flat`, in two blocks of 256 threads, so keep the loop. A thread's lane
@@ -777,6 +936,7 @@ extern "C" __global__ void total(const float* z, double* sum, int n) {
 
 
 # %% tags=["exercise"]
+#: show code
 def sum_source():
     # BEGIN SOLUTION
     return r"""
@@ -836,11 +996,15 @@ check(
 # Five shuffles add up 32 values. The other lanes end with partial sums, which nobody uses.
 
 # %% [markdown]
+#: # Fewer atomic updates make the sum much faster
+#: The loop and the shuffles both reduce the number of atomic updates. The other two kernels have
+#: one thread for each element.
 # The chart compares the repaired kernel, "warp shuffles", with two simpler kernels that have one
 # thread for each element. In the first, every thread makes an atomic update. In the second, each
 # block adds up its elements in shared memory.
 
 # %% tags=["result"]
+#: show picture
 SUM_ATOMIC = r"""
 extern "C" __global__ void total(const float* z, double* sum, int n) {
     int i = blockIdx.x * 256 + threadIdx.x;
@@ -887,18 +1051,22 @@ bars(sums, ["an atomic for each cell", "shared memory", "warp shuffles"])
 # for each element. That gain has two causes: the loop and the shuffles both reduce the number of
 # atomic updates.
 #
+#: # Before you tune further, compare with a copy
+#: A transpose cannot be much faster than a good copy. "Four elements a thread" has the same counts
+#: as "padded", but it is faster. So always finish by measuring the time.
 # ## Know when to stop
 #
 # Before you tune a kernel further, make two comparisons. First, compare it with a plain copy of the
 # same array. A transpose must read and write every element, so it cannot be much faster than a good
 # copy.
 #
-# In the chart, "plain copy" is `z.copy()`. "Padded" is our answer to exercise 3: to *pad* a tile
-# means to add unused elements to its rows. The chart also has a new version of the transpose,
-# called "four cells a thread", with blocks of 32 × 8 threads. Each of its threads moves four
+# In the chart, "plain copy" is `z.copy()`, and "padded" is our answer to exercise 3. To *pad* a
+# tile means to add unused elements to its rows. The chart also has a new version of the transpose,
+# called "four elements a thread", with blocks of 32 × 8 threads. Each of its threads moves four
 # elements.
 
 # %% tags=["result"] name="last_transpose"
+#: show picture
 bars(transposes, ["naive", "padded", "four cells a thread", "z.T.copy()", "plain copy"])
 
 # %% tags=["claim"]
@@ -914,14 +1082,18 @@ with reported():
 # always finish by measuring the time.
 #
 # The new version is even faster than `z.copy()`, so CuPy's copy is not the true limit. The new
-# version reaches 90% of the highest rate at which we saw this GPU copy memory, so there is little
+# version has 90% of the speed of the fastest copy that we measured on this GPU. So there is little
 # left to gain.
 #
+#: # Compare with the library's function too
+#: On an H100, CuPy's `a @ b` is 5.6 times faster than our tiled matrix product. Write your own
+#: kernel when the library has no function for the job, or when one kernel can replace several.
 # Second, compare your kernel with CuPy's own function. The first chart compares our sum with
-# `z.sum()`. The second compares `a @ b` with two kernels of ours for the matrix product: a naive
-# one, and one with tiles in shared memory.
+# `z.sum()`. The second chart compares CuPy's matrix product, `a @ b`, with two of our own kernels:
+# a naive one, and one with tiles in shared memory.
 
 # %% tags=["result"]
+#: show picture 2
 PRODUCT_NAIVE = r"""
 extern "C" __global__ void product(const float* a, const float* b, float* out, int n) {
     int col = blockIdx.x * 32 + threadIdx.x, row = blockIdx.y * 32 + threadIdx.y;
@@ -972,10 +1144,10 @@ bars(recorded("kernel_product", kernel_product), ["naive", "tiled", "a @ b"])
 # ## Going further
 #
 # **Nsight Compute** is NVIDIA's profiler for single kernels. It reads the counts of requests,
-# sectors and bank conflicts from the GPU itself. That needs a permission which many rented machines
-# do not give you. `traffic` counts the accesses as they are written in your source. A compiler may
-# merge or remove accesses, and then the GPU's counts are lower. The table gives the name of each
-# count in Nsight Compute.
+# sectors and bank conflicts from the GPU itself. To read them, you need a permission that many
+# cloud machines do not give you. `traffic` counts the accesses as they are written in your source.
+# A compiler may merge or remove accesses, and then the GPU's counts are lower. The table gives the
+# name of each count in Nsight Compute.
 #
 # | In `traffic` | In Nsight Compute |
 # |:--|:--|
@@ -990,6 +1162,12 @@ bars(recorded("kernel_product", kernel_product), ["naive", "tiled", "a @ b"])
 # compiler decides how to use the threads and the shared memory.
 
 # %% [markdown]
+#: # What to remember
+#: - Let neighbouring threads use neighbouring elements. Compute the column from `threadIdx.x`.
+#: - When you cannot coalesce both the reads and the writes, use a tile in shared memory.
+#: - Pad the tile, so that a column is spread over all the banks.
+#: - Combine values within a warp or a block first, and make few atomic updates in global memory.
+#: - The counts show where the waste is, but only a timing shows how much a repair gains.
 # ## What to remember
 #
 # - Let neighbouring threads use neighbouring elements. In a 2-D array, compute the column from

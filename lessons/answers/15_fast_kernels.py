@@ -50,6 +50,39 @@ def tiled_source():
     }"""
 
 
+# %% says="tests their own row and their own column"
+def tiled_source():
+    return """extern "C" __global__ void transpose(const float* z, float* out, int n) {
+        __shared__ float tile[32][32];
+        int x = threadIdx.x, y = threadIdx.y, left = blockIdx.x * 32, top = blockIdx.y * 32;
+        if (top + y < n && left + x < n) tile[y][x] = z[(top + y) * n + left + x];
+        __syncthreads();
+        if (top + y < n && left + x < n) out[(left + y) * n + top + x] = tile[x][y];
+    }"""
+
+
+# %% says="Declare the tile with `__shared__`"
+def tiled_source():
+    return """extern "C" __global__ void transpose(const float* z, float* out, int n) {
+        float tile[32][32];
+        int x = threadIdx.x, y = threadIdx.y, left = blockIdx.x * 32, top = blockIdx.y * 32;
+        tile[y][x] = z[(top + y) * n + left + x];
+        __syncthreads();
+        out[(left + y) * n + top + x] = tile[x][y];
+    }"""
+
+
+# %% says="transposed twice or not at all"
+def tiled_source():
+    return """extern "C" __global__ void transpose(const float* z, float* out, int n) {
+        __shared__ float tile[32][32];
+        int x = threadIdx.x, y = threadIdx.y, left = blockIdx.x * 32, top = blockIdx.y * 32;
+        tile[y][x] = z[(top + y) * n + left + x];
+        __syncthreads();
+        out[(left + x) * n + top + y] = tile[x][y];
+    }"""
+
+
 # %% says="reads 32 sectors a request" shortcut=true
 def tiled_source():
     return NAIVE.replace(
