@@ -122,12 +122,14 @@ def bars(timings, names):
 #   eight float32 numbers. If a request needs any byte of a sector, the memory *moves* (sends or
 #   receives) the whole sector.
 #
-#: # How many sectors does one request move?
+#:
 #: The *stride* is the distance between the elements that neighbouring threads use.
 # The *stride* is the distance between the elements that neighbouring threads use. In this kernel,
 # with a stride of 3, threads 0, 1 and 2 read `x[0]`, `x[3]` and `x[6]`.
 
 # %%
+#: show code
+#: # How many sectors does one request move?
 #: show code
 STRIDED = r"""
 extern "C" __global__ void pick(const float* x, float* y, int n, int stride) {
@@ -1052,8 +1054,8 @@ bars(sums, ["an atomic for each cell", "shared memory", "warp shuffles"])
 # atomic updates.
 #
 #: # Before you tune further, compare with a copy
-#: A transpose cannot be much faster than a good copy. "Four elements a thread" has the same counts
-#: as "padded", but it is faster. So always finish by measuring the time.
+#: "Padded" is as fast as `z.copy()`, but that copy is not the true limit. "Four elements a thread"
+#: has the same counts as "padded", and is faster. So always finish by measuring the time.
 # ## Know when to stop
 #
 # Before you tune a kernel further, make two comparisons. First, compare it with a plain copy of the
