@@ -16,13 +16,13 @@ Notebook = dict[str, Any]
 LARGEST_FILE = 200 * 10**6  # bytes
 _PLUMBING = ("setup", "check", "predict", "result", "tally")
 _PLUMBING_TEXT = re.compile(
-    r"\A#\s*@title (Set-up|Check|Predict|GPU result|Your results): run |^_find_helpers\(",
+    r"\A#\s*@title (Set-up|Check|Predict|GPU result|Result|Your results): run |^_find_helpers\(",
     re.MULTILINE,
 )
 # Release c0ce01f numbered its cells. Now an id is a name, or ten digits of a checksum.
 _COURSE_ID = re.compile(r"cell-\d+|(setup|tally|[0-9a-f]{10})(-\d+)?|(hint|answer)-[\w-]+")
 _COURSE_TEXT = re.compile(
-    r"#\s*@title (Picture|GPU result|Given): run |<details>\s*<summary>(Hint \d|Answer)<"
+    r"#\s*@title (Picture|GPU result|Result|Given): run |<details>\s*<summary>(Hint \d|Answer)<"
 )
 
 

@@ -20,7 +20,7 @@ _FOLDED = {
     "predict": "Predict: run this cell, then choose",
     "check": "Check: run this cell to test your answer",
     "figure": "Picture: run this cell to draw it",
-    "result": "GPU result: run this cell to show it",
+    "result": "Result: run this cell to show it",
     "given": "Given: run this cell, and open it if you are curious",
     "tally": "Your results: run this cell to count the exercises that you have passed",
 }

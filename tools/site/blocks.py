@@ -43,7 +43,7 @@ def prediction(cell: source.Cell, *, on_a_slide: bool) -> str:
     answer = Card(f"Answer: {reply['answer']}.", reply["why"], tone="good").html()
     if on_a_slide:
         listed = "".join(f"<li>{html.escape(option)}</li>" for option in options)
-        rest = f'<ol type="A">{listed}</ol><div class="fragment">{answer}</div>'
+        rest = f'<ol>{listed}</ol><div class="fragment">{answer}</div>'
     else:
         buttons = " ".join(
             f'<button type="button" aria-pressed="false" value="{option == reply["answer"]:d}">'

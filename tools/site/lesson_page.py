@@ -35,7 +35,7 @@ def _opening(run: Run) -> list[str]:
 
 
 def _code(lesson: source.Lesson, cell: source.Cell) -> list[str]:
-    """The code of a GPU result is left out, as it often holds the answer to an exercise."""
+    """The code of a result is left out, as it often holds the answer to an exercise."""
     shown = blocks.code(blocks.unsolved(lesson, cell))
     if "setup" in cell.tags:
         return [notebooks.details("Show the set-up", shown)]
