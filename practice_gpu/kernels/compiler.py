@@ -4,6 +4,7 @@ import contextlib
 import functools
 import re
 import subprocess
+import sys
 import tempfile
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -44,10 +45,13 @@ _CHECKS = (
 )
 # A sum that is never set to zero should not come out right by luck. g++ 12 added this.
 _POISON_LOCALS = "-ftrivial-auto-var-init=pattern"
+# The kernel's header and the runner have these parts only if the source has their names.
+_VECTORS, _WARPS = "-D_PRACTICE_WITH_VECTORS", "-D_PRACTICE_WITH_WARPS"
 _OPTIONAL = {
-    "-D_PRACTICE_WITH_VECTORS": r"(char|short|int|long|float|double)[1-4]\b",
-    "-D_PRACTICE_WITH_WARPS": r"_sync\b|__syncwarp",
+    _VECTORS: r"(char|short|int|long|float|double)[1-4]\b",
+    _WARPS: r"_sync\b|__syncwarp",
 }
+_RUNNER_FLAGS = ("-std=c++17", "-O1", "-fno-asynchronous-unwind-tables", "-c")
 _LINK_FLAGS = ("-no-pie", "-Wl,--gc-sections", "-nodefaultlibs", "-lm", "-lc", "-lgcc")
 
 
@@ -95,14 +99,20 @@ class Compiler:
 
     def link(self) -> None:
         """Make the program `kernel` from kernel.o and the runner."""
-        (self.folder / "runner.o").write_bytes(_runner(self.tools, self.source.counting))
+        if self.source.counting:  # counting goes warp by warp
+            parts: tuple[str, ...] = (_WARPS, "-D_PRACTICE_COUNTING")
+        else:
+            parts = (_WARPS,) * (_WARPS in self._optional())
+        (self.folder / "runner.o").write_bytes(_runner(self.tools, parts))
         objects = ("kernel.o", "runner.o")
         linked = _gxx(self.tools, self.folder, *objects, "-o", "kernel", *_LINK_FLAGS)
         if linked.returncode:
             raise diagnostics.explain_link(self.source, linked.stderr)
 
     def symbols(self, file: str, *options: str) -> list[Symbol]:
-        command = [self.tools.nm, *options, "--format=sysv", str(self.folder / file)]
+        # Unless it is told the format, nm loads every linker plugin, and LLVM's is slow to load.
+        target = f"--target=elf64-{sys.byteorder}"
+        command = [self.tools.nm, *options, target, "--format=sysv", str(self.folder / file)]
         table = process.run(command, seconds=COMPILE_SECONDS).stdout
         rows = [[cell.strip() for cell in row.rsplit("|", 6)] for row in table.splitlines()]
         return [
@@ -110,19 +120,21 @@ class Compiler:
             for name, value, _, kind, size, _, _ in (row for row in rows if len(row) == 7)
         ]
 
+    def _optional(self) -> list[str]:
+        return [flag for flag, names in _OPTIONAL.items() if re.search(names, self.words)]
+
     def _run(self, text: str, include: str, *flags: str) -> subprocess.CompletedProcess[str]:
         headers = ["cuda.h", "cupy.h"] if self.source.cupy_headers else ["cuda.h"]
         includes = [word for header in headers for word in (include, str(NATIVE / header))]
         options = [*self.source.options, *[_CHECKS] * (not self.source.counting)]
-        options += [flag for flag, names in _OPTIONAL.items() if re.search(names, self.words)]
-        arguments = [*_KERNEL_FLAGS, *options, *includes, *flags, "-xc++", "-"]
+        arguments = [*_KERNEL_FLAGS, *options, *self._optional(), *includes, *flags, "-xc++", "-"]
         return _gxx(self.tools, self.folder, *arguments, stdin=text)
 
 
 @functools.cache
-def _runner(tools: Toolchain, counting: bool) -> bytes:
+def _runner(tools: Toolchain, parts: tuple[str, ...]) -> bytes:
     with workspace() as folder:
-        flags = (*_COMMON_FLAGS, "-std=c++17", "-O1", "-c", f"-D_PRACTICE_COUNTING={counting:d}")
+        flags = (*_COMMON_FLAGS, *_RUNNER_FLAGS, *parts)
         result = _gxx(tools, folder, *flags, str(NATIVE / "runner.cpp"))
         if result.returncode:
             raise NoCompiler(

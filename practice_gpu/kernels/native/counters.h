@@ -5,6 +5,14 @@
 #pragma once
 #include "memory.h"
 
+#ifndef _PRACTICE_COUNTING
+// A runner that only checks compiles none of this.
+const bool counting = false;
+void count_access(const char* address, long size, Action action, const void* caller, bool range);
+void close_requests(), print_counts();
+#else
+const bool counting = true;
+
 const long SECTOR = 32, WORD = 4, BANKS = 32;
 const long MAX_OPEN_REQUESTS = 1 << 18, MAX_TOUCHES = 4096;
 
@@ -36,7 +44,6 @@ struct Touch {
     const char* address;
 };
 
-const bool counting = _PRACTICE_COUNTING;  // a runner that only checks compiles none of this
 static Site *sites, *buckets[1024];
 static Touch touches[MAX_TOUCHES];
 static long touch_count, open_requests;
@@ -187,3 +194,4 @@ static void print_counts() {
     }
     fflush(stderr);
 }
+#endif

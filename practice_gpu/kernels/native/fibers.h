@@ -1,6 +1,5 @@
 // Each thread of a block is a fiber, which runs until it has to wait for other threads, or ends.
 #pragma once
-#include <setjmp.h>
 #include <sys/mman.h>
 #include <ucontext.h>
 
@@ -19,8 +18,10 @@ extern "C" {
 Index threadIdx, blockIdx, blockDim, gridDim;
 }
 
+typedef void* Place[5];  // where a fiber or the scheduler goes on, as __builtin_setjmp stores it
+
 struct Fiber {
-    jmp_buf resume;
+    Place resume;
     char* stack;
     Index index;
     const void* barrier;  // where it waits; null once the thread has ended
@@ -28,11 +29,15 @@ struct Fiber {
 
 static Fiber* fibers;
 static Fiber* current_fiber;
-static jmp_buf scheduler;
+static Place scheduler;
 
-// swapcontext makes a system call at each switch, which would take most of a reduction's time.
-static void switch_fiber(jmp_buf from, jmp_buf to) {
-    if (!_setjmp(from)) _longjmp(to, 1);
+// g++ does not allow this in the function that calls __builtin_setjmp.
+__attribute__((noinline)) static void jump(Place to) { __builtin_longjmp(to, 1); }
+
+// Switches are much of a reduction's time. swapcontext makes a system call at each, and the C
+// library's longjmp does several times the work of the compiler's.
+static void switch_fiber(Place from, Place to) {
+    if (!__builtin_setjmp(from)) jump(to);
 }
 
 void _practice::barrier(const void* caller) {
@@ -62,7 +67,7 @@ static void start_fiber(Fiber& fiber) {
     context.uc_stack.ss_size = STACK_SIZE;
     makecontext(&context, fiber_main, 0);
     current_fiber = &fiber;
-    if (!_setjmp(scheduler)) setcontext(&context);
+    if (!__builtin_setjmp(scheduler)) setcontext(&context);
 }
 
 static void run_turn(unsigned thread) {

@@ -56,13 +56,17 @@ static uint32_t synced[WARP][WARP];
 static uint32_t phase_of_barrier;
 
 // Only a barrier or a __syncwarp orders two threads, and nothing orders two blocks.
-static bool concurrent(Event earlier) {
+static inline bool concurrent(const Event& earlier) {
     if (!earlier.thread || earlier.thread == current_thread) return false;
     if (earlier.thread < first_thread_of_block) return true;
     if (earlier.phase < phase_of_barrier) return false;
+#ifdef _PRACTICE_WITH_WARPS
     uint32_t ours = current_thread - first_thread_of_block;
     uint32_t theirs = earlier.thread - first_thread_of_block;
     return ours / WARP != theirs / WARP || earlier.phase >= synced[ours % WARP][theirs % WARP];
+#else
+    return true;
+#endif
 }
 
 // Threads that all store the same value, such as a flag, do no harm. A store is announced before
@@ -101,6 +105,23 @@ static void check_cell(Region& region, History& history, Event event, long offse
     if (!concurrent(kept)) kept = event;
 }
 
+// This and check_access are not inlined, so that an access which returns early saves no registers.
+__attribute__((noinline)) static void check_cells(Region& region, long offset, long size,
+                                                  Action action, const void* caller) {
+    Event event = now(caller, action);
+    fit_cells(region, offset, size);
+    long end = (offset + size) >> region.cell_shift;
+    // One written cell is enough, because copying a struct also reads its padding.
+    bool written = !region.unwritten || action == WRITE;
+    for (long cell = offset >> region.cell_shift; cell < end; cell++) {
+        History& history = region.history[cell];
+        written = written || history.write.thread || history.atomic.thread;
+        check_cell(region, history, event, offset, size);
+    }
+    if (!written && !unwritten_read.kind)
+        unwritten_read = {"unwritten", event, {}, &region - regions, offset, size};
+}
+
 // Arguments lie far apart (see plan.h), so the nearest region is the one that was overrun.
 [[noreturn]] static void fail_outside(const char* address, long size, Event event) {
     Problem problem = {"stray", event, {}, -1, 0, size};
@@ -117,33 +138,22 @@ static void check_cell(Region& region, History& history, Event event, long offse
 
 extern "C" char __executable_start, _end;
 
-static void check_access(const char* address, long size, Action action, const void* caller) {
+__attribute__((noinline)) static void check_access(const char* address, long size, Action action,
+                                                   const void* caller) {
     if (action != READ) judge_second_write();
-    Event event = now(caller, action);
 
     for (Region* region = regions; region < regions + region_count; region++) {
         long offset = address - region->start;
         if (offset < 0 || size < 0 || offset > region->size - size) continue;
-        if (!region->writable) {
-            if (action != READ) fail({"constant", event, {}, region - regions, offset, size});
-            return;
-        }
-        fit_cells(*region, offset, size);
-        long end = (offset + size) >> region->cell_shift;
-        // One written cell is enough, because copying a struct also reads its padding.
-        bool written = !region->unwritten || action == WRITE;
-        for (long cell = offset >> region->cell_shift; cell < end; cell++) {
-            History& history = region->history[cell];
-            written = written || history.write.thread || history.atomic.thread;
-            check_cell(*region, history, event, offset, size);
-        }
-        if (!written && !unwritten_read.kind)
-            unwritten_read = {"unwritten", event, {}, region - regions, offset, size};
+        if (region->writable)
+            check_cells(*region, offset, size, action, caller);
+        else if (action != READ)
+            fail({"constant", now(caller, action), {}, region - regions, offset, size});
         return;
     }
 
     bool in_program = address >= &__executable_start && address < &_end;
-    if (!in_program) fail_outside(address, size, event);
+    if (!in_program) fail_outside(address, size, now(caller, action));
     if (action != READ) fail("variable", caller);
 }
 

@@ -1,12 +1,24 @@
 // Runs the blocks one after another. Between two barriers, so do the warps of a block.
 #pragma once
+#include "fibers.h"
+
+#ifdef _PRACTICE_WITH_WARPS
 #include "warps.h"
+
+static void run_to_barrier() {
+    for (unsigned first = 0; first < blockDim.count(); first += WARP) run_warp(first);
+}
+#else
+static void run_to_barrier() {
+    for (unsigned thread = 0; thread < blockDim.count(); thread++) run_turn(thread);
+}
+#endif
 
 static void run_block() {
     forget_shared_memory();
     do {
         phase_of_barrier = ++current_phase;
-        for (unsigned first = 0; first < blockDim.count(); first += WARP) run_warp(first);
+        run_to_barrier();
         for (unsigned thread = 1; thread < blockDim.count(); thread++)
             if (fibers[thread].barrier != fibers[0].barrier)
                 report({"barrier", waiting(0), waiting(thread), -1});
