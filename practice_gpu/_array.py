@@ -115,8 +115,8 @@ class ndarray(Partial):
         if memptr is not None:
             if not hasattr(memptr, "_bytes"):
                 refuse("take this memptr", "Give one from RawModule.get_global")
-            self._base, self._allocation = memptr._bytes(nbytes(shape, dtype)), None
-            self._data = np.ndarray(shape, dtype, self._base._data, order=order)
+            self._base = self._allocation = None
+            self._data = np.ndarray(shape, dtype, memptr._bytes(nbytes(shape, dtype)), order=order)
             return
         self._allocation = pool._allocate(nbytes(shape, dtype))
         self._data = np.empty(shape, dtype, order)

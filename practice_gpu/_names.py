@@ -14,12 +14,16 @@ class Unlisted(NotInPractice, AttributeError):
     """Real CuPy has this name. Being an AttributeError too keeps `hasattr` working."""
 
 
-# What `dir` does not show as public, and what CuPy 14.2 and 14.3 added.
+# What `dir` does not show as public, what CuPy 14.2 and 14.3 added, and two classes as in 14.3.
 _OTHER_NAMES = {
     "cupy": "__version__ cumulative_prod cumulative_sum isdtype make_aligned_dtype "
     "matrix_transpose",
+    "cupy.RawModule": "enable_cooperative_groups file_path module",
     "cupy.cuda": "cublas cufft curand cusolver cusparse jitify nvtx_enabled",
     "cupy.cuda.Device": "cutensor_handle",
+    "cupy.cuda.MemoryPointer": "copy_from copy_from_async copy_from_device copy_from_device_async "
+    "copy_from_host_async copy_to_host copy_to_host_async device device_id mem memset "
+    "memset_async ptr",
     "cupy.linalg": "matmul matrix_transpose tensordot",
     "cupy.ndarray": "__cuda_array_interface__ byteswap",
 }
@@ -33,7 +37,7 @@ def real_names() -> dict[str, list[str]]:
 
 
 def missing(owner: str, name: str, subject: str | None = None) -> AttributeError:
-    if name in (*real_names()[owner], *_OTHER_NAMES.get(owner, "").split()):
+    if name in (*real_names().get(owner, ()), *_OTHER_NAMES.get(owner, "").split()):
         return Unlisted(
             f"Real CuPy has {owner}.{name}, but the practice device does not. "
             "Write it with the names that dir() lists here; or download the array with .get() "

@@ -1,11 +1,15 @@
 """Bring real CuPy's kernels and arrays to the practice device, so that the runner can try them."""
 
+import re
+import sys
 from typing import Any
 
 import numpy as np
 
 from .._array import ndarray, view_of, wrap
-from .raw import RawKernel
+from ..errors import NotInPractice
+from .module import initial_bytes
+from .raw import Constants, RawKernel, module_kernel
 
 
 def _is_cupys(value: Any, name: str) -> bool:
@@ -22,7 +26,29 @@ def twin(kernel: Any) -> RawKernel:
             f"This needs a RawKernel that was made from source text, not {type(kernel).__name__}. "
             'Make one with cp.RawKernel(source, "name").'
         )
-    return RawKernel(kernel.code, kernel.name, kernel.options)
+    name, settings, constants = kernel.name, {"options": kernel.options}, {}
+    if name.startswith("_Z"):  # from a RawModule's name expression
+        expressions = kernel.kernel.module.mapping or {}
+        name = next((text for text in expressions if expressions[text] == name), name)
+    if "__constant__" in kernel.code:
+        constants = _constants(kernel, settings)
+    return module_kernel(kernel.code, name, settings, constants, expression=name != kernel.name)
+
+
+def _constants(kernel: Any, settings: dict[str, Any]) -> Constants:
+    """What a real kernel's variables hold now. The driver says which words name one."""
+    cuda, module = sys.modules["cupy"].cuda, kernel.kernel.module
+    constants = {}
+    for word in dict.fromkeys(re.findall(r"\b[A-Za-z_]\w*", kernel.code)):
+        try:
+            address = module.get_global_var(word)
+            host = constants[word] = initial_bytes(kernel.code, settings, word)
+        except (cuda.driver.CUDADriverError, NotInPractice):  # no variable, or a const one
+            continue
+        cuda.Device().synchronize()
+        memory = cuda.UnownedMemory(address, host.nbytes, module)
+        cuda.MemoryPointer(memory, 0).copy_to_host(host.ctypes.data, host.nbytes)
+    return constants
 
 
 def mirrored(args: Any) -> Any:

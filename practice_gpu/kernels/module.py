@@ -6,12 +6,14 @@ from typing import Any
 
 import numpy as np
 
-from .._array import ndarray, wrap
+from .._array import ndarray
+from .._names import Partial
 from ..errors import NotInPractice
 from ..observer import record_upload
+from .diagnostics import gpu_only
 from .errors import CompileException, CUDADriverError, KernelError
 from .parameters import check_type
-from .raw import RawKernel, module_kernel
+from .raw import RawKernel, module_constants, module_kernel
 from .source import labelled
 
 _CONSTANT_LIMIT = 64 * 1024
@@ -25,16 +27,23 @@ extern "C" __global__ void _practice_probe(unsigned char* bytes, long long* size
 }}"""
 
 
-class MemoryPointer:
+class MemoryPointer(Partial):
     """The memory of one `__constant__` variable, as `RawModule.get_global` gives it."""
 
-    def __init__(self, memory: ndarray) -> None:
+    _real = "cupy.cuda.MemoryPointer"
+
+    def __init__(self, memory: np.ndarray) -> None:
         self._memory = memory
 
     def copy_from_host(self, mem: int | ctypes.c_void_p, size: int) -> None:
         """Copy `size` bytes from an address on the host, such as `weights.ctypes.data`."""
+        if not isinstance(mem, int | ctypes.c_void_p):
+            raise NotInPractice(
+                f"copy_from_host needs an address, and not {type(mem).__name__}. "
+                "For a NumPy array x, write x.ctypes.data."
+            )
         self._require_room(size)
-        ctypes.memmove(self._memory._data.ctypes.data, mem, size)
+        ctypes.memmove(self._memory.ctypes.data, mem, size)
         record_upload(size)
 
     def _require_room(self, size: int) -> None:
@@ -44,14 +53,16 @@ class MemoryPointer:
                 "use whatever memory lies after it. Check the length and the dtype."
             )
 
-    def _bytes(self, size: int) -> ndarray:
+    def _bytes(self, size: int) -> np.ndarray:
         """The memory under `cp.ndarray(shape, dtype, pointer)`."""
         self._require_room(size)
         return self._memory
 
 
-class RawModule:
+class RawModule(Partial):
     """One source with any number of kernels. List each template's types in `name_expressions`."""
+
+    _real = "cupy.RawModule"
 
     def __init__(
         self,
@@ -73,7 +84,7 @@ class RawModule:
         check_type("options", options, tuple)
         self.code, self.options, self.backend = code, options, backend
         self.name_expressions = tuple(name_expressions) if name_expressions else None
-        self._constants: dict[str, ndarray] = {}
+        self._constants = module_constants(code, options, self.name_expressions)
         self._settings = {
             "options": options,
             "backend": backend,
@@ -87,7 +98,7 @@ class RawModule:
         for expression in self.name_expressions or ():
             self._kernel(expression).compile()
         if not self.name_expressions:
-            self._probe(_EMPTY).compile()
+            _probe(self.code, self._settings, _EMPTY).compile()
 
     def get_function(self, name: str) -> RawKernel:
         check_type("name", name, str)
@@ -102,33 +113,44 @@ class RawModule:
         check_type("name", name, str)
         if name not in self._constants:
             self.compile()
-            self._constants[name] = self._initial_bytes(name)
+            self._constants[name] = initial_bytes(self.code, self._settings, name)
         return MemoryPointer(self._constants[name])
 
     def _kernel(self, name: str) -> RawKernel:
         expression = name in (self.name_expressions or ())
         return module_kernel(self.code, name, self._settings, self._constants, expression)
 
-    def _probe(self, kernel: str) -> RawKernel:
-        code = self.code + labelled("generated", kernel)
-        return module_kernel(code, "_practice_probe", self._settings, {}, expression=False)
 
-    def _initial_bytes(self, name: str) -> ndarray:
-        content, size = wrap(np.zeros(_CONSTANT_LIMIT, np.uint8)), wrap(np.zeros(1, np.int64))
-        reader = self._probe(_READER.format(name=name, limit=_CONSTANT_LIMIT))
-        try:
-            reader((1,), (1,), (content, size))
-        except CompileException as error:
-            if "const void*" in str(error):
-                raise NotInPractice(
-                    f"{name} is const, so it cannot be set. Remove that word."
-                ) from None
-            raise CUDADriverError(
-                f"CUDA_ERROR_NOT_FOUND: the code has no variable named {name!r}. "
-                f"Declare it outside the kernels, as in: __constant__ float {name}[16];"
-            ) from None
-        if size._data[0] > _CONSTANT_LIMIT:
+def _probe(code: str, settings: dict[str, Any], kernel: str) -> RawKernel:
+    code += labelled("generated", kernel)
+    return module_kernel(code, "_practice_probe", settings, {}, expression=False)
+
+
+def initial_bytes(code: str, settings: dict[str, Any], name: str) -> np.ndarray:
+    """What the variable of that name holds before anything sets it."""
+    if name.startswith("_Z"):
+        raise gpu_only("a variable by its mangled C++ name", None)
+    if not name.isidentifier():
+        raise _not_found(name, "Give the plain name of a variable that is outside any namespace.")
+    content, size = np.zeros(_CONSTANT_LIMIT, np.uint8), np.zeros(1, np.int64)
+    # On a GPU this allocates nothing, so these arrays are not from the pool.
+    arrays = tuple(ndarray(x.shape, x.dtype, MemoryPointer(x)) for x in (content, size))
+    reader = _probe(code, settings, _READER.format(name=name, limit=_CONSTANT_LIMIT))
+    try:
+        reader((1,), (1,), arrays)
+    except CompileException as error:
+        if "const void*" in str(error):
             raise NotInPractice(
-                f"{name} is over 64 KiB, the size of constant memory. Pass an array."
-            )
-        return wrap(content._data[: size._data[0]].copy())
+                f"{name} is const, so it cannot be set. Remove that word."
+            ) from None
+        advice = f"Declare it outside the kernels, as in: __constant__ float {name}[16];"
+        raise _not_found(name, advice) from None
+    if size[0] > _CONSTANT_LIMIT:
+        raise NotInPractice(f"{name} is over 64 KiB, the size of constant memory. Pass an array.")
+    return content[: size[0]].copy()
+
+
+def _not_found(name: str, advice: str) -> CUDADriverError:
+    return CUDADriverError(
+        f"CUDA_ERROR_NOT_FOUND: the code has no variable named {name!r}. {advice}"
+    )

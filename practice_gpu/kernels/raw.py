@@ -7,7 +7,6 @@ from typing import Any
 
 import numpy as np
 
-from .._array import ndarray
 from ..errors import NotInPractice
 from ..observer import touch
 from . import arguments
@@ -26,6 +25,14 @@ _GPU_ATTRIBUTES = {
     *("shared_size_bytes", "const_size_bytes", "local_size_bytes", "cache_mode_ca"),
     *("max_dynamic_shared_size_bytes", "preferred_shared_memory_carveout"),
 }
+
+Constants = dict[str, np.ndarray]  # the bytes of each variable that `get_global` has given out
+_constants: dict[str, Constants] = {}
+
+
+def module_constants(code: str, options: tuple[str, ...], expressions: Any = None) -> Constants:
+    """CuPy loads equal sources as one module, so all their kernels share its variables."""
+    return _constants.setdefault(repr((code, options, expressions)), {})
 
 
 class RawKernel:
@@ -50,7 +57,7 @@ class RawKernel:
         self.name = self.__name__ = name
         self.options = options
         self.backend = backend
-        self._constants: dict[str, ndarray] = {}
+        self._constants = module_constants(code, options)
         self._is_expression = False
         self._gpu_only = {
             "backend='nvcc'": backend == "nvcc",
@@ -101,11 +108,11 @@ class RawKernel:
         return build(source)
 
     def _contents(self) -> list[bytes]:
-        return [memory._data.tobytes() for memory in self._constants.values()]
+        return [memory.tobytes() for memory in self._constants.values()]
 
 
 def module_kernel(
-    code: str, name: str, settings: dict[str, Any], constants: dict[str, ndarray], expression: bool
+    code: str, name: str, settings: dict[str, Any], constants: Constants, expression: bool
 ) -> RawKernel:
     """A RawModule's kernel. Each launch copies `constants` into the variables of those names."""
     kernel = RawKernel(code, name, **settings)

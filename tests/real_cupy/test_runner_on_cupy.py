@@ -27,6 +27,22 @@ def test_traffic_is_the_same_and_changes_nothing(cp):
     assert tables[0].equals(tables[1])
 
 
+def test_traffic_sees_a_modules_templates_and_constants(cp):
+    code = """
+    __constant__ int stride = 1;
+    __constant__ const int one = 1;
+    template <class T> __global__ void spread(T* y) { y[threadIdx.x * stride] = one; }
+    """
+    for xp in (cp, practice_gpu):
+        module = xp.RawModule(code=code, name_expressions=["spread<float>"])
+        launch = module.get_function("spread<float>"), (1,), (32,), (xp.zeros(256, "f"),)
+        assert traffic(*launch).store_sectors == 4
+        xp.ndarray((), "i", module.get_global("stride")).fill(8)
+        with transfers() as ledger:
+            assert traffic(*launch).store_sectors == 32
+        assert (ledger.uploads, ledger.downloads) == (0, 0)
+
+
 def verdict(cp, fn, namespace=None):
     run = rules.checked_kernels(namespace=namespace)
     return repr(check(fn, np.zeros_like, lambda rng: [(cp.ones(4, "f"),)], run=run))

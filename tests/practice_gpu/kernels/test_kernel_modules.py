@@ -57,19 +57,66 @@ def test_code_or_path_is_needed(cp):
         cp.RawModule()
 
 
-def test_constant_memory_is_set_for_kernels_fetched_before_and_after(compiler):
-    ours, other = module(practice), module(practice)
+VARIABLES = """
+__constant__ float weights[3] = {1, 2, 3};
+__constant__ double offset;
+__constant__ int table[2][2] = {{4, 5}, {6}};
+namespace inner { __constant__ int hidden; }
+extern "C" __global__ void weigh(float* y) { y[threadIdx.x] *= weights[threadIdx.x]; }
+extern "C" __global__ void shift(float* y) { y[threadIdx.x] = weights[0] + offset + table[1][1]; }
+"""
+
+
+@pytest.fixture
+def code(request):
+    """Equal sources share their variables, so each test has its own."""
+    return f"{VARIABLES}// {request.node.name}"
+
+
+def test_constant_memory_starts_with_its_initial_values(cp):
+    pointer = cp.RawModule(code=VARIABLES).get_global
+    weights = cp.ndarray((3,), cp.float32, pointer("weights"))
+    assert weights.tolist() == [1, 2, 3]
+    assert weights.base is None and weights[1:].base is weights
+    assert cp.ndarray((), cp.float64, pointer("offset")).item() == 0
+    assert cp.ndarray((2, 2), cp.int32, pointer("table")).tolist() == [[4, 5], [6, 0]]
+
+
+def test_kernels_fetched_before_and_after_share_the_variables(cp, code):
+    ours = cp.RawModule(code=code)
     before, weights = ours.get_function("weigh"), np.array([5, 6], np.float32)
+    assert launched(cp, before) == [1, 2, 3]
     ours.get_global("weights").copy_from_host(weights.ctypes.data, weights.nbytes)
-    assert launched(practice, before) == launched(practice, ours.get_function("weigh")) == [5, 6, 3]
-    assert launched(practice, other.get_function("weigh")) == [1, 2, 3]
+    assert launched(cp, before) == [5, 6, 3]
+    assert launched(cp, ours.get_function("shift")) == [5] * 3
 
 
-def test_constant_memory_as_an_array(compiler):
-    ours = module(practice)
-    weights = practice.ndarray((3,), practice.float32, ours.get_global("weights"))
-    weights[1:] = weights[1:] * 2
-    assert launched(practice, ours.get_function("weigh")) == [1, 4, 6]
+def test_constant_memory_as_an_array(cp, code):
+    ours = cp.RawModule(code=code)
+    used = cp.get_default_memory_pool().used_bytes
+    before = used()
+    weights = cp.ndarray((3,), cp.float32, ours.get_global("weights"))
+    assert used() <= before
+    weights[...] = weights * 2
+    cp.ndarray((), cp.float64, ours.get_global("offset")).fill(0.5)
+    cp.ndarray((4,), cp.int32, ours.get_global("table")).set(np.arange(4, dtype=np.int32))
+    assert launched(cp, ours.get_function("weigh")) == [2, 4, 6]
+    assert launched(cp, ours.get_function("shift")) == [5.5] * 3
+    assert cp.ndarray((2,), cp.float32, ours.get_global("weights")).tolist() == [2, 4]
+
+
+def test_equal_sources_are_one_module(cp, code):
+    cp.ndarray((3,), cp.float32, cp.RawModule(code=code).get_global("weights")).fill(9)
+    assert launched(cp, cp.RawModule(code=code).get_function("weigh")) == [9] * 3
+    assert launched(cp, cp.RawKernel(code, "weigh")) == [9] * 3
+    for other in ({"options": ("--std=c++17",)}, {"name_expressions": ["weigh"]}):
+        assert launched(cp, cp.RawModule(code=code, **other).get_function("weigh")) == [1, 2, 3]
+
+
+@pytest.mark.parametrize("name", ["absent", "weigh", "weights[1]", "hidden", "inner::hidden", ""])
+def test_a_name_that_is_no_variable(cp, name):
+    with pytest.raises(cp.cuda.driver.CUDADriverError, match="CUDA_ERROR_NOT_FOUND"):
+        cp.RawModule(code=VARIABLES).get_global(name)
 
 
 def test_what_the_practice_device_refuses(compiler):
@@ -84,5 +131,11 @@ def test_what_the_practice_device_refuses(compiler):
         ours.get_global("fixed")
     with pytest.raises(KernelError, match="has 12 bytes, and not 24"):
         ours.get_global("weights").copy_from_host(np.ones(3).ctypes.data, 24)
+    with pytest.raises(NotInPractice, match=r"write x\.ctypes\.data"):
+        ours.get_global("weights").copy_from_host(np.ones(3, "f"), 12)
+    with pytest.raises(NotInPractice, match=r"Real CuPy has cupy\.cuda\.MemoryPointer\.memset"):
+        ours.get_global("weights").memset(0, 12)
+    with pytest.raises(NotInPractice, match="mangled"):
+        ours.get_global("_ZN5inner6hiddenE")
     with pytest.raises(NotInPractice, match="path"):
         practice.RawModule(path="kernels.cubin")

@@ -1,8 +1,9 @@
 """Real CuPy with no GPU, for tests alone. docs/practice-device.md says what it can show.
 
-runtime.py     replaces the CUDA runtime and driver under CuPy
-kernels.py     runs each kernel on the CPU, once NVRTC has compiled it for a T4
-stand_ins.py   replaces the libraries that CuPy calls: cuBLAS, cuRAND, cuFFT, cuSOLVER, Thrust
+runtime.py       replaces the CUDA runtime and driver under CuPy
+machine_code.py  lists the kernels and variables that NVRTC has compiled for a T4
+kernels.py       runs those kernels on the CPU
+stand_ins.py     replaces the libraries that CuPy calls: cuBLAS, cuRAND, cuFFT, cuSOLVER, Thrust
 """
 
 import os

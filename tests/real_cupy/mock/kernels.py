@@ -10,6 +10,7 @@ import os
 import re
 import shutil
 import subprocess
+import tempfile
 import threading
 from pathlib import Path
 
@@ -32,6 +33,10 @@ def _digest(text):
     return hashlib.sha256(text.encode()).hexdigest()[:24]
 
 
+def _entry(number):
+    return f"mock_entry{number or ''}"
+
+
 class Kernels:
     def __init__(self, cache):
         inputs = [(_HERE / name).read_text() for name in ("device.h", "grid.cpp")]
@@ -39,9 +44,8 @@ class Kernels:
         self._folder = cache / _digest("".join([*inputs, *_FLAGS, version]))
         include = Path(importlib.util.find_spec("cupy").origin).parent / "_core/include"
         self._includes = [f"-I{include / folder}" for folder in _HEADER_FOLDERS]
-        self._sources = {}  # by module
+        self._sources, self._contents, self._libraries = {}, {}, {}  # by module
         self._functions = {}
-        self._entries = {}
         self._lock = threading.Lock()
 
     def watch_compiler(self):
@@ -59,17 +63,27 @@ class Kernels:
 
         compiler._compile_module_with_cache = compile_and_note
 
-    def add(self, function, module, name):
+    def add_module(self, module, contents):
+        self._contents[module] = contents
+
+    def add_function(self, function, module, name):
         self._functions[function] = module, name
 
     def launch(self, function, sizes, arguments):
+        module, name = self._functions[function]
         with self._lock:
-            run_grid = self._grid.mock_run_grid
-            if function not in self._entries:
-                self._entries[function] = self._build(*self._functions[function]).mock_entry
-            run_grid(
-                self._entries[function], (ctypes.c_int * 6)(*sizes), ctypes.c_void_p(arguments)
-            )
+            entry = self._library(module)[_entry(self._contents[module].kernels.index(name))]
+            self._grid.mock_run_grid(entry, (ctypes.c_int * 6)(*sizes), ctypes.c_void_p(arguments))
+
+    def address(self, module, variable):
+        with self._lock:
+            library = self._library(module)
+        return ctypes.c_void_p.in_dll(library, f"mock_address_{variable}").value
+
+    def _library(self, module):
+        if module not in self._libraries and self._grid:  # each library needs the grid's names
+            self._libraries[module] = self._build(module)
+        return self._libraries[module]
 
     @functools.cached_property
     def _grid(self):
@@ -84,24 +98,36 @@ class Kernels:
                 self._link(library, "-O2", _HERE / "grid.cpp")
         return ctypes.CDLL(str(library), ctypes.RTLD_GLOBAL)
 
-    def _build(self, module, name):
+    def _build(self, module):
+        """One library for the whole module, so that its kernels share its variables."""
         source, defines, expressions = self._sources[module]
-        name = expressions.get(name, name)
+        kernels, variables = self._contents[module]
+        # The others are NVRTC's own, or have a mangled name.
+        variables = [name for name in variables if re.search(rf"\b{re.escape(name)}\b", source)]
         source = _DYNAMIC_SHARED.sub(r"\1* \2 = (\1*)mock_shared;", source)
-        source += f'\nextern "C" void mock_entry(void** args) {{ mock_call(::{name}, args); }}\n'
+        for number, kernel in enumerate(kernels):
+            if not (name := expressions.get(kernel, kernel)).startswith("_Z"):
+                call = f"mock_call(::{name}, args);"
+                source += f'\nextern "C" void {_entry(number)}(void** args) {{ {call} }}\n'
+        for name in variables:
+            source += f"void* mock_address_{name} = (void*)&::{name};\n"
         library = self._folder / f"{_digest(source + str(defines))}.so"
         if not library.exists():
             header = ["-include", self._folder / "device.h", *self._includes]
             # Python has loaded the C libraries already, and linking them doubles the time.
             self._link(library, *header, *defines, "-nostdlib", "-xc++", "-", source=source)
-        return ctypes.CDLL(str(library))
+        if not variables:
+            return ctypes.CDLL(str(library))
+        # A file is loaded only once, but two modules of one source have separate variables.
+        with tempfile.TemporaryDirectory() as folder:
+            return ctypes.CDLL(shutil.copy(library, folder))
 
     def _link(self, library, *arguments, source=""):
         unfinished = library.with_suffix(f".{os.getpid()}")
         # Without -Bsymbolic, a kernel named `step` would call the C library's function instead.
         _compile(
             "-shared",
-            "-Wl,-Bsymbolic-functions",
+            "-Wl,-Bsymbolic",
             *arguments,
             "-lgcc",
             "-o",

@@ -9,10 +9,11 @@ import bisect
 import ctypes
 import functools
 import itertools
-import struct
 import sys
 import threading
 import traceback
+
+from . import machine_code
 
 SUCCESS, INVALID_VALUE, OUT_OF_MEMORY = 0, 1, 2
 INVALID_DEVICE, NOT_FOUND, NOT_READY, NOT_SUPPORTED = 101, 500, 600, 801
@@ -65,14 +66,6 @@ def _c_string(text):
     return ctypes.create_string_buffer(text.encode())
 
 
-def _section_names(image):
-    """NVRTC's machine code is an ELF file, with a section `.text.<name>` for each kernel."""
-    table, entry_size, names = struct.unpack("<40xQ10xH2xH", ctypes.string_at(image, 64))
-    entry = ctypes.string_at(image + table + names * entry_size, 40)
-    start, size = struct.unpack("<24xQQ", entry)
-    return ctypes.string_at(image + start, size).split(b"\0")
-
-
 class _Thread(threading.local):
     device = 0
 
@@ -90,7 +83,7 @@ class Runtime:
         self._addresses = []
         self._unfinished = set()  # (device, stream)
         self._events = {}
-        self._section_names = {}  # by module
+        self._modules = {}
 
     def cudaDriverGetVersion(self, out):
         _put_int(out, 12090)
@@ -154,9 +147,12 @@ class Runtime:
         address = _libc.aligned_alloc(512, size // 512 * 512 + 4096)
         if not address:
             return OUT_OF_MEMORY
+        self._add_block(address, size, device)
+        _put_word(out, address)
+
+    def _add_block(self, address, size, device):
         self._blocks[address] = size, device
         bisect.insort(self._addresses, address)
-        _put_word(out, address)
 
     def cudaMalloc(self, out, size):
         return self._allocate(out, size, self._thread.device)
@@ -237,15 +233,28 @@ class Runtime:
 
     def cuModuleLoadData(self, out, image):
         module = next(self._handles)
-        self._section_names[module] = _section_names(image)
+        self._modules[module] = machine_code.read(image)
+        self.kernels.add_module(module, self._modules[module])
         _put_word(out, module)
 
     def cuModuleGetFunction(self, out, module, name):
-        if b".text." + ctypes.string_at(name) not in self._section_names[module]:
+        name = ctypes.string_at(name).decode()
+        if name not in self._modules[module].kernels:
             return NOT_FOUND
         function = next(self._handles)
-        self.kernels.add(function, module, ctypes.string_at(name).decode())
+        self.kernels.add_function(function, module, name)
         _put_word(out, function)
+
+    def cuModuleGetGlobal(self, out, size_out, module, name):
+        name = ctypes.string_at(name).decode()
+        if (size := self._modules[module].variables.get(name)) is None:
+            return NOT_FOUND
+        address = self.kernels.address(module, name)
+        if address not in self._blocks:
+            self._add_block(address, size, self._thread.device)
+        _put_word(out, address)
+        if size_out:
+            _put_word(size_out, size)
 
     def cuLaunchKernel(self, function, *launch):
         *sizes, shared_bytes, stream, arguments, _ = launch
