@@ -135,13 +135,31 @@ static long atomic_sectors(const Request& request) {
     return sectors;
 }
 
+// How many different values address / unit has. Scattered addresses would be slow to sort.
+static int count_distinct(const Request& request, long unit) {
+    uintptr_t slots[64], previous = 0;
+    uint64_t taken = 0;
+    int count = 0, shift = __builtin_ctzl(unit);
+    for (const char* address : request.addresses) {
+        uintptr_t value = (uintptr_t)address >> shift;
+        if (!address || value == previous) continue;
+        previous = value;
+        unsigned slot = value * 0x9e3779b97f4a7c15 >> 58;
+        while (taken >> slot & 1 && slots[slot] != value) slot = (slot + 1) % 64;
+        count += !(taken >> slot & 1);
+        taken |= 1ul << slot;
+        slots[slot] = value;
+    }
+    return count;
+}
+
 static void close_request(Site& site, const Request& request) {
     long cost = 0, least = 0;
     if (!site.shared) {
-        uintptr_t found[WARP];
-        cost = site.action >= ATOMIC ? atomic_sectors(request)
-                                     : distinct(request.addresses, WARP, SECTOR, found);
-        least = (distinct(request.addresses, WARP, 1, found) * site.size + SECTOR - 1) / SECTOR;
+        cost = site.action >= ATOMIC ? atomic_sectors(request) : count_distinct(request, SECTOR);
+        // Threads in different sectors cannot share an address.
+        long addresses = site.action < ATOMIC && cost == WARP ? WARP : count_distinct(request, 1);
+        least = (addresses * site.size + SECTOR - 1) / SECTOR;
     } else if (site.action < ATOMIC) {
         cost = bank_conflicts(request, site.size);
     }
