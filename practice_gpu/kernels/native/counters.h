@@ -5,6 +5,14 @@
 #pragma once
 #include "memory.h"
 
+#ifndef _PRACTICE_COUNTING
+// A runner that only checks compiles none of this.
+const bool counting = false;
+void count_access(const char* address, long size, Action action, const void* caller, bool range);
+void close_requests(), print_counts();
+#else
+const bool counting = true;
+
 const long SECTOR = 32, WORD = 4, BANKS = 32;
 const long MAX_OPEN_REQUESTS = 1 << 18, MAX_TOUCHES = 4096;
 
@@ -36,7 +44,6 @@ struct Touch {
     const char* address;
 };
 
-const bool counting = _PRACTICE_COUNTING;  // a runner that only checks compiles none of this
 static Site *sites, *buckets[1024];
 static Touch touches[MAX_TOUCHES];
 static long touch_count, open_requests;
@@ -128,13 +135,31 @@ static long atomic_sectors(const Request& request) {
     return sectors;
 }
 
+// How many different values address / unit has. Scattered addresses would be slow to sort.
+static int count_distinct(const Request& request, long unit) {
+    uintptr_t slots[64], previous = 0;
+    uint64_t taken = 0;
+    int count = 0, shift = __builtin_ctzl(unit);
+    for (const char* address : request.addresses) {
+        uintptr_t value = (uintptr_t)address >> shift;
+        if (!address || value == previous) continue;
+        previous = value;
+        unsigned slot = value * 0x9e3779b97f4a7c15 >> 58;
+        while (taken >> slot & 1 && slots[slot] != value) slot = (slot + 1) % 64;
+        count += !(taken >> slot & 1);
+        taken |= 1ul << slot;
+        slots[slot] = value;
+    }
+    return count;
+}
+
 static void close_request(Site& site, const Request& request) {
     long cost = 0, least = 0;
     if (!site.shared) {
-        uintptr_t found[WARP];
-        cost = site.action >= ATOMIC ? atomic_sectors(request)
-                                     : distinct(request.addresses, WARP, SECTOR, found);
-        least = (distinct(request.addresses, WARP, 1, found) * site.size + SECTOR - 1) / SECTOR;
+        cost = site.action >= ATOMIC ? atomic_sectors(request) : count_distinct(request, SECTOR);
+        // Threads in different sectors cannot share an address.
+        long addresses = site.action < ATOMIC && cost == WARP ? WARP : count_distinct(request, 1);
+        least = (addresses * site.size + SECTOR - 1) / SECTOR;
     } else if (site.action < ATOMIC) {
         cost = bank_conflicts(request, site.size);
     }
@@ -187,3 +212,4 @@ static void print_counts() {
     }
     fflush(stderr);
 }
+#endif
