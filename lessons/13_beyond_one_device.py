@@ -254,8 +254,13 @@ check(
 #
 # So each chunk gets a copy of the points around it, which is called its *halo*. `map_overlap` adds
 # the halo, calls your function on each chunk, and removes the halo again. The argument `depth` sets
-# the width of the halo. The argument `meta` is an example of your function's result. Dask uses it
-# only to learn the result's array type and dtype.
+# the width of the halo. At the outer edge of the grid, there are no neighbours to copy. `boundary`
+# says what halo Dask should add there. `"none"` adds no halo, so your function handles the edge
+# just as it does on the whole grid.
+#
+# The argument `meta` is an example of your function's result. Dask uses it only to learn the
+# result's array type and dtype. `smooth` changes neither, so we can use its input `z` as the
+# example. Dask passes extra keyword arguments, such as `steps`, to your function.
 
 # %% tags=["figure"]
 #: show picture
@@ -319,7 +324,8 @@ assert np.flatnonzero(differs).tolist() == [37, 38, 39, 40, 41, 42]
 
 # %% [markdown]
 # Increase `depth` with the slider. The seams disappear when the depth of the halo equals the number
-# of steps.
+# of steps. The *depth of a stencil* is the distance to the furthest point that it uses. One step of
+# `smooth` has a depth of 1, so four steps need a halo of depth 4.
 #
 #: # Verify the chunks against the whole grid
 #: Small seams are invisible in a picture. So compare the numbers, on a grid that fits in memory.
@@ -330,10 +336,6 @@ assert np.flatnonzero(differs).tolist() == [37, 38, 39, 40, 41, 42]
 # picture of the smoothed land. So test your code on a grid that fits in memory: compare the result
 # from chunks with the result from the whole grid. Choose a grid whose size is not a multiple of the
 # chunk size.
-#
-# At the outer edge of the grid, there are no neighbours to copy. `boundary` says what halo Dask
-# should add there. `"none"` adds no halo, so your function handles the edge just as it does on the
-# whole grid.
 
 
 # %% tags=["same"]
@@ -583,8 +585,9 @@ check(
 # client is open, every `.compute()` runs on its cluster. A `LocalCluster` is a cluster on this
 # machine.
 #
-# The next cell defines the function `cluster`, which we will use in a `with` statement. At its end,
-# that statement always closes the local cluster, even after an error or when you stop the cell.
+# The next cell defines the function `cluster`, which we will use in a `with` statement. When the
+# `with` statement ends, it always closes the local cluster, even after an error or when you stop
+# the cell.
 
 # %%
 import logging
@@ -615,8 +618,8 @@ def cluster(address):
 
 
 # %% [markdown]
-# To use a cluster of other machines, put the address of its scheduler in the next cell. The `with`
-# statement then disconnects from that cluster at its end, and leaves the cluster running.
+# To use a cluster of other machines, put the address of its scheduler in the next cell. When the
+# `with` statement ends, the client disconnects, and that cluster keeps running.
 
 # %%
 #: show code
@@ -686,8 +689,8 @@ alt_text("Map of the area's smoothed heights, with axes labelled south and east,
 # ## Chunks on a GPU
 #
 # With chunks, a GPU can also process a grid that is too large for its memory. Upload one chunk, do
-# all the steps, and download the result. `smooth` needs no change, because `np.pad` passes a CuPy
-# array on to CuPy.
+# all the steps, and download the result. `smooth` needs no change: when `np.pad` gets a CuPy array,
+# it calls CuPy's own `pad`.
 
 # %%
 cp = load_cupy()
@@ -709,8 +712,9 @@ print(f"{z.npartitions} chunks: {ledger.uploads} uploads, {ledger.downloads} dow
 
 # %% [markdown]
 # Each chunk needs only one upload and one download for all 20 steps. If more work follows on the
-# GPU, leave the chunks there: `map_blocks(cp.asarray)` makes a Dask array of CuPy chunks, and
-# `smooth_chunks` accepts that array.
+# GPU, leave the chunks there. The method `map_blocks` calls a function once for each chunk, without
+# a halo. So `z.map_blocks(cp.asarray)` makes a Dask array of CuPy chunks, and `smooth_chunks`
+# accepts that array.
 #
 #: # A GPU needs large chunks
 #: Every chunk needs about 600 kernel launches, whatever its size. In the H100 recording, the GPU is
@@ -745,12 +749,13 @@ recorded("dask_cupy", lambda: sweep(four_chunks, [64, 256, 1024]), size_label="s
 #
 # With `map_overlap`, a few rows of chunks stay in memory until their neighbours have copied their
 # halos. So a larger grid still needs more memory, although much less than the grid's own size. Each
-# chunk also needs about ten tasks. If reading is cheap, let each chunk read its own halo. Then no
-# chunk waits for another, and each chunk needs only one task.
+# chunk also needs about ten tasks. If the data is quick to read, for example from a file, let the
+# function that reads a chunk also read the chunk's halo. Then no chunk waits for another, and each
+# chunk needs only one task.
 #
-# To follow this code, open the cell that defines `grid`. It uses `map_blocks`, which calls a
-# function once for each chunk. Dask tells that function where the chunk lies, in the argument
-# `block_info`.
+# To understand the next cell, first open the folded cell that defines `grid`. `grid` uses
+# `map_blocks` to call a function once for each chunk. Dask tells that function where the chunk
+# lies, in the argument `block_info`.
 
 
 # %% tags=["same"]

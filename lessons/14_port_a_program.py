@@ -43,7 +43,8 @@ setup("cupy", "scipy")
 # The program divides our terrain into kinds of land, such as valley floors and steep hillsides.
 #
 # `features` smooths the heights with SciPy. It then describes each grid point by two numbers: its
-# height and its slope. The result `x` has one row for each point.
+# height and its slope. It rescales the heights and the slopes, so that both have a mean of 0 and a
+# standard deviation of 1. The result `x` has one row for each point.
 #
 # `cluster` groups the points into `k` kinds with the *k-means* method. Each kind has a *centre*,
 # which is a typical height and slope. Each iteration of the loop has two parts. First, every point
@@ -299,9 +300,9 @@ check(
 # copies.
 
 # %% [markdown] tags=["answer"]
-# The three arrays hold `5 * n * k` numbers, so one run of the line moves `80 * n * k` bytes. That
-# is only 0.075 operations for each byte. On a T4 and on an H100, memory bandwidth is therefore the
-# limit.
+# The three arrays hold `5 * n * k` numbers, so one run of the line moves `80 * n * k` bytes. The
+# same run does `6 * n * k` operations, which is only 0.075 operations for each byte. On a T4 and on
+# an H100, memory bandwidth is therefore the limit.
 
 # %% [markdown]
 #: # The possible gain is large enough to try a port
@@ -313,10 +314,10 @@ check(
 #:
 #: The **estimate** for our terrain is 2.3 ms. Compare it with the time that `profile_lines`
 #: printed. A real GPU will be slower than the estimate.
-# According to its maker, Colab's T4 has a `bandwidth` of `320e9` and a float64 `rate` of `0.25e12`.
-# If we assume a `link` of `10e9`, the **estimate** for our terrain is 2.3 ms. Compare this estimate
-# with the time that `profile_lines` printed for the same line. A real GPU will be slower than the
-# estimate, but the possible gain is large enough to try a port.
+# The T4 is a GPU that Colab offers. NVIDIA, which makes it, states a `bandwidth` of `320e9` and a
+# float64 `rate` of `0.25e12`. If we assume a `link` of `10e9`, the **estimate** for our terrain is
+# 2.3 ms. Compare this estimate with the time that `profile_lines` printed for the same line. A real
+# GPU will be slower than the estimate, but the possible gain is large enough to try a port.
 #
 #: # Step 3: SciPy cannot take a device array
 # ## Step 3: port it, and verify it
@@ -628,8 +629,9 @@ timings
 print(recorded("cupy_downloads", size_label="grid side"))
 
 # %% [markdown]
-# On this H100, 50 downloads cost between 1.5 and 2.6 ms. So the downloads of our first port would
-# take about as long as the 2.3 ms that we estimated in step 2 for its slowest line.
+# On this H100, 50 downloads cost between 1.5 and 2.6 ms. Before the rewrites, our port made 71
+# downloads. So those downloads alone would take about as long as the program's slowest line, which
+# we estimated at 2.3 ms in step 2.
 #
 #: # With many copies, the GPU is slower than NumPy
 #: In this H100 recording from lesson 02, "CuPy, row by row" copies every row separately.
@@ -739,8 +741,8 @@ check(
 
 # %% [markdown] tags=["answer"]
 # In `lakes_broken`, the filter uploaded its weights for every level, so we move it out of the loop.
-# The mask and `float` each made a download for every level. The last line uploaded the totals
-# again.
+# The mask and `float` each made a download for every level. The last line copied the totals from
+# the host back to the device.
 
 # %% [markdown]
 # ## Going further
