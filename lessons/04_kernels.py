@@ -63,7 +63,7 @@ def reported():
 
 
 # %% [markdown]
-# The terrain `z` is now on the device. Most kernels in this lesson use one thread for each of its elements.
+# The terrain `z` is now on the device. The next cell shows its shape, its dtype and its size.
 
 # %% tags=["same"]
 print(z.shape, z.dtype, z.size, "elements")
@@ -169,9 +169,9 @@ with reported():
 # step with a reduction, so the elementwise result is never stored.
 #
 # The next kernel treats each row as a vector, and computes its length in three steps: it squares
-# each element, adds the squares, and takes the square root. CuPy requires the names `a` and `b`. In
-# `"a + b"`, they are two *partial sums*, which are sums of some of the squares. In `"y = sqrt(a)"`,
-# `a` is the complete sum.
+# each element, adds the squares, and takes the square root. In the string `"a + b"`, `a` and `b`
+# are two *partial sums*, which are sums of some of the squares. In `"y = sqrt(a)"`, `a` is the
+# complete sum. CuPy requires exactly these two names, `a` and `b`.
 
 # %% tags=["same"]
 #: show code
@@ -969,8 +969,8 @@ with reported():
     print(scale_broken(cp.arange(4, dtype=cp.float32), 3.0))
 
 # %% [markdown]
-# The practice device reports the mistake. A GPU reports nothing, and the cell prints zeros. A
-# Python float has eight bytes, but a `float` in C has four. So the kernel reads only half of the
+# The practice device reports the mistake. On a GPU, there is no report, and the cell prints zeros.
+# A Python float has eight bytes, but a `float` in C has four. So the kernel reads only half of the
 # bytes of `factor`. A number such as `cp.float32(3)` has the four bytes that the kernel expects.
 #
 #: # Exercise 9: a correct launch
@@ -1075,11 +1075,11 @@ plt.show()
 #
 #: # On an H100, fusion makes `snow` 5 to 6 times faster
 #: Large arrays need 2 trips to memory instead of 10. Small arrays need 1 launch instead of 5.
-# Do not compare the total lengths of the two timelines. The profiler, which is the tool that
-# records them, is slow to start. Its start is cut out of the picture, together with the host's
-# first launch. In the recording, the upper timeline has a gap after the first kernel, and that gap
-# may also come from the slow start. The next timings were taken without a profiler, so you can
-# compare them.
+# The profiler, which is the tool that records the timelines, is slow to start. The picture leaves
+# out the profiler's start, together with the host's first launch. But on the H100, the upper
+# timeline still has a gap after the first kernel, and the slow start may be the cause of that gap.
+# So do not compare the total lengths of the two timelines. The next timings were taken without a
+# profiler, so you can compare them.
 
 
 # %%

@@ -36,8 +36,8 @@ setup("cupy")
 
 # %% [markdown]
 # As in lesson 04, `with reported():` prints a kernel's mistake and lets the notebook continue.
-# `land(n)` gives the terrain's heights as an `n` × `n` array. The folded cell after that one holds
-# code for the timings and their charts.
+# `land(n)` gives the terrain's heights as an `n` × `n` array. The next cell defines both
+# functions. The folded cell below it holds code for the timings and their charts.
 
 # %%
 import contextlib
@@ -153,7 +153,8 @@ predict(
 # As in lesson 04, `traffic` takes a kernel, the number of blocks, the size of a block, and the
 # arguments. It runs the kernel on the CPU, and counts the requests and sectors of each line. In its
 # table, a *load* is a read, and a *store* is a write. The table adds up all the warps, and this
-# launch has eight of them.
+# launch has eight of them. Above the table, a message compares the number of sectors per request
+# with the number that would be enough.
 
 
 # %%
@@ -195,7 +196,7 @@ explore(sectors, stride=[1, 2, 3, 4, 8, 16, 32])
 #: stride of 8 is 3.4 times slower than a stride of 1.
 # An access is *coalesced* when the threads of a warp use neighbouring elements, so that no sector
 # is wasted. The next chart shows how fast the kernel is with each stride, compared with a stride of
-# 1. The chart calls the kernel with a stride of 1 "neighbours". A lower point means a slower
+# 1. In the chart, the label "neighbours" means a stride of 1. A lower point means a slower
 # kernel. With every stride, the kernel reads and writes 16 million numbers.
 
 
@@ -336,6 +337,7 @@ def kernel_axes():
 bars(recorded("kernel_axes", kernel_axes), ["x down a column", "x along a row"])
 
 # %% [markdown]
+# In the chart, "x down a column" is the slow kernel, and "x along a row" is the repaired kernel.
 # The slow kernel asks for four times as many sectors, but on the H100 the repaired kernel is only
 # 1.4 times faster. A GPU keeps recently used sectors in a small, fast memory, called a *cache*.
 # When another warp needs the same sector, it can get the sector from the cache. So the cache
@@ -738,7 +740,8 @@ bars(transposes, ["naive", "tiled", "padded"])
 # In lesson 04, `atomicAdd` repaired a histogram. But atomic updates of the same element happen one
 # after another, so the threads must wait for each other. This waiting is called *contention*. In
 # the histogram, all the threads of the grid update the same eleven bins. Look at the number of
-# atomic updates in the report.
+# atomic updates in the report. The number of atomic sectors is also large, because a sector is
+# counted again each time that another thread of the warp updates the same element.
 
 # %% tags=["same"]
 #: show code "HISTOGRAM_GLOBAL =" '}"""'
@@ -1084,8 +1087,8 @@ with reported():
 # always finish by measuring the time.
 #
 # The new version is even faster than `z.copy()`, so CuPy's copy is not the true limit. The new
-# version has 90% of the speed of the fastest copy that we measured on this GPU. So there is little
-# left to gain.
+# version has 90% of the speed of the fastest copy that we measured on this GPU. (That copy is not
+# in the chart.) So there is little left to gain.
 #
 #: # Compare with the library's function too
 #: On an H100, CuPy's `a @ b` is 5.6 times faster than our tiled matrix product. Write your own
