@@ -38,8 +38,8 @@ setup()
 
 # %% [markdown]
 # The Python process that runs the cells is called the notebook's *kernel*. If the notebook stops
-# working properly, restart its kernel from the **Kernel** menu (in Colab, the **Runtime** menu).
-# Then run the cells again from the top.
+# working properly, restart its kernel from the **Kernel** menu. Then run the cells again from the
+# top. (If you use Colab, Google's website for notebooks, the menu is called **Runtime**.)
 #
 #: # The data is a grid of heights
 #: The whole course uses one data set: the height of the land in a part of Tennessee, about 30 km
@@ -253,8 +253,8 @@ recorded("cupy_shade", shading_by_size, size_label="points along each side")
 # ### Exercise 1: the steepest slope
 #
 # An *inner point* is a point that is not on the edge of the grid. `shade` compares each point with
-# one neighbour in each direction. For an inner point, we get more accurate slopes from the
-# neighbours on **both** sides:
+# only its neighbours to the east and to the north. For an inner point, we get more accurate slopes
+# from the neighbours on **both** sides:
 #
 # - `east = (z[i, j + 1] - z[i, j - 1]) / (2 * CELL)`
 # - `north = (z[i - 1, j] - z[i + 1, j]) / (2 * CELL)`
@@ -586,14 +586,15 @@ check(
 #: | **Dask** | Arrays in pieces, over many cores or machines |
 # ## The libraries
 #
-# The table shows which library each lesson uses, and why.
+# The table shows which library each lesson uses, and why. Some of these libraries have a
+# *compiler*, which translates (*compiles*) your function into the processor's own instructions.
 #
 # | Library | What it is for | Its limits | Lessons |
 # |:--|:--|:--|:--|
 # | **NumPy** | Array code on the CPU. We check the other libraries against it | Uses no accelerator; runs each operation separately | all |
 # | **CuPy** | NumPy's functions on a GPU | Needs a GPU, usually from NVIDIA | [02](02_cupy_basics.ipynb), [03](03_when_the_gpu_loses.ipynb), [04](04_kernels.ipynb), [14](14_port_a_program.ipynb), [15](15_fast_kernels.ipynb) |
 # | **TensorFlow** | Array code with automatic derivatives, a compiler and a choice of device | Has only some of NumPy's functions; arrays cannot be changed | [05](05_tensorflow_numpy.ipynb), [06](06_tracing_and_xla.ipynb), [07](07_device_placement.ipynb) |
-# | **JAX** | NumPy-like functions compiled for a CPU, GPU or TPU | Compiles again for each shape; arrays cannot be changed | [01](01_timing.ipynb), [08](08_tpu_pitfalls.ipynb), [09](09_tpu_compiler.ipynb) |
+# | **JAX** | NumPy-like functions compiled for a CPU, GPU or TPU | Compiles a function again for each new shape of its inputs; arrays cannot be changed | [01](01_timing.ipynb), [08](08_tpu_pitfalls.ipynb), [09](09_tpu_compiler.ipynb) |
 # | **Numba** | Compiles single functions, including their loops, for a CPU or a GPU | Accepts only a part of Python; cannot use a TPU | [08](08_tpu_pitfalls.ipynb), [12](12_capstone.ipynb) |
 # | **ONNX Runtime** | Runs a computation that was saved in a file, with or without Python | Has only a fixed set of operations | [10](10_onnx_decomposition.ipynb), [11](11_onnx_fusion.ipynb), [16](16_export_to_onnx.ipynb) |
 # | **Dask** | Arrays in chunks (pieces), over many cores or machines | Each chunk costs some extra time | [13](13_beyond_one_device.ipynb) |

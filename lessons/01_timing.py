@@ -41,7 +41,7 @@ setup("jax")
 # JAX, a library that treats even a CPU like an accelerator. For now, you need only three facts
 # about JAX:
 #
-# - `jax.numpy` has NumPy's functions.
+# - `jax.numpy`, which we import as `jnp`, has NumPy's functions.
 # - `jnp.asarray` puts an array on JAX's device. That is a GPU or TPU if you have one, and otherwise
 #   the CPU.
 # - JAX uses float32 by default.
@@ -314,7 +314,8 @@ predict(
     ["Always 1.0x, to within a few percent", "Usually well below 1x", "Usually well above 1x"],
     answer="Usually well above 1x",
     why="One sample of a tiny task is mostly noise, so any result is possible. But the first call "
-    "also loads code and data into the processor's caches, which helps the second call.",
+    "also loads code and data into the processor's caches (small, fast memories), which helps "
+    "the second call.",
 )
 
 # %%
@@ -350,17 +351,20 @@ for _ in range(5):
 # and then all runs of B, a slow period may affect only one of them. If A and B *take turns*, a slow
 # period affects both, and their ratio stays the same.
 #
-# The next picture tests both methods on real samples of one function, `np.sort(z)`. The upper part
-# shows the samples in the order in which they were taken. Look for the slow periods.
+# The next picture tests both methods on real samples of one function, `np.sort(z)`, where `z` is
+# the terrain from lesson 00. The upper part shows the samples in the order in which they were
+# taken. Look for the slow periods.
 #
 # For the lower part, we take a group of consecutive samples, and pretend that they come from two
 # functions, A and B. There are two ways to do this:
 #
 # - **All of A, then all of B:** A gets the first half of the group, and B gets the second half.
-# - **Taking turns:** A gets one sample of each pair, and B gets the other.
+# - **Taking turns:** we cut the group into pairs of consecutive samples. A gets one sample of each
+#   pair, and B gets the other.
 #
 # Each group is one experiment, and gives one speed-up. The histograms show the speed-ups from all
-# possible groups. A and B are the same function, so a good method gives speed-ups near 1.
+# possible groups. A and B are the same function, so a good method gives speed-ups near 1. The
+# slider `runs` sets the number of samples that each side gets.
 
 # %% tags=["given"]
 z = terrain()
@@ -439,8 +443,9 @@ for runs in (32, 64):
 # %% [markdown]
 # In the recorded samples, with 32 runs for each side, taking turns is almost always right. The
 # other method is often wrong, even with 64 runs. With only a few runs, both methods are often
-# wrong. The second slider chooses samples from the machine that ran this lesson. If that machine
-# had no slow periods, the two methods give similar results, and either may be better.
+# wrong. To see samples from the machine that ran this lesson, set the slider `samples` to "this
+# machine". If that machine had no slow periods, the two methods give similar results, and either
+# may be better.
 #
 #: # `compare` runs its functions in rounds
 #: In each round, the functions take turns in a random order. In this control, the verdict should be

@@ -106,14 +106,15 @@ print(naive_softmax(cp.array([1001.0, 1002.0, 1003.0])))
 #: `scores` is a 2-D CuPy array. Return the softmax of **each row**, as a CuPy array of the same
 #: dtype.
 #:
-#: - It must be right for very large and very negative scores, even if the rows are very different.
+#: - It must be right for very large and very negative scores, even if one row's scores are far
+#:   larger than another row's.
 #: - Use only CuPy's operations, with no downloads and no loop over the rows.
 # ### Exercise 1: a stable softmax
 #
 # `scores` is a 2-D CuPy array. Return the softmax of **each row**, as a CuPy array of the same
-# dtype. The result must be right for very large and for very negative scores, even when the rows
-# are very different. Use only CuPy's operations, download nothing to the host, and use no loop over
-# the rows.
+# dtype. The result must be right for very large and for very negative scores, even when the scores
+# in one row are far larger than the scores in another. Use only CuPy's operations, download nothing
+# to the host, and use no loop over the rows.
 
 
 # %% tags=["exercise"]
@@ -530,8 +531,9 @@ recorded("cupy_first_call", lambda: compare(products(3000), budget=8))
 #
 # The tutorial made this measurement too, without copies. It published a speed-up of **1.14x for the
 # first call and 50.38x for the second**. The first call is slow because it loads the GPU's matrix
-# library. In our recording, CuPy's first call takes only 12 times as long as a later call. The
-# reason is that the `cp.dot` at the top of this lesson had already done most of that loading.
+# library. In our recording the difference between the calls is smaller than in the tutorial: CuPy's
+# first call takes only 12 times as long as a later call. The reason is that the `cp.dot` at the top
+# of this lesson had already done most of that loading.
 #
 #: # The speed-up grows with the size
 #: With the copies, the H100 is slower than NumPy up to n = 500. The dotted line shows the speed-ups
@@ -674,7 +676,8 @@ print(cp.nan_to_num(cp.array([1.0, cp.nan])), cp.abs(cp.fft.fft(cp.ones(4))))
 print("missing:", [name for name in ("sort", "pad", "insert", "errstate") if not hasattr(cp, name)])
 
 # %% [markdown]
-# CuPy has no arrays of strings, dates or Python objects, and no masked arrays. A few functions are
+# CuPy has no arrays of strings, dates or Python objects, and nothing like NumPy's `np.ma` module
+# (its "masked arrays" are not ordinary boolean masks, which do work in CuPy). A few functions are
 # missing too, and so are some keywords such as `where=`. Much of SciPy is in `cupyx.scipy`
 # (`ndimage`, `signal`, `sparse`, `special`), which needs a real GPU. The practice device has only a
 # part of CuPy, so on the practice device `hasattr` can be false for a function that real CuPy has.

@@ -308,9 +308,9 @@ timeline("without_downloads", lambda: repaired(land(1024, cp.float64), 1500, 5))
 # the host can launch the next one. We return to the cost of a launch in the section "The break-even
 # size".
 #
-# On the largest grid the kernels themselves take most of the time, so the downloads matter less. On
-# a slower GPU, the kernels take most of the time on smaller grids too, and this timeline may have
-# no gaps at all.
+# Now look again at the table above. On its largest grid, 4,096 × 4,096, the kernels themselves take
+# most of the time, so the downloads matter less. On a slower GPU, the kernels take most of the time
+# on smaller grids too, and this timeline may have no gaps at all.
 
 # %% [markdown]
 #: # Predict: deleting an array
@@ -506,8 +506,9 @@ print(f"{bandwidth / 1e9:.0f} GB/s, {arithmetic / 1e9:.0f} billion operations/s"
 # which is called the *roofline*.
 #
 # The next chart has one roofline for the CPU and one for a GPU. The sliders choose the GPU and an
-# intensity, and a dot on each roofline marks that intensity. The vertical distance between the two
-# dots shows the estimated speed-up.
+# intensity, and a dot on each roofline marks that intensity. The estimated speed-up is the speed at
+# the GPU's dot divided by the speed at the CPU's dot. Both axes are logarithmic, so the vertical
+# distance between the dots shows this ratio.
 
 
 # %% tags=["result"] name="roofline"
@@ -683,7 +684,7 @@ timeline("small_launches", lambda: small_steps(land(64, cp.float32)))  # 64 x 64
 #:
 #: Return the *break-even size*: the number of elements for which both take the same time. Do not
 #: round it. If the device is slower at every size, return `np.inf`.
-# We can now make a simple model of the two times:
+# We can now make a simple model of the time that a computation takes on the host and on the device:
 #
 # - The host needs `slow` seconds for each element.
 # - The device needs `launch` seconds once, to start. Then it needs `fast` seconds for each element.
