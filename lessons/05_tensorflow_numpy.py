@@ -244,9 +244,10 @@ print(f"gradient {tape.gradient(result, angle):.4f}, cos(1) = {np.cos(1):.4f}")
 #: bearing has the smallest `mismatch`.
 # A tape also works for a longer computation. Suppose that you have a map that shows the terrain in
 # sunlight, and you want to find the *bearing* of the sun: its compass direction, in degrees. `lit`
-# computes such a map for any bearing. `mismatch` takes a guess of the bearing, and measures how
-# much the map for this guess differs from your map. The best guess has the smallest mismatch.
-# (`tf.constant` turns a Python float into a float32 tensor.)
+# computes such a map for any bearing. You give `mismatch` a guess of the bearing, and it measures
+# how much the map for this guess differs from your map. The best guess has the smallest mismatch.
+# (In the code, `east` and `north` are the slopes of the terrain in those two directions.
+# `tf.constant` turns a Python float into a float32 tensor.)
 
 # %%
 #: show code

@@ -10,7 +10,7 @@
 # - prevent TensorFlow from recording the same function again and again;
 # - see the XLA compiler merge operations, and work out when compiling saves time.
 #
-# *50 minutes. After [lesson 05](05_tensorflow_numpy.ipynb), but each lesson needs its own notebook
+# *50 minutes. After [lesson 05](05_tensorflow_numpy.ipynb). Run this lesson in a new notebook
 # kernel. No GPU needed.*
 
 # %% tags=["setup"] runtime="gpu"
@@ -314,8 +314,8 @@ check(
 # ## Loops and branches
 #
 # How does a loop become part of a graph? Before the trace, a tool called *AutoGraph* rewrites each
-# `if`, `for` and `while` statement. The result depends on the statement's condition, or on its
-# range:
+# `if`, `for` and `while` statement. What happens to the statement depends on its condition (in an
+# `if` or a `while`), or on its range (in a `for`):
 #
 # - If the condition or range is a **tensor**, the whole statement becomes one operation in the
 #   graph.
@@ -408,8 +408,9 @@ check(
 # cannot convert `while True`, and `np.max` needs values.
 
 # %% [markdown] tags=["answer"]
-# The whole loop is one `While` operation, so Python does not run between the steps. A `for` over
-# `range(50)` would be unrolled, and 50 steps are too few for 10²⁰.
+# The whole loop is one `While` operation, so Python does not run between the steps. A fixed number
+# of steps, such as a `for` over `range(50)`, has two problems. That loop would be unrolled, and 50
+# steps are too few to reduce a large input, such as 10²⁰, to 1 or less.
 
 # %% [markdown]
 #: # XLA fuses nine operations into one

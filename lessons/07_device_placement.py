@@ -9,7 +9,7 @@
 # - make TensorFlow raise an error when it cannot do what you asked;
 # - benchmark two devices fairly.
 #
-# *55 minutes. After [lesson 05](05_tensorflow_numpy.ipynb), but each lesson needs its own notebook
+# *55 minutes. After [lesson 05](05_tensorflow_numpy.ipynb). Run this lesson in a new notebook
 # kernel. No GPU needed.*
 
 # %% tags=["setup"] runtime="gpu"
@@ -122,8 +122,9 @@ placement(c)
 assert placement(c) == placement(tf.ones(1) + 1) != placement(a)
 
 # %% [markdown]
-# Compare this output with the devices of `a` and `b`. A published TensorFlow 1 tutorial is written
-# in the same way: it computes its product outside the `with` statement.
+# Compare this output with the devices of `a` and `b`. You may meet code like this in other people's
+# programs. For example, a published TensorFlow 1 tutorial also computes its product outside the
+# `with` statement.
 #
 #: # An input on another device is copied for you
 #: The sliders choose the device of `x`, and the device in the `with` statement around the product.
@@ -559,10 +560,10 @@ with_gpu
 # reaches about 100x only at n = 1,000. The benchmark in lesson 01 used a 2 × 3 matrix, which is far
 # too small for a GPU to be faster.
 #
-# We also timed CuPy with its inputs and its result copied on every call. Then the speed-up at n =
-# 1,000 falls to 1.09x. So it matters that TensorFlow copies inputs without telling you. In eager
-# mode, TensorFlow keeps such a copy, and uses it again for the same tensor. But each new tensor
-# needs a new copy.
+# We also timed CuPy with its inputs and its result copied on every call. Then the speed-up at
+# n = 1,000 falls to 1.09x. So it matters that TensorFlow copies inputs without telling you. In
+# eager mode, TensorFlow keeps the copy of an input tensor, so using the same tensor again does not
+# repeat the copy. But each new input tensor needs a new copy, which takes time.
 #
 # If the cell measured TensorFlow on your own GPU, expect the GPU to be slower at the small sizes
 # and faster at the large ones. Also read the line "Results" under the table. Because of soft
@@ -602,8 +603,8 @@ for op, device in re.findall(r"Executing op (\w+) in device \S+device:(\S+)", do
 # ### `.device` and `.backing_device`
 #
 # TensorFlow's own way to find a tensor's device is `tensor.device`. But for the result of a
-# `tf.function`, `.device` names the device of the *call*. `.backing_device` names the device that
-# holds the data, and `placement` uses it.
+# `tf.function`, `.device` names the device on which the function was *called*. `.backing_device`
+# names the device that holds the data, and `placement` uses it.
 
 
 # %% tags=["same"]
@@ -658,7 +659,7 @@ print(placement(scale), "| sum:", float(strategy.reduce("SUM", parts, axis=None)
 # | `tf.ConfigProto(allow_soft_placement=True)` | On by default: `tf.config.set_soft_device_placement` |
 # | `config.gpu_options.allow_growth = True` | `tf.config.experimental.set_memory_growth(gpu, True)` |
 # | `device_lib.list_local_devices()` | `tf.config.list_physical_devices()` |
-# | A loop over GPUs, with one "tower" each | `tf.distribute.MirroredStrategy` |
+# | A loop over GPUs, with one "tower" (copy of the model) each | `tf.distribute.MirroredStrategy` |
 
 # %% [markdown]
 #: # What to remember

@@ -165,7 +165,9 @@ assert graphs.ops(jitted_loops) == [] and jitted_loops().all()
 
 # %% [markdown]
 # A right result and a short time do not show where the arithmetic ran. **To find out, look at the
-# graph.** The cell also makes a second test: it sets `A` to zero, so a new product would be zero.
+# graph.** The cell above also makes a second test: it sets `A` to zero, and calls `jitted_loops`
+# again. If that call computes the product again, the first element must be zero. Compare this with
+# the output.
 #
 #: # Pass the data as arguments, and use array operations
 #: Now the graph has a matrix product, `dot_general`, and the compiler counts its arithmetic.
@@ -591,8 +593,8 @@ check(
 
 # %% [markdown] tags=["answer"]
 # Near 1.8 billion, neighbouring float32 values are 128 apart. So subtract the large part that all
-# values share on the host, and send only the differences to the device. Do the same with map
-# coordinates.
+# values share on the host, and send only the differences to the device. The same method works for
+# map coordinates, which are also large numbers with small differences.
 
 # %% [markdown]
 # ## Going further
@@ -601,8 +603,9 @@ check(
 #
 # Large TPU machines have several chips. JAX uses only the first, until you split, or *shard*, an
 # array over them. Colab's TPU is one chip, so we use our eight CPU devices. The array really is
-# split, but nothing gets faster, because these devices share one CPU. A *mesh* names the devices,
-# and `PartitionSpec("rows")` divides the array's first axis among them.
+# split, but nothing gets faster, because these devices share one CPU. A *mesh* is an array of
+# devices, with a name for each axis. Our mesh has one axis, which we call "rows".
+# `PartitionSpec("rows")` divides the first axis of `A` among the devices on that axis of the mesh.
 
 # %% tags=["same"]
 from jax.sharding import Mesh, NamedSharding, PartitionSpec
@@ -662,7 +665,7 @@ else:
 #
 # | If you read | Today |
 # |:--|:--|
-# | `tf.contrib.tpu.rewrite(fn)` | `tf.contrib` is gone. Use `jax.jit(fn)`, or `tf.function` under a `TPUStrategy`. |
+# | `tf.contrib.tpu.rewrite(fn)` | `tf.contrib` is gone. Use `jax.jit(fn)`, or `tf.function` with a `TPUStrategy`, the object that sends TensorFlow's work to a TPU. |
 # | `tf.contrib.tpu.batch_parallel` | Shard the array, as above. |
 # | `os.environ["COLAB_TPU_ADDR"]` | The TPU is attached to the machine itself, and `jax.devices()` finds it. |
 # | `TPUEstimator` | Removed. Use Keras, on JAX or under a `TPUStrategy`. |

@@ -527,9 +527,9 @@ check(
 
 # %% [markdown] tags=["answer"]
 # Only 1,000 × 100,000 distances exist at a time: 0.4 GB instead of 40 GB. The arithmetic is the
-# same. You could also write the squared distance as `p² + q² - 2 p @ q.T`. That version fits too,
-# because the compiler fuses the minimum with the matrix product. But that product would round your
-# coordinates to bfloat16.
+# same. You could also write the squared distance as `p² + q² - 2 p @ q.T`, where `p²` and `q²` mean
+# the sum of each point's squared coordinates. That version fits too, because the compiler fuses the
+# minimum with the matrix product. But that product would round your coordinates to bfloat16.
 
 # %% [markdown]
 #: # A product on four chips
@@ -540,8 +540,8 @@ check(
 # When the inputs themselves are too large, a loop does not help. You must *shard* them: give each
 # chip a part. With the option `shard=`, `tpu.compile` compiles for four chips. The option has one
 # entry for each argument of the function. An entry is the number of the axis to split, or `None` to
-# give every chip a whole copy. For example, `shard=(0, None)` splits the rows of the first
-# argument, and copies the second.
+# give every chip a whole copy. For example, `shard=(0, None)` splits the first argument by rows, so
+# that each chip gets a quarter of the rows. Every chip gets a whole copy of the second argument.
 #
 # If a chip needs numbers that another chip holds, the compiler inserts a *collective*: a step in
 # which the chips exchange data. The connections between the chips are much slower than HBM, so a
@@ -637,7 +637,7 @@ check(split, lambda: True, lambda rng: [()], run=_judged)
 #
 # A TPU has no float64 hardware. If JAX's 64-bit setting is on, the compiler builds a float64
 # product from operations on numbers with fewer bits, in loops. Its report counts the body of a loop
-# only once, so the real difference is larger than the next cell shows:
+# only once. So the real difference between float64 and float32 is larger than the next cell shows:
 
 # %% tags=["same"]
 jax.config.update("jax_enable_x64", True)
