@@ -1075,11 +1075,11 @@ plt.show()
 #
 #: # On an H100, fusion makes `snow` 5 to 6 times faster
 #: Large arrays need 2 trips to memory instead of 10. Small arrays need 1 launch instead of 5.
-# The profiler, which is the tool that records the timelines, is slow to start. The picture leaves
-# out the profiler's start, together with the host's first launch. But on the H100, the upper
-# timeline still has a gap after the first kernel, and the slow start may be the cause of that gap.
-# So do not compare the total lengths of the two timelines. The next timings were taken without a
-# profiler, so you can compare them.
+# The profiler, which is the tool that records the timelines, is slow to start, and this delays the
+# first launch. So the host's row leaves out that launch, although the GPU's row shows its kernel.
+# On the H100, the upper timeline also has a gap after the first kernel, and the slow start may be
+# the cause of that gap. So do not compare the total lengths of the two timelines. The next timings
+# were taken without a profiler, so you can compare them.
 
 
 # %%

@@ -256,7 +256,8 @@ check(
 # the halo, calls your function on each chunk, and removes the halo again. The argument `depth` sets
 # the width of the halo. At the outer edge of the grid, there are no neighbours to copy. `boundary`
 # says what halo Dask should add there. `"none"` adds no halo, so your function handles the edge
-# just as it does on the whole grid.
+# just as it does on the whole grid. `"nearest"` fills the halo with copies of the nearest point on
+# the edge.
 #
 # The argument `meta` is an example of your function's result. Dask uses it only to learn the
 # result's array type and dtype. `smooth` changes neither, so we can use its input `z` as the
@@ -747,11 +748,12 @@ recorded("dask_cupy", lambda: sweep(four_chunks, [64, 256, 1024]), size_label="s
 #
 # ### Reading the halo
 #
-# With `map_overlap`, a few rows of chunks stay in memory until their neighbours have copied their
-# halos. So a larger grid still needs more memory, although much less than the grid's own size. Each
-# chunk also needs about ten tasks. If the data is quick to read, for example from a file, let the
-# function that reads a chunk also read the chunk's halo. Then no chunk waits for another, and each
-# chunk needs only one task.
+# With `map_overlap`, a chunk stays in memory until each neighbour has copied the points that it
+# needs for its own halo. A few rows of chunks wait in this way at the same time. So a larger grid
+# still needs more memory, although much less than the grid's own size. Each chunk also needs about
+# ten tasks. If the data is quick to read, for example from a file, let the function that reads a
+# chunk also read the chunk's halo. Then no chunk waits for another, and each chunk needs only one
+# task.
 #
 # To understand the next cell, first open the folded cell that defines `grid`. `grid` uses
 # `map_blocks` to call a function once for each chunk. Dask tells that function where the chunk

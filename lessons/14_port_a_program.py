@@ -451,8 +451,9 @@ assert (ledger.uploads, ledger.downloads) == (3, 71)
 #   for it. So the host downloads the number of selected points.
 # - **The convergence test**, which is the `if` that stops the loop early. Python runs on the host,
 #   so the value of the condition must be downloaded.
-# - **`gaussian_filter`.** CuPy computes the filter's weights on the host, and uploads them once for
-#   each axis. This line is outside the loop, so we do not need to change it.
+# - **`gaussian_filter`.** This filter replaces each height with a weighted average of the heights
+#   around it. CuPy computes the weights of that average on the host, and uploads them once for each
+#   axis. This line is outside the loop, so we do not need to change it.
 #
 # The convergence test is easy to remove. After the centres have stopped moving, more iterations
 # change nothing, so we can always run all ten. (In a long loop, keep the test, but run it only in

@@ -338,6 +338,8 @@ bars(recorded("kernel_axes", kernel_axes), ["x down a column", "x along a row"])
 
 # %% [markdown]
 # In the chart, "x down a column" is the slow kernel, and "x along a row" is the repaired kernel.
+# In these labels, "x" is short for `threadIdx.x`.
+#
 # The slow kernel asks for four times as many sectors, but on the H100 the repaired kernel is only
 # 1.4 times faster. A GPU keeps recently used sectors in a small, fast memory, called a *cache*.
 # When another warp needs the same sector, it can get the sector from the cache. So the cache
@@ -740,8 +742,11 @@ bars(transposes, ["naive", "tiled", "padded"])
 # In lesson 04, `atomicAdd` repaired a histogram. But atomic updates of the same element happen one
 # after another, so the threads must wait for each other. This waiting is called *contention*. In
 # the histogram, all the threads of the grid update the same eleven bins. Look at the number of
-# atomic updates in the report. The number of atomic sectors is also large, because a sector is
-# counted again each time that another thread of the warp updates the same element.
+# atomic updates in the report.
+#
+# The column "atomic sectors" counts the sectors that these updates use. Eleven bins fit in very few
+# sectors, but the count is large. The reason is that when several threads of a warp update the same
+# element, its sector is counted once for each of these threads.
 
 # %% tags=["same"]
 #: show code "HISTOGRAM_GLOBAL =" '}"""'
@@ -1191,7 +1196,7 @@ bars(recorded("kernel_product", kernel_product), ["naive", "tiled", "a @ b"])
 #
 # **Further reading:** CuPy's guide to
 # [user-defined kernels](https://docs.cupy.dev/en/stable/user_guide/kernel.html), which also covers
-# `RawModule` and templates.
+# `RawModule` (several kernels in one source text) and C++ templates (one kernel for several types).
 #
 # **Next:** [05 · TensorFlow's NumPy API](05_tensorflow_numpy.ipynb), if you came here from lesson 04.
 # On Binder, shut this notebook's kernel down first.
