@@ -390,9 +390,9 @@ check(
 
 # %% [markdown] tags=["answer"]
 # `alpha` and `1 - alpha` were swapped, and at 0.5 they are the same number. So avoid test values
-# that can hide a mistake, such as 0, 0.5 and 1. For the same reason, avoid square arrays. Even
-# after the repair, this form gives NaN for an infinite `x` when alpha is above 1. The form
-# `Relu(x) - alpha * Relu(-x)` does not have that problem.
+# that can hide a mistake, such as 0, 0.5 and 1. Also avoid square arrays, because they can hide two
+# swapped axes. Even after the repair, this form gives NaN for an infinite `x` when alpha is
+# above 1. The form `Relu(x) - alpha * Relu(-x)` does not have that problem.
 
 # %% [markdown]
 #: # Exercise 3: find an input that fails
@@ -543,9 +543,9 @@ plt.show()
 
 # %% [markdown]
 # Compare the time of the `Where` graph with the time of the `Sign` graph, which has twice as many
-# nodes. The runtime has faster code for some operators than for others. An operator that makes a
-# decision for each element is slow when positive and negative elements are mixed at random. So
-# count nodes to make a guess, and then measure.
+# nodes. The runtime has faster code for some operators than for others. `Where` must choose between
+# two values for each element. Such a choice is slow when positive and negative elements are mixed
+# at random. So count nodes to make a guess, and then measure.
 #
 #: # On a GPU, each node needs a kernel launch
 #: Recorded on an H100, with CuPy and JAX: a decomposition is 4 to 10 times slower than one kernel.

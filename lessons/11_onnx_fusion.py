@@ -348,7 +348,8 @@ check(
 # In the pattern and the replacement, `op.Name(...)` stands for a node. In the pattern, `+`, `*` and
 # `/` also stand for nodes. An argument such as `alpha` matches any value in the graph. A number
 # such as `0.0` matches only a constant with that value. All three functions must use the same names
-# for the arguments that match values. Below, those names are `x`, `rest` and `alpha`.
+# for the arguments that match values. Below, those names are `x`, `rest` and `alpha`. The
+# condition's first argument, `context`, is required, but we do not use it.
 
 # %%
 #: show code "def greater_pattern" "op.LeakyRelu"
@@ -488,8 +489,9 @@ check(
 # ## A real model
 #
 # `all-MiniLM-L6-v2` is a small *transformer*, a kind of neural network. It turns a sentence into a
-# vector. We download its ONNX file from Hugging Face, a website that stores models. The first
-# download can take over ten seconds, and the file stays on your disk for next time.
+# vector. It gets the sentence as *tokens*, which are integer codes for words or parts of words. We
+# download its ONNX file from Hugging Face, a website that stores models. The first download can
+# take over ten seconds, and the file stays on your disk for next time.
 
 # %%
 import functools
@@ -568,8 +570,9 @@ if real:
 #: faster.
 # *Amdahl's law* says that when you speed up one part of a program, you can never save more time
 # than that part took. In the next figure, `share` is the fraction of the time that this part takes,
-# and `gain` is how many times faster the part becomes. In the profile above, find the fraction of
-# the time that is not in `MatMul`. Set `share` to that fraction, and choose a large `gain`.
+# and `gain` is how many times faster the part becomes. Fusion leaves the matrix products in the
+# graph, so it mainly speeds up the other operators. In the profile above, find the fraction of the
+# time that is not in `MatMul`. Set `share` to that fraction, and choose a large `gain`.
 
 
 # %% tags=["figure"]
@@ -659,8 +662,9 @@ check(
 # ### From Python to ONNX
 #
 # `onnxscript` can also turn a function of yours into a model. It translates the function's source
-# code, so the function may use only ONNX operators and arithmetic. It adds `CastLike` nodes, which
-# give each number the dtype of the other input. We leave them out of the printed list.
+# code, so the function may use only ONNX operators and arithmetic. When you combine a number with
+# an array, as in `800.0 - x`, `onnxscript` adds a `CastLike` node, which converts the number to the
+# array's dtype. We leave these nodes out of the printed list.
 
 # %% tags=["same"]
 from onnxscript import FLOAT, script

@@ -551,8 +551,9 @@ elif check(
 # to `tf.pad`.
 
 # %% [markdown] tags=["answer"]
-# For a padding of one point, a mirror image that includes the edge is a copy of the edge. JAX and
-# TensorFlow both compile this function with XLA, so expect similar times.
+# The mode `"SYMMETRIC"` pads with a mirror image of the grid, and that image starts with the edge
+# itself. So a padding of one point is a copy of the edge. JAX and TensorFlow both compile this
+# function with XLA, so expect similar times.
 
 # %% [markdown]
 #: # Exercise 4: one CUDA kernel
@@ -696,9 +697,9 @@ if parser and ort:
 # ## Measure
 #
 # `compare` first checks every result against the baseline, NumPy in float64, and then it times the
-# versions. Each version's input is already in the memory of that version's library, so no copies
-# are timed. The comparison can take more than ten seconds, because several versions must be
-# compiled.
+# versions. Our function `contenders` prepares the versions for `compare`. It first copies `z` into
+# the memory of each version's library, so no copies are timed. The comparison can take more than
+# ten seconds, because several versions must be compiled.
 
 # %% tags=["predict"] name="difference"
 #: show question
@@ -722,7 +723,9 @@ comparison
 # %% [markdown]
 # `compare` warns that the versions have different dtypes. Here we chose float32 on purpose, so you
 # can ignore that warning. ONNX Runtime may be no faster than NumPy in float32, and lesson 11
-# explains why. NumPy can take twice as long here as it did in your profile. NumPy makes many
+# explains why.
+#
+# NumPy can take twice as long here as it did in your profile. The reason is that NumPy makes many
 # temporary arrays. Sometimes the operating system must supply new memory for each one, and that
 # takes time.
 #
@@ -813,7 +816,8 @@ recorded("capstone", over_sizes, size_label="points along each side")
 # 3. **How long does the rest of the job take?** Suppose that the smoothing now takes as long as
 #    `shade`. If you make the smoothing another 10 times faster, the whole job is still less than
 #    twice as fast.
-# 4. **Who must maintain it?** Six lines of Numba need no GPU, no driver and no second language.
+# 4. **Who must maintain it?** Six lines of Numba need no GPU, no GPU driver and no second
+#    programming language.
 #
 # "Stay on the CPU" is a good decision when the evidence supports it.
 #
@@ -823,8 +827,8 @@ recorded("capstone", over_sizes, size_label="points along each side")
 # ## Your own function
 #
 # Use the next cell as a template for your own code. Replace `original`, `candidate` and `x`, and
-# run it. `print(mine.report())` gives the report as Markdown, which you can paste into an issue or
-# a message.
+# run it. `print(mine.report())` gives the report as Markdown, which you can paste into a GitHub
+# issue or a message.
 
 
 # %%
@@ -843,6 +847,9 @@ mine = compare({"original": lambda: original(x), "candidate": lambda: candidate(
 mine.report()
 
 # %% [markdown]
+# A faster version may have a slow first call. The column "first call repaid" says how many calls it
+# needs to recover that lost time. For a version that is slower than the baseline, it says "never".
+#
 # `mine.save("mine.json")` saves the result with a description of the machine. `load`, from
 # `helpers`, opens that file again. In this way you can look at a result from Colab on your own
 # computer.
@@ -863,7 +870,7 @@ mine.report()
 # | Message | What it means |
 # |:--|:--|
 # | `TypingError` from Numba | Numba found something that it cannot compile, such as the plain Python `pull`. |
-# | `... does not agree with 'NumPy float64'` | A port is wrong by more than a millimetre. The index tells you if it is at an edge. |
+# | `... does not agree with 'NumPy float64'` | A port is wrong by more than a millimetre. The index in the message tells you whether the wrong point is at an edge. |
 #
 # **Further reading:** Numba's
 # [performance tips](https://numba.readthedocs.io/en/stable/user/performance-tips.html).

@@ -822,7 +822,7 @@ compare({"float32": lambda: run(known), "int8": lambda: run_int8(known)}, atol=1
 #
 # If one column of a matrix has very large weights, the scale must be large. The weights in the
 # other columns are then rounded to 0. The usual repair is to give each column its own scale. This
-# is called *per-channel* quantisation.
+# is called *per-channel* quantisation. (In this name, a channel is a column of the weights.)
 #
 # Return `(integers, scales)` for a 2-D array of weights. `scales` has one positive number for each
 # column. Find a formula for the best scale: the smallest one with which no weight in the column
@@ -914,9 +914,10 @@ with_array = to_onnx(pipeline, inputs[:1], target_opset=18, options={"zipmap": F
 graphs.ops(with_dicts)
 
 # %% [markdown]
-# The model has two outputs: the labels and their probabilities. The operator `ZipMap` turns the
-# probabilities into a list with one dict for each row. With `"zipmap": False` you get an array, as
-# from scikit-learn's `predict_proba`.
+# The model has two outputs. The first is the predicted *label* of each row, which is "above" or
+# "below". The second is the probability of each of these two labels. The operator `ZipMap` turns
+# the probabilities into a list with one dict for each row. With `"zipmap": False` you get an array,
+# as from scikit-learn's `predict_proba`.
 
 # %%
 for model in (with_dicts, with_array):
