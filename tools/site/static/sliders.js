@@ -1,8 +1,8 @@
 // Shows the frame that belongs to the sliders' positions. tools/site/frames.py draws the frames.
 addEventListener("DOMContentLoaded", () => {
   for (const controls of document.querySelectorAll(".picture > .sliders")) {
-    const sliders = [...sliders.querySelectorAll("input")];
-    const frames = [...sliders.parentElement.querySelectorAll(".frame")];
+    const sliders = [...controls.querySelectorAll("input")];
+    const frames = [...controls.parentElement.querySelectorAll(".frame")];
     const show = () => {
       let chosen = 0;
       for (const slider of sliders) {
