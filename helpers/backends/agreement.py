@@ -1,7 +1,5 @@
 """Decide whether two results are the same, within the rounding of their dtypes and devices."""
 
-from __future__ import annotations
-
 import contextlib
 import math
 import numbers

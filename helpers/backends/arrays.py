@@ -1,7 +1,5 @@
 """Where a value lives, how to wait for it and how to bring it to the host."""
 
-from __future__ import annotations
-
 import warnings
 from typing import Any, TypeVar
 

@@ -1,7 +1,5 @@
 """Walk through nested containers, to the values inside them."""
 
-from __future__ import annotations
-
 import copy
 import dataclasses
 import sys

@@ -1,7 +1,5 @@
 """What the course needs to know about an array library."""
 
-from __future__ import annotations
-
 import dataclasses
 from collections.abc import Collection
 from typing import Any

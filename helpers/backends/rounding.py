@@ -5,8 +5,6 @@ because it keeps the rounding error of its terms. The terms are not at hand, so 
 to be earned by evidence in the two arrays. Large values alone earn none.
 """
 
-from __future__ import annotations
-
 import math
 import warnings
 

@@ -1,7 +1,5 @@
 """Show a result as plain text and as HTML. Everything that comes in is text, and stays text."""
 
-from __future__ import annotations
-
 import abc
 import html
 import re

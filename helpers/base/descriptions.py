@@ -1,7 +1,5 @@
 """Alternative text: the words that a screen reader speaks in place of a figure."""
 
-from __future__ import annotations
-
 import base64
 import functools
 import html

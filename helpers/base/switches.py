@@ -2,6 +2,7 @@
 
 import os
 import sys
+from typing import Any
 
 
 def switch(name: str) -> bool:
@@ -9,6 +10,10 @@ def switch(name: str) -> bool:
     return os.environ.get(f"ACCELERATED_ARRAYS_{name}", "0") not in ("", "0")
 
 
+def shell() -> Any:
+    """IPython's shell, or None outside one. Asking does not import IPython."""
+    return (ipython := sys.modules.get("IPython")) and ipython.get_ipython()
+
+
 def in_notebook() -> bool:
-    ipython = sys.modules.get("IPython")
-    return hasattr(ipython and ipython.get_ipython(), "kernel")
+    return hasattr(shell(), "kernel")

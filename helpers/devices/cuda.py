@@ -1,7 +1,5 @@
 """Choose between real CuPy and the practice device, and say why a GPU cannot be used."""
 
-from __future__ import annotations
-
 import importlib
 import re
 import sys

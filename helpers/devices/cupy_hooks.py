@@ -1,7 +1,5 @@
 """Watch the copies that real CuPy makes. It offers no hook for them, so this patches it."""
 
-from __future__ import annotations
-
 import contextlib
 import functools
 import sys
@@ -66,11 +64,9 @@ def _with_download(solve: Callable[..., Any], listener: Listener) -> Any:
 
 
 def _replace(owner: Any, name: str, value: Any) -> None:
-    if name in vars(owner):
-        _undo.callback(setattr, owner, name, vars(owner)[name])
-    else:
-        _undo.callback(delattr, owner, name)
-    setattr(owner, name, value)
+    from unittest import mock  # slow to import, and only real CuPy needs it
+
+    _undo.enter_context(mock.patch.object(owner, name, value))
 
 
 def watch(listener: Listener) -> None:

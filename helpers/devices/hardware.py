@@ -1,7 +1,5 @@
 """What hardware this process has. Reads files and asks the driver; starts no framework."""
 
-from __future__ import annotations
-
 import ctypes
 import math
 import os
@@ -12,6 +10,8 @@ import sys
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
+
+from ..base.switches import shell
 
 ROOT = Path("/")
 _GOOGLE_PCI_VENDOR = "0x1ae0"
@@ -47,8 +47,7 @@ def _number(text: str, pattern: str = r"^(\d+)") -> int | None:
 
 
 def host() -> str:
-    ipython = sys.modules.get("IPython")
-    if type(ipython and ipython.get_ipython()).__module__.startswith("google.colab"):
+    if type(shell()).__module__.startswith("google.colab"):
         return "colab"
     # Kaggle is built on Colab's image and sets Colab's variable too.
     signs = {

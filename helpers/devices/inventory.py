@@ -1,7 +1,5 @@
 """`machine()`: the hardware and the libraries side by side, and what to do about any gap."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 

@@ -1,7 +1,5 @@
 """Which array libraries are installed, and what each was built for. Imports none of them."""
 
-from __future__ import annotations
-
 import re
 from dataclasses import dataclass
 

@@ -1,7 +1,5 @@
 """`setup()`: the first call of every lesson."""
 
-from __future__ import annotations
-
 import importlib
 import importlib.util
 import os

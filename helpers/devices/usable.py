@@ -1,7 +1,5 @@
 """Whether a library really computes on this machine's accelerator. Asking starts that library."""
 
-from __future__ import annotations
-
 from ..backends import adapters
 from . import cuda, hardware, libraries
 

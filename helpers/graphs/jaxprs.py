@@ -1,7 +1,5 @@
 """Walk the graphs that JAX traces, which it calls jaxprs."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 

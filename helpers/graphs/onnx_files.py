@@ -1,7 +1,5 @@
 """ONNX models whose weights may be in another file, or nowhere."""
 
-from __future__ import annotations
-
 import os
 from typing import Any
 

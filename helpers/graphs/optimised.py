@@ -1,7 +1,5 @@
 """What is left of a graph after its library's optimiser has fused what it can."""
 
-from __future__ import annotations
-
 import os
 import re
 import tempfile

@@ -1,7 +1,5 @@
 """What a graph computes, which inputs it needs, and how often it is traced."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable
 from typing import Any
 

@@ -1,7 +1,5 @@
 """Turn each library's graph into one plain list of nodes."""
 
-from __future__ import annotations
-
 import itertools
 import math
 import sys

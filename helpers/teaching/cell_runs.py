@@ -1,16 +1,15 @@
 """Notice when a cell that defines a name fails, so that the name still holds an old version."""
 
-from __future__ import annotations
-
 import re
-import sys
 from typing import Any
+
+from ..base.switches import shell
 
 _DEFINITION = re.compile(r"^\s*(?:def|class) +(\w+)|^(\w+) *=(?!=)", re.MULTILINE)
 _before: dict[str, int] = {}
 _defined_by: dict[str, set[str]] = {}  # by the id of the cell
 _outdated: dict[str, int] = {}
-_shell: Any = (ipython := sys.modules.get("IPython")) and ipython.get_ipython()
+_shell = shell()
 
 
 def _starting(*_: Any) -> None:

@@ -1,7 +1,5 @@
 """`check`: run a learner's function on fresh inputs, and say what is wrong with it."""
 
-from __future__ import annotations
-
 import contextlib
 import inspect
 import reprlib
@@ -18,19 +16,8 @@ from ..backends.arrays import arrays_in, to_host
 from ..base.switches import switch
 from ..base.words import count
 from ..devices.ledger import transfers
-from . import cell_runs, stored
-from .faults import (
-    NOTHING_RETURNED,
-    Function,
-    Rejected,
-    exit_raises,
-    is_stub,
-    last_frame,
-    matching_line,
-    raised,
-    run_first,
-    shortened,
-)
+from . import cell_runs, faults, stored
+from .faults import NOTHING_RETURNED, RIGHT, Function, Rejected
 from .outcomes import Outcome, announce, in_this_kernel
 
 _named: list[str] = []  # the exercise whose stored check is running
@@ -75,14 +62,14 @@ def _require_unchanged(fn: Function, args: tuple[Any, ...], before: tuple[Any, .
             if not arrays_in(now):
                 raise Rejected(
                     f"your function changed its input. Make a new {type(now).__name__} instead.",
-                    matching_line(
+                    faults.matching_line(
                         fn, r"\] *[-+*/]?=[^=]|\bdel |\.(add|append|extend|pop|sort|update)\("
                     ),
                 )
             raise Rejected(
                 "your function changed its input. Look for `+=`, `out=` or an assignment to a "
                 "slice, and make a new array instead.",
-                matching_line(fn, r"[-+*/@]=|\] *=[^=]|out=|\.(sort|fill|assign\w*)\("),
+                faults.matching_line(fn, r"[-+*/@]=|\] *=[^=]|out=|\.(sort|fill|assign\w*)\("),
             )
 
 
@@ -91,7 +78,7 @@ def _require_library(result: Any, library: str) -> None:
     if set(found) != {library}:
         other = next((f"{adapters.known()[n].title} array" for n in found if n != library), None)
         raise Rejected(
-            f"the values are right, but the result is a {other or type(result).__name__}, "
+            f"{RIGHT} the result is a {other or type(result).__name__}, "
             f"and it should be a {adapters.known()[library].title} array."
         )
 
@@ -100,7 +87,7 @@ def _require_dtypes(got: Any, want: Any) -> None:
     for (_, ours), (_, theirs) in zip(arrays_in(got), arrays_in(want), strict=False):
         if ours.dtype != theirs.dtype:
             raise Rejected(
-                f"the values are right, but the result is {ours.dtype}, and it should be "
+                f"{RIGHT} the result is {ours.dtype}, and it should be "
                 f"{theirs.dtype}. Which step changes the dtype?"
             )
 
@@ -120,20 +107,20 @@ class _Exercise:
     @contextlib.contextmanager
     def _learners_code(self) -> Iterator[None]:
         try:
-            with warnings.catch_warnings(), exit_raises():
+            with warnings.catch_warnings(), faults.exit_raises():
                 warnings.simplefilter("ignore")  # red text would drown the check's own message
                 yield
         except (Rejected, KeyboardInterrupt):
             raise
         except NotImplementedError as error:
-            if is_stub(error):
+            if faults.is_stub(error):
                 raise
-            raise raised(self.fn, error) from None
+            raise faults.raised(self.fn, error) from None
         except BaseException as error:
             ours = [getattr(part, "__code__", None) for part in (self.run, *self.rules)]
-            if isinstance(error, AssertionError) and last_frame(error).f_code in ours:
+            if isinstance(error, AssertionError) and faults.last_frame(error).f_code in ours:
                 raise Rejected(str(error)) from None
-            raise raised(self.fn, error) from None
+            raise faults.raised(self.fn, error) from None
 
     def _difference(self, result: Any, want: Any) -> str | None:
         if self.run and type(result) is list and len(result) == 1 and isinstance(want, np.ndarray):
@@ -162,7 +149,7 @@ class _Exercise:
         with self._learners_code(), transfers() as ledger:
             result = self.run(self.fn, *args) if self.run else self.fn(*args)
         if result is None:
-            raise Rejected(NOTHING_RETURNED, matching_line(self.fn, r"\S"))
+            raise Rejected(NOTHING_RETURNED, faults.matching_line(self.fn, r"\S"))
         if inspect.isroutine(result):
             raise Rejected("you returned a function, and did not call it. Is a `()` missing?")
         if inspect.iscoroutine(result):
@@ -185,16 +172,18 @@ def _finish(outcome: Outcome) -> Outcome:
     return outcome
 
 
+def _not_checked(reason: str) -> Outcome:
+    return _finish(Outcome("not checked", reason))
+
+
 def _check_by_name(name: str, namespace: dict[str, Any]) -> Outcome:
     exercise = stored.find("exercises", name)
     in_this_kernel.pop(name, None)
     _named.append(name)
     try:
         for old in filter(cell_runs.outdated, exercise["defines"]):
-            return _finish(Outcome("not checked", _OUTDATED.format(old)))
-        stored.run(name, exercise["code"], namespace)
-    except NameError as error:
-        return _finish(Outcome("not checked", run_first(error)))
+            return _not_checked(_OUTDATED.format(old))
+        stored.run_by_name("exercises", name, namespace, too_early=_not_checked)
     finally:
         _named.pop()
     return in_this_kernel.get(name, Outcome("not checked", "The lesson has left it out."))
@@ -231,7 +220,7 @@ def check(
         raise ValueError(f"inputs must give one or more tuples of arguments, as in {example}.")
 
     if cell_runs.outdated(name := getattr(fn, "__name__", "")):
-        return _finish(Outcome("not checked", _OUTDATED.format(name)))
+        return _not_checked(_OUTDATED.format(name))
     try:
         if not callable(fn):
             raise Rejected(f"the exercise asks for a function, and this is a {type(fn).__name__}.")
@@ -247,5 +236,5 @@ def check(
             "Replace `raise NotImplementedError` with your code, run that cell, then run this one.",
         )
     except Rejected as wrong:
-        outcome = Outcome("failed", *map(shortened, wrong.args))
+        outcome = Outcome("failed", *map(faults.shortened, wrong.args))
     return _finish(outcome)

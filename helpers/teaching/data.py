@@ -1,7 +1,5 @@
 """The course's one data set."""
 
-from __future__ import annotations
-
 import numbers
 
 import numpy as np

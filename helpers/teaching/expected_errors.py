@@ -1,7 +1,5 @@
 """`fails_with`: show an error that a lesson expects."""
 
-from __future__ import annotations
-
 import contextlib
 from collections.abc import Iterator
 

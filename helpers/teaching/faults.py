@@ -1,23 +1,23 @@
 """Describe an error in a learner's code briefly, and point at their own line."""
 
-from __future__ import annotations
-
 import contextlib
 import inspect
 import re
 import sys
 import traceback
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from pathlib import Path
 from types import FrameType
-from typing import Any
+from typing import Any, TypeVar
 
 import practice_gpu
 from practice_gpu.errors import NotInPractice
 from practice_gpu.kernels import KernelError
 
+from ..base.switches import shell
 from ..base.words import describe_error
 
+T = TypeVar("T")
 Function = Callable[..., Any]
 NOTHING_RETURNED = "your function returned nothing. Add a `return`."
 RIGHT = "the values are right, but"
@@ -52,8 +52,13 @@ def summary(error: BaseException) -> str:
     return shortened("\n".join(lines))
 
 
-def run_first(error: NameError) -> str:
-    return f"`{error.name}` is not defined. Run the cells above first, and then this one."
+def returned(value: Any, kind: type[T], what: str) -> T:
+    """`value`, if it is a `kind`. If not, the check fails, and asks for `what`."""
+    if value is None:
+        raise Rejected(NOTHING_RETURNED)
+    if not isinstance(value, kind):
+        raise Rejected(f"return {what}.")
+    return value
 
 
 def raised(fn: Function, error: BaseException) -> Rejected:
@@ -89,17 +94,13 @@ def matching_line(fn: Function, pattern: str) -> str:
     return found[-1] if found else ""
 
 
-@contextlib.contextmanager
-def exit_raises() -> Iterator[None]:
+def exit_raises() -> contextlib.AbstractContextManager[Any]:
     """In IPython, `exit()` returns, and then stops the notebook's kernel. Make it raise instead."""
-    ipython = sys.modules.get("IPython")
-    if shell := ipython and ipython.get_ipython():
-        before, shell.ask_exit = getattr(shell, "ask_exit", None), sys.exit
-    try:
-        yield
-    finally:
-        if shell:
-            shell.ask_exit = before
+    if not shell():
+        return contextlib.nullcontext()
+    from unittest import mock  # slow to import, but IPython has imported most of it
+
+    return mock.patch.object(shell(), "ask_exit", sys.exit, create=True)
 
 
 def last_frame(error: BaseException) -> FrameType:

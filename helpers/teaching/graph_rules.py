@@ -3,8 +3,6 @@
 Lessons reach them through `rules`. `explained`, `traced` and `onnx_model` are for `run=`.
 """
 
-from __future__ import annotations
-
 import contextlib
 import io
 import re
@@ -16,7 +14,7 @@ import numpy as np
 
 from .. import graphs
 from .checks import Rule, Trial
-from .faults import NOTHING_RETURNED, RIGHT, Function, Rejected, raised
+from .faults import RIGHT, Function, Rejected, raised, returned
 
 _CALLS_PYTHON = re.compile("PyFunc|(pure|io)_callback")
 # A pattern in the name or the text of a library's error, and what it means for the learner.
@@ -236,10 +234,7 @@ def onnx_model(value: Any, only: str = "") -> Any:
     import onnx
     import onnxruntime as ort
 
-    if value is None:
-        raise Rejected(NOTHING_RETURNED)
-    if not isinstance(value, onnx.ModelProto):
-        raise Rejected("return a model: pass your text to `model(...)`.")
+    returned(value, onnx.ModelProto, "a model: pass your text to `model(...)`")
     if only and (others := sorted(set(graphs.ops(value)) - set(only.split()))):
         allowed = ", ".join(only.split())
         raise Rejected(f"`{others[0]}` is not one of the allowed operators: {allowed}.")

@@ -4,8 +4,6 @@ A `plan(fn, *args)` turns the learner's function and one input into a launch, wh
 `(kernel, grid, block, arguments)`. The second of the arguments receives the result.
 """
 
-from __future__ import annotations
-
 import collections
 import contextlib
 import functools
@@ -23,7 +21,7 @@ from practice_gpu.kernels import counting, mirror
 from ..backends.arrays import to_host
 from ..devices.traffic import traffic
 from .checks import Rule, Trial
-from .faults import Function, Rejected
+from .faults import RIGHT, Function, Rejected
 
 Plan = Callable[..., tuple[Any, Any, Any, Any]]
 
@@ -116,7 +114,7 @@ def one_element_each(plan: Plan) -> Rule:
                         written[touch.thread].add((touch.array, touch.index))
         if (most := max(map(len, written.values()), default=0)) > 1:
             return (
-                f"the values are right, but one thread writes {most} elements. Give each thread "
+                f"{RIGHT} one thread writes {most} elements. Give each thread "
                 "one element, and use no loop: the threads are the loop."
             )
         return None
@@ -132,7 +130,7 @@ def traffic_at_most(plan: Plan, limits: Callable[..., dict[str, int]], hint: str
         for name, allowed in limits(*trial.args).items():
             if (made := getattr(found, name)) > allowed:
                 what = f"the launch has {made:,} {name.replace('_', ' ')} (allowed: {allowed:,})."
-                return " ".join(["the values are right, but", what, *found.findings, hint]).strip()
+                return " ".join([RIGHT, what, *found.findings, hint]).strip()
         return None
 
     return rule

@@ -1,7 +1,5 @@
 """`show`: draw grids of numbers as images."""
 
-from __future__ import annotations
-
 import re
 import sys
 from collections.abc import Mapping

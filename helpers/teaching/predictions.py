@@ -1,7 +1,5 @@
 """`predict`: a question with buttons, or in a static form where widgets cannot show."""
 
-from __future__ import annotations
-
 import sys
 from collections.abc import Sequence
 from typing import Any

@@ -4,9 +4,8 @@ A rule takes a `Trial`, and returns what is wrong, or None. `returned` and `onnx
 `run=`, where they look at an answer before it is used.
 """
 
-from __future__ import annotations
-
-from typing import Any, TypeVar
+from typing import Any
+from unittest import mock
 
 import numpy as np
 
@@ -14,60 +13,29 @@ from ..backends.arrays import placement
 from ..base.words import count
 from ..devices.ledger import transfers
 from .checks import Rule, Trial
-from .faults import NOTHING_RETURNED, RIGHT, Rejected
-from .graph_rules import (
-    explained,
-    no_loop_over_tensor,
-    not_unrolled,
-    onnx_model,
-    operations,
-    runs_on,
-    stays_in_tensorflow,
-    traced,
-    traced_once,
-)
-from .kernel_rules import checked_kernels, launch, one_element_each, traffic_at_most
-from .watching import (
-    ScriptedDevice,
-    call_log,
-    dask_computations,
-    few_arrays,
-    no_loop_over_cells,
-    one_number,
-    sides,
-    within_memory,
-)
-
-__all__ = [
-    "ScriptedDevice",
-    "at_most",
-    "call_log",
-    "calls",
-    "checked_kernels",
-    "computed_on_device",
-    "dask_computations",
-    "explained",
-    "few_arrays",
-    "launch",
-    "no_loop_over_cells",
-    "no_loop_over_rows",
-    "no_loop_over_tensor",
-    "not_unrolled",
-    "one_element_each",
-    "one_number",
-    "onnx_model",
-    "operations",
-    "returned",
-    "runs_on",
-    "same_place",
-    "sides",
-    "stays_in_tensorflow",
-    "traced",
-    "traced_once",
-    "traffic_at_most",
-    "within_memory",
-]
-T = TypeVar("T")
+from .faults import RIGHT
+from .faults import returned as returned
+from .graph_rules import explained as explained
+from .graph_rules import no_loop_over_tensor as no_loop_over_tensor
+from .graph_rules import not_unrolled as not_unrolled
+from .graph_rules import onnx_model as onnx_model
+from .graph_rules import operations as operations
+from .graph_rules import runs_on as runs_on
+from .graph_rules import stays_in_tensorflow as stays_in_tensorflow
+from .graph_rules import traced as traced
+from .graph_rules import traced_once as traced_once
+from .kernel_rules import checked_kernels as checked_kernels
+from .kernel_rules import launch as launch
+from .kernel_rules import one_element_each as one_element_each
+from .kernel_rules import traffic_at_most as traffic_at_most
+from .watching import ScriptedDevice as ScriptedDevice
+from .watching import call_log as call_log
+from .watching import dask_computations as dask_computations
+from .watching import few_arrays as few_arrays
+from .watching import no_loop_over_cells as no_loop_over_cells
+from .watching import one_number as one_number
+from .watching import sides as sides
+from .watching import within_memory as within_memory
 
 
 def at_most(*, uploads: int | None = None, downloads: int | None = None, hint: str = "") -> Rule:
@@ -140,19 +108,8 @@ def calls(name: str, namespace: dict[str, Any]) -> Rule:
     """The answer calls `name`, which it finds in `namespace`: in a lesson, `globals()`."""
 
     def rule(trial: Trial) -> str | None:
-        from unittest import mock
-
         with mock.patch.dict(namespace, {name: (spy := mock.Mock(wraps=namespace[name]))}):
             trial.fn(*trial.args)
         return None if spy.called else f"{RIGHT} `{name}` was never called."
 
     return rule
-
-
-def returned(value: Any, kind: type[T], what: str) -> T:
-    """`value`, if it is a `kind`. If not, the check fails, and asks for `what`."""
-    if value is None:
-        raise Rejected(NOTHING_RETURNED)
-    if not isinstance(value, kind):
-        raise Rejected(f"return {what}.")
-    return value

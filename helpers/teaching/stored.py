@@ -1,15 +1,13 @@
 """The code of checks, predictions and GPU results, which a notebook calls by name."""
 
-from __future__ import annotations
-
 import ast
 import linecache
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
 from ..base import documents
 from ..base.cards import Card, emit
-from .faults import run_first
 
 FORMAT = "accelerated-arrays-checks"
 VERSION = 1
@@ -58,8 +56,16 @@ def run(name: str, code: str, namespace: dict[str, Any]) -> Any:
         del linecache.cache[file]
 
 
-def run_by_name(kind: str, name: str, namespace: dict[str, Any]) -> Any:
+def _not_shown(advice: str) -> None:
+    emit(Card("Not yet shown.", advice, tone="info"))
+
+
+def run_by_name(
+    kind: str, name: str, namespace: dict[str, Any], too_early: Callable[[str], Any] = _not_shown
+) -> Any:
+    """If the cells above have not been run, `too_early` is given a sentence that says so."""
     try:
         return run(name, find(kind, name)["code"], namespace)
     except NameError as error:
-        return emit(Card("Not yet shown.", run_first(error), tone="info"))
+        advice = "Run the cells above first, and then this one."
+        return too_early(f"`{error.name}` is not defined. {advice}")

@@ -14,7 +14,7 @@ from typing import Any
 import numpy as np
 
 from .checks import Rule, Trial
-from .faults import NOTHING_RETURNED, RIGHT, Rejected
+from .faults import RIGHT, Rejected, returned
 
 CallLog = dict[str, list[Any]]
 
@@ -57,10 +57,9 @@ class Side:
 
 def sides(value: Any, *names: str) -> dict[str, Side]:
     """Run a dict of functions with these keys as `compare` would, or else fail the check."""
-    if value is None:
-        raise Rejected(NOTHING_RETURNED)
-    if not isinstance(value, dict) or set(value) != set(names):
-        raise Rejected(f"return a dict with the keys {' and '.join(map(repr, names))}.")
+    wanted = f"a dict with the keys {' and '.join(map(repr, names))}"
+    if set(returned(value, dict, wanted)) != set(names):
+        raise Rejected(f"return {wanted}.")
     found = {}
     for name, fn in value.items():
         if not callable(fn):

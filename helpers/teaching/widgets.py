@@ -1,7 +1,5 @@
 """Controls from ipywidgets, above content that is still there when the notebook is reopened."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from types import ModuleType
 from typing import Any

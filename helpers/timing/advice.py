@@ -1,7 +1,5 @@
 """When two results differ, name the likely cause, or the tolerance that would pass."""
 
-from __future__ import annotations
-
 import contextlib
 import math
 from collections.abc import Sequence

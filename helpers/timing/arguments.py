@@ -1,7 +1,5 @@
 """Refuse a wrong argument to `measure`, `compare` or `sweep`, with an example of a right one."""
 
-from __future__ import annotations
-
 import inspect
 import math
 import numbers

@@ -45,28 +45,30 @@ def caption(ax: Axes, text: str) -> None:
     ax.set_xlabel(f"{ax.get_xlabel()}\n{literal(textwrap.fill(text, 70))}".strip())
 
 
+def _dots(ax: Axes, table: pd.DataFrame, value: str, low: str, high: str, label: str = "") -> Any:
+    """A named row for each line of the table, with a dot and its interval. Returns the rows."""
+    rows, bounded = np.arange(len(table)), table[high] < math.inf
+    ax.hlines(rows[bounded], table[low][bounded], table[high][bounded], COLOURS[0], lw=2)
+    ax.plot(table[value], rows, "o", color=COLOURS[0], label=label)
+    ax.set_yticks(rows, [literal(name) for name in table["name"]])
+    return rows
+
+
+def _note(ax: Axes, row: int, text: str) -> None:
+    ax.text(0.02, row, text, transform=ax.get_yaxis_transform(), va="center", backgroundcolor="w")
+
+
 def times(table: pd.DataFrame, ax: Axes | None = None) -> Axes:
     """One row for each function: its median time with the interval, and its first call."""
     ax = axes(ax, 1.2 + 0.45 * len(table))
-    rows = np.arange(len(table))
-    bounded = table["high"] < math.inf
-    ax.hlines(rows[bounded], table["low"][bounded], table["high"][bounded], COLOURS[0], lw=2)
-    ax.plot(table["seconds"], rows, "o", color=COLOURS[0], label="median, 95% interval")
+    rows = _dots(ax, table, "seconds", "low", "high", "median, 95% interval")
     ax.plot(table["first"], rows, "x", color=COLOURS[1], label="first call")
     for row, (time, note) in enumerate(zip(table["seconds"], table["note"], strict=True)):
         if note:
-            ax.text(
-                0.02,
-                row,
-                note,
-                transform=ax.get_yaxis_transform(),
-                va="center",
-                backgroundcolor="white",
-            )
+            _note(ax, row, note)
         else:
             above = {"xytext": (0, 8), "textcoords": "offset points", "ha": "center"}
             ax.annotate(seconds(time), (time, row), **above)  # type: ignore[arg-type]
-    ax.set_yticks(rows, [literal(name) for name in table["name"]])
     ax.set(ylim=(len(table) - 0.5, -0.7), xlabel="time for one call (log scale; left is faster)")
     timed = table[["seconds", "first"]].stack().dropna()
     if len(timed):
@@ -86,15 +88,10 @@ def times(table: pd.DataFrame, ax: Axes | None = None) -> Axes:
 def gains(table: pd.DataFrame, ax: Axes | None = None, baseline: str | None = None) -> Axes:
     """One row for each name: its speed-up with the interval."""
     ax = axes(ax, 1.4 + 0.3 * len(table))
-    rows = np.arange(len(table))
-    bounded = table[table["speedup_high"] < math.inf]
-    places = rows[table["speedup_high"] < math.inf]
-    ax.hlines(places, bounded["speedup_low"], bounded["speedup_high"], COLOURS[0], lw=2)
-    ax.plot(table["speedup"], rows, "o", color=COLOURS[0])
+    rows = _dots(ax, table, "speedup", "speedup_low", "speedup_high")
     ax.axvline(1, color="0.4", linestyle="--", linewidth=1)
     for row in rows[table["speedup"].isna()]:
-        ax.text(0.02, row, "not timed", transform=ax.get_yaxis_transform(), va="center")
-    ax.set_yticks(rows, [literal(name) for name in table["name"]])
+        _note(ax, row, "not timed")
     ax.set(xscale="log", ylim=(len(table) - 0.5, -0.6))
     low, high = ax.get_xlim()
     ax.set_xlim(min(low, 0.45), max(high, 2.2))

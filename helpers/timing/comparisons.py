@@ -129,10 +129,7 @@ class Comparison(Kept):
 
     def card(self) -> Card:
         rows = [["", "time (95% interval)", "speed-up (95% interval)", "first call", "result"]]
-        for name, timing in self.timings.items():
-            gain = "baseline" if name == self.baseline else repr(self.speedup(name))
-            first = seconds(timing.first) if timing.samples else ""
-            rows.append([name, timing.spread(), gain, first, timing.held_by()])
+        rows += [[name, *timings, held_by] for name, held_by, *timings, _ in report_rows(self)]
         untimed = [f"{name} {PRACTICE}" for name, t in self.timings.items() if not t.samples]
         return Card(
             "The results agree." if self.checked else "The results were not compared.",

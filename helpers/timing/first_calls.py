@@ -1,7 +1,5 @@
 """Make the first calls of a comparison, and refuse to go on if the results differ."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any

@@ -1,7 +1,5 @@
 """Notice when a function changes its input, from a sample of each host array that it names."""
 
-from __future__ import annotations
-
 import functools
 import inspect
 import math

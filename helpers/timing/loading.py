@@ -1,7 +1,5 @@
 """`load`: open one saved result, or all those in a folder or a list."""
 
-from __future__ import annotations
-
 import os
 from collections import Counter
 from collections.abc import Iterable

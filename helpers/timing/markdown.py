@@ -1,7 +1,5 @@
 """Text and tables as Markdown, in which nothing that a user wrote becomes markup."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Sequence
 

@@ -1,7 +1,5 @@
 """What `measure` returns: the times of one function."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass

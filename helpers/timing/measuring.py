@@ -1,7 +1,5 @@
 """`measure` and `compare`: check the arguments, check the results, then time in rounds."""
 
-from __future__ import annotations
-
 import random
 from collections.abc import Callable
 from typing import Any

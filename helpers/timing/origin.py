@@ -1,7 +1,5 @@
 """Where and when a result was measured."""
 
-from __future__ import annotations
-
 import datetime
 import platform
 import sys

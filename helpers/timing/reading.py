@@ -1,7 +1,5 @@
 """Turn a saved file back into a comparison or a sweep, and check every field on the way."""
 
-from __future__ import annotations
-
 import math
 from pathlib import Path
 from typing import Any

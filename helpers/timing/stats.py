@@ -1,7 +1,5 @@
 """Medians with intervals. No clock is read here."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass

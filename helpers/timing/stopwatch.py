@@ -1,7 +1,5 @@
 """Take samples of one function. This is the only module that reads the clock."""
 
-from __future__ import annotations
-
 import gc
 import inspect
 import math

@@ -1,12 +1,12 @@
 """`sweep`: a comparison at each size, within this machine's memory and a time limit."""
 
-from __future__ import annotations
-
 import math
 import numbers
 import sys
 from collections.abc import Callable, Iterable
 from typing import Any
+
+from tqdm import tqdm
 
 from ..backends.arrays import to_host
 from ..base.switches import switch
@@ -69,8 +69,6 @@ def sweep(
     atol: float | None = None,
 ) -> Sweep:
     """Compare the functions of `make(size)` at each size: `budget` seconds each, `limit` in all."""
-    from tqdm import tqdm
-
     if not callable(make):
         raise TypeError(f"The first argument must be a function of the size, as in {_EXAMPLE}.")
     if nbytes is not None and not callable(nbytes):

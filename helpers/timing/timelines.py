@@ -112,13 +112,8 @@ class Timeline(Illustrated):
                     linewidth=0.6,
                 )
         if found.cut:
-            ax.axvline(
-                1000 * found.cut_at,
-                color="0.3",
-                ls=":",
-                lw=1,
-                label="time cut out:\nprofiler starting",
-            )
+            label = "time left out:\nthe profiler starts"
+            ax.axvline(1000 * found.cut_at, color="0.3", ls=":", lw=1, label=label)
         ax.set_yticks(range(len(lanes)), lanes)
         ax.use_sticky_edges = False
         ax.margins(x=0.01)

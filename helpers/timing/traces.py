@@ -1,7 +1,5 @@
 """Read a profiler's trace, in Chrome's format: what the host and the GPU did, and when."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any

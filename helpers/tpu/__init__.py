@@ -1,7 +1,5 @@
 """Ask the real TPU compiler about a JAX function, with no TPU. See docs/tpu.md."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Sequence
 from typing import Any
 

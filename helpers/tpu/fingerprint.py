@@ -4,8 +4,6 @@ The name covers the operations, their wiring, settings, shapes and constants. It
 changes between versions and not the program: variable names, nested `jit`s, unused settings.
 """
 
-from __future__ import annotations
-
 import enum
 import hashlib
 import numbers

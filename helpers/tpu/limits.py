@@ -1,7 +1,5 @@
 """What `tpu.compile` cannot honour in a function or an argument: it is refused, or named."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Sequence
 from typing import Any
 

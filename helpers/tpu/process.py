@@ -1,7 +1,5 @@
 """Keep the compiler in a child process, where its settings, logs and crashes stay."""
 
-from __future__ import annotations
-
 import atexit
 import contextlib
 import hashlib

@@ -1,7 +1,5 @@
 """Trace a function in the caller's process, and lower it to what the compiler is sent."""
 
-from __future__ import annotations
-
 import dataclasses
 import inspect
 import numbers

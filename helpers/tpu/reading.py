@@ -1,7 +1,5 @@
 """Pick figures out of what the compiler writes: a program in HLO text, or a refusal."""
 
-from __future__ import annotations
-
 import re
 from typing import Any
 

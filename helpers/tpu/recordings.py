@@ -1,7 +1,5 @@
 """The compiler's recorded answers, for machines that it does not run on. See docs/tpu.md."""
 
-from __future__ import annotations
-
 import json
 import platform
 import re

@@ -1,7 +1,5 @@
 """The compiler's answer as an object, and in words."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from typing import Any
 

@@ -1,7 +1,5 @@
 """The compiler's process: a pickled question in, one line of JSON out. process.py starts it."""
 
-from __future__ import annotations
-
 import functools
 import json
 import os

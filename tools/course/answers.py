@@ -10,6 +10,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from .sealed import text_of
+
 Cell = dict[str, Any]
 Notebook = dict[str, Any]
 
@@ -71,7 +73,7 @@ def read(path: Path) -> Notebook:
     try:
         notebook["metadata"] = dict(notebook.get("metadata") or {})
         for cell in notebook["cells"]:
-            cell["source"] = re.sub(r"\r\n?", "\n", "".join(cell.get("source") or ""))
+            cell["source"] = text_of(cell.get("source") or "").replace("\r", "\n")
             cell["metadata"] = dict(cell.get("metadata") or {})
             cell["cell_type"] = str(cell["cell_type"])
     except (ValueError, LookupError, TypeError, AttributeError):
@@ -91,7 +93,7 @@ def _tags(cell: Cell) -> list[str]:
 
 
 def _text(cell: Cell) -> str:
-    return "".join(cell["source"]).strip()
+    return text_of(cell["source"]).strip()
 
 
 def is_plumbing(cell: Cell) -> bool:

@@ -24,13 +24,27 @@ def fold(source: str) -> dict[str, Any]:
     return {"cellView": "form", "jupyter": {"source_hidden": True}} if titled else {}
 
 
-def _joined(value: Any) -> Any:
+def text_of(stored: str | list[str]) -> str:
     """Editors store a text either whole or as a list of lines, with either line ending."""
+    return "".join(stored).replace("\r\n", "\n")
+
+
+def to_json(notebook: Notebook) -> str:
+    """The text of a notebook's file, in nbformat's layout."""
+    cells = [
+        cell | {"source": text_of(cell["source"]).splitlines(keepends=True)}
+        for cell in notebook["cells"]
+    ]
+    stored = notebook | {"cells": cells}
+    return json.dumps(stored, indent=1, sort_keys=True, ensure_ascii=False) + "\n"
+
+
+def _joined(value: Any) -> Any:
     if isinstance(value, dict):
         return {key: _joined(inner) for key, inner in value.items()}
     if isinstance(value, list) and not all(isinstance(line, str) for line in value):
         return [_joined(inner) for inner in value]
-    return "".join(value).replace("\r\n", "\n") if isinstance(value, list | str) else value
+    return text_of(value) if isinstance(value, list | str) else value
 
 
 def _checksum(notebook: Notebook) -> str:
@@ -49,7 +63,7 @@ def _read(path: Path) -> Notebook:
         notebook = json.loads(path.read_bytes())
         notebook["metadata"] = dict(notebook["metadata"])
         for cell in notebook["cells"]:
-            cell.update(source=_joined(cell["source"]), metadata=dict(cell["metadata"]))
+            cell.update(source=text_of(cell["source"]), metadata=dict(cell["metadata"]))
         notebook["cells"] = [c for c in notebook["cells"] if c["source"] or c.get("outputs")]
     except FileNotFoundError:
         raise ValueError("is missing") from None
@@ -123,12 +137,6 @@ def keep_work(path: Path, folder: Path) -> None:
 
 def write(notebook: Notebook, path: Path) -> None:
     """Seal a notebook and write it in nbformat's layout, after keeping any work that is there."""
-    cells = [
-        cell | {"source": "".join(cell["source"]).splitlines(keepends=True)}
-        for cell in notebook["cells"]
-    ]
-    metadata = notebook["metadata"] | {SEAL: _checksum({"cells": cells})}
-    stored = notebook | {"cells": cells, "metadata": metadata}
-    text = json.dumps(stored, indent=1, sort_keys=True, ensure_ascii=False)
+    text = to_json(notebook | {"metadata": notebook["metadata"] | {SEAL: _checksum(notebook)}})
     keep_work(path, path.parent)
-    path.write_text(text + "\n", encoding="utf-8", newline="\n")
+    path.write_text(text, encoding="utf-8", newline="\n")

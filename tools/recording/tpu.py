@@ -6,7 +6,6 @@ import argparse
 import contextlib
 import io
 import itertools
-import re
 from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
@@ -21,6 +20,7 @@ from helpers.tpu import fingerprint, process, recordings
 from helpers.tpu.program import Program
 
 from ..course import lessons, notebooks
+from ..course.source import defined
 
 (LESSON,) = lessons.sources("09")
 # Exercise 3 has only nine answers, so its check can judge them all without the compiler.
@@ -37,10 +37,6 @@ def _code_cells(path: Path) -> list[Any]:
     return [cell for cell in cells if cell.cell_type == "code"]
 
 
-def _defined(source: str) -> str:
-    return re.findall(r"^def (\w+)", source, re.MULTILINE)[-1]
-
-
 def _sources() -> Iterator[str]:
     """The lesson's code, with each check run again on the answers that the tests try."""
     tried = [cell.source for cell in _code_cells(lessons.answers_path(LESSON))] + _SPLITS
@@ -49,7 +45,7 @@ def _sources() -> Iterator[str]:
         yield cell.source
         if "check" in notebooks.tags(cell):
             for answer in tried:
-                if _defined(answer) == _defined(before.source):
+                if defined(answer)[-1] == defined(before.source)[-1]:
                     yield from (answer, cell.source)
             yield before.source
     yield from (f"stored{shape}" for shape in _PACKINGS)

@@ -36,10 +36,7 @@ class _Changes:
         self.report.append(f"{name}: {news}")
 
     def add_notebook(self, name: str, carried: carrying.Carried) -> None:
-        cells = carried.notebook["cells"]
-        lines = [cell | {"source": cell["source"].splitlines(keepends=True)} for cell in cells]
-        notebook = carried.notebook | {"cells": lines}
-        text = json.dumps(notebook, indent=1, sort_keys=True, ensure_ascii=False) + "\n"
+        text = sealed.to_json(carried.notebook)
         counts = {"answer": carried.answers, "added or edited cell": carried.cells}
         kept = [f"{n} {noun}{'s' * (n != 1)}" for noun, n in counts.items() if n]
         news = f"kept {' and '.join(kept)}." if kept else "it had no answers to keep."
@@ -64,7 +61,7 @@ def _edition(name: str, notebooks: Reader, checks: Reader) -> carrying.Edition:
         if content := notebooks(name):
             parts["notebook"] = json.loads(content)
             for cell in parts["notebook"]["cells"]:
-                cell["source"] = "".join(cell["source"])
+                cell["source"] = sealed.text_of(cell["source"])
         if content := checks(_checks_file(name)):
             parts["checks"] = json.loads(content)
     except (ValueError, LookupError, TypeError):
