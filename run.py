@@ -98,7 +98,10 @@ def pinning() -> "list[str]":
 def pip_install(target: str) -> None:
     pip = [str(PYTHON), "-m", "pip", "install", *pinning(), "-e", target]
     if subprocess.call(pip, cwd=str(ROOT)):
-        sys.exit("The install failed; pip says why above. Mend that, then run this command again.")
+        sys.exit(
+            "The install failed. pip's message above gives the reason. Fix the problem, and then "
+            "run this command again."
+        )
 
 
 def wants_tpu() -> bool:
@@ -113,9 +116,10 @@ def add_tpu_compiler() -> None:
             pip_install(".[tpu]")
     except SystemExit:
         print(
-            "The TPU compiler (libtpu) could not be installed; pip says why above. Everything else "
-            "is ready, and lesson 09 will show the compiler's recorded answers. To try again, run "
-            f'this in the course\'s folder: {PYTHON} -m pip install -c constraints.txt -e ".[tpu]"'
+            "The TPU compiler (libtpu) could not be installed. pip's message above gives the "
+            "reason. Everything else is ready, and lesson 09 will show the compiler's recorded "
+            f"answers. To try again, run this in the course's folder: {PYTHON} -m pip install -c "
+            'constraints.txt -e ".[tpu]"'
         )
 
 
@@ -191,8 +195,9 @@ def add_to_theirs(target: str, stamp: str) -> None:
     others = [name for name in wheels if re.fullmatch(r"cupy(_cuda(?!12x).*|_rocm.*)?", name)]
     if others and "cuda12" in target:
         sys.exit(
-            "Your .venv has another CuPy than the course's, and the two would overwrite each "
-            f"other. Rename .venv, or run: {PYTHON} -m pip uninstall {' '.join(others)}"
+            "Your .venv has a different CuPy package from the one that the course needs, and the "
+            f"two would overwrite each other. Rename .venv, or run: {PYTHON} -m pip uninstall "
+            f"{' '.join(others)}"
         )
     fill(target, stamp)
 
@@ -211,7 +216,11 @@ def install() -> None:
     if read_stamp() == wanted and PYTHON.exists():
         return
     size = "up to 11 GB with the GPU's libraries" if "cuda12" in target else "about 4 GB"
-    print(f"Installing the course into .venv: {size}, and a few minutes, once.", flush=True)
+    print(
+        f"Installing the course into .venv: {size}. This takes a few minutes, and happens only "
+        "once.",
+        flush=True,
+    )
     if is_ours() or vacant():
         # Other extras need a new start, as their wheels overwrite each other's files.
         afresh = not (read_stamp().startswith(choices) and PYTHON.exists())
@@ -259,8 +268,10 @@ def first_page() -> str:
 def main(arguments: "list[str]") -> int:
     if not (3, 11) <= sys.version_info[:2] <= (3, 14):
         sys.exit(
-            "This course needs Python 3.11 to 3.14, and this is {}.{}. Install one of those and "
-            "start again with it, as in: python3.13 run.py lab".format(*sys.version_info)
+            (
+                "This course needs Python 3.11 to 3.14, and this is {}.{}. Install one of those "
+                "versions, and start again with it, as in: python3.13 run.py lab"
+            ).format(*sys.version_info)
         )
     command, rest = (arguments[0], arguments[1:]) if arguments else ("", [])
     if command in BUILT_IN:

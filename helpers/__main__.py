@@ -14,7 +14,7 @@ def _compute(name: str) -> str:
     if name == "cupy" and not (found := working_cupy())[0]:
         sys.exit(found[1] or "there is no GPU")
     if not (computed := adapters.known()[name].probe()):
-        return "not tried: that needs another library, such as onnx for onnxruntime"
+        return "not tested: the test needs another library (onnxruntime needs onnx, for example)"
     if to_host(computed[0]) != 2:
         sys.exit("1 + 1 was not 2")
     return f"works on {placement(computed[1]).kind.upper()}"
@@ -39,7 +39,7 @@ def main() -> int:
         print(_compute(sys.argv[1]))
         return 0
     found = machine()
-    print(found, "\n\nOne tiny computation in each:", sep="")
+    print(found, "\n\nA tiny computation in each library:", sep="")
     all_work = True
     for name in filter(adapters.known().get, found.libraries):
         works, outcome = probe(name)

@@ -63,7 +63,7 @@ def empty_like(
     if isinstance(prototype, np.ndarray):
         model = prototype
     else:
-        model = on_device(prototype, "zeros_like, empty_like and their kin")
+        model = on_device(prototype, "zeros_like, empty_like and similar functions")
     dtype = device_dtype(model.dtype if dtype is None else dtype)
     if not shape:
         return wrap(np.empty_like(model, dtype, order, subok=False), "K")

@@ -157,6 +157,6 @@ def get_current_stream() -> Stream:
 
 def get_elapsed_time(start_event: Event, end_event: Event) -> float:
     raise NotInPractice(
-        "The practice device tells no time: it would be your CPU's, and say nothing about a GPU. "
-        "Run this on a GPU."
+        "The practice device does not measure time. It runs on your CPU, so the time would say "
+        "nothing about a GPU. Run this code on a GPU."
     )

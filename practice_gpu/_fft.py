@@ -82,7 +82,7 @@ def fftfreq(n: int, d: float = 1.0) -> ndarray:
 @listed(axes=is_ints)
 def fftshift(x: Any, axes: Any = None) -> ndarray:
     if on_device(x, "fftshift").ndim == 0:
-        refuse("shift a 0-d array", "Use it as it is")
+        refuse("shift a 0-d array", "Use the array without shifting it")
     return wrap(np.fft.fftshift(x._data, axes), "K")
 
 

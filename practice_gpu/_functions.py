@@ -40,7 +40,7 @@ _PIECES = Worded(
 )
 _SECTIONS = Worded(
     lambda n: POSITIVE(n) or (isinstance(n, list) and is_ints(n) and [0, *n] == sorted([0, *n])),
-    "an int, or a list of rising positions",
+    "an int, or a list of increasing positions",
 )
 
 
@@ -88,7 +88,7 @@ def _convolution(compute: Any) -> Any:
 
     def checked(a: Any, v: Any, **options: Any) -> Any:
         if a.dtype != v.dtype and min(a.itemsize, v.itemsize) < 8:
-            raise TypeError("give both arrays one dtype")
+            raise TypeError("give both arrays the same dtype")
         return compute(a, v, **options)
 
     signal = Array("if", (1,), FINITE)
@@ -177,7 +177,7 @@ class _Grid:
 
     def __getitem__(self, key: Any) -> Any:
         if not (isinstance(key, tuple) and len(key) > 1 and all(map(_is_int_slice, key))):
-            refuse(f"make a grid from {describe(key)}", "Give slices of ints, use meshgrid")
+            refuse(f"make a grid from {describe(key)}", "Give slices of ints, or use meshgrid")
         grid = self._make(key)
         return list(grid) if isinstance(grid, tuple) else grid
 

@@ -29,7 +29,7 @@ class _Step:
 
 
 def _unfusable(what: str) -> NoReturn:
-    refuse(f"fuse {what}", "Keep to elementwise operations and one final reduction")
+    refuse(f"fuse {what}", "Use only elementwise operations and one final reduction")
 
 
 def _ufunc(name: str, *args: Any) -> Any:
@@ -157,7 +157,7 @@ def _check_promotion(args: tuple[Any, ...]) -> None:
     if earlier != current:
         refuse(
             f"fuse a step that is {current} in CuPy 14.3 and {earlier} in earlier versions",
-            "Convert the array with astype first, do arithmetic on plain numbers outside the "
+            "Convert the array with astype first, or do arithmetic on plain numbers outside the "
             "fused function",
         )
 
@@ -236,7 +236,10 @@ class Fusion:
         touch()
         if not all(isinstance(arg, ndarray | None) or is_scalar(arg) for arg in args):
             if any(isinstance(arg, np.ndarray) for arg in args):
-                refuse("fuse over a NumPy array and a device array", "Upload it with cp.asarray")
+                refuse(
+                    "fuse a call that mixes a NumPy array and a device array",
+                    "Upload the NumPy array with cp.asarray",
+                )
             types = ", ".join(repr(type(arg)) for arg in args)
             raise TypeError(f"Invalid argument type for {self.name!r}: ({types})")
         if not (self.name.isidentifier() and self.name.isascii()):

@@ -89,7 +89,7 @@ def _resolve(shape: tuple[int, ...], key: Any) -> tuple[tuple[Any, ...], bool]:
 def _check_mask(mask: np.ndarray, shape: tuple[int, ...], first: int) -> None:
     for axis, length in enumerate(mask.shape, first):
         if length == 0 < shape[axis]:
-            refuse("take an empty mask for an array that is not empty", "Give them one shape")
+            refuse("take an empty mask for an array that is not empty", "Give them the same shape")
         if length != shape[axis]:
             raise IndexError(
                 f"boolean index did not match indexed array along dimension {axis}; dimension is "
@@ -101,7 +101,7 @@ def _selected(array: ndarray, index: tuple[Any, ...]) -> np.ndarray:
     try:
         return array._data[index]
     except IndexError:
-        refuse("broadcast these index arrays together", "Give them one shape")
+        refuse("broadcast these index arrays together", "Give them the same shape")
 
 
 @listed()
@@ -140,7 +140,8 @@ def _scatter(array: ndarray, index: tuple[Any, ...], value: Any) -> None:
         data[index] = old_elements
         refuse(
             "store different values through a repeated index: on a GPU, any of them may be kept",
-            "Give each index once (one that is out of range wraps around), sum with cp.add.at",
+            "Give each index only once, or sum with cp.add.at. An index that is out of range wraps "
+            "around, so it may repeat another index",
         )
     if source.tobytes() != old_source:
         data[index] = old_elements

@@ -35,7 +35,9 @@ def matmul(x1: Any, x2: Any, /, out: Any = None) -> ndarray:
 
 def _into(result: Any, out: Any) -> ndarray:
     if isinstance(out, ndarray) and not out._data.flags.c_contiguous:
-        refuse("write a product into a strided view", "Assign it afterwards")
+        refuse(
+            "write a product into a strided view", "Compute the product first, and then assign it"
+        )
     return store(np.asarray(result), out)
 
 
@@ -112,7 +114,7 @@ def inv(a: Any) -> ndarray:
 
 def _lstsq(a: Any, b: Any) -> Any:
     if a.dtype != b.dtype:
-        raise TypeError("give `a` and `b` one dtype")
+        raise TypeError("give `a` and `b` the same dtype")
     solution, residuals, rank, singular = np.linalg.lstsq(a, b)
     return solution, residuals, np.int32(rank), singular
 

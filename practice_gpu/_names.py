@@ -35,9 +35,10 @@ def real_names() -> dict[str, list[str]]:
 def missing(owner: str, name: str, subject: str | None = None) -> AttributeError:
     if name in (*real_names()[owner], *_OTHER_NAMES.get(owner, "").split()):
         return Unlisted(
-            f"Real CuPy has {owner}.{name}, but the practice device does not. "
-            "Write it with the names that dir() lists here; or download the array with .get() "
-            "and use NumPy or SciPy for this one step; or run this on a GPU."
+            f"Real CuPy has {owner}.{name}, but the practice device does not. You can write this "
+            "step with other functions: dir() lists the ones that exist here. Or download the "
+            "array with .get(), and use NumPy or SciPy for this one step. Or run your code on a "
+            "GPU."
         )
     return AttributeError(f"{subject or f'module {owner!r}'} has no attribute {name!r}")
 

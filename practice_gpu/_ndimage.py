@@ -32,10 +32,12 @@ def _for_each_axis(rule: Rule, words: str) -> Worded:
 
 
 _SIZE = _for_each_axis(POSITIVE, "an int above 0")
-_SIGMA = _for_each_axis(lambda s: is_real(s) and (s == 0 or s >= 0.25), "0 or a number from 0.25")
+_SIGMA = _for_each_axis(
+    lambda s: is_real(s) and (s == 0 or s >= 0.25), "0, or a number of at least 0.25"
+)
 _ORDER = _for_each_axis(choices(0, 1, 2), "0, 1 or 2")
-_TRUNCATE = Worded(lambda value: is_real(value) and value >= 2, "a number from 2")
-_WIDTH = Worded(lambda value: is_real(value) and value >= 0.25, "a number from 0.25")
+_TRUNCATE = Worded(lambda value: is_real(value) and value >= 2, "a number of at least 2")
+_WIDTH = Worded(lambda value: is_real(value) and value >= 0.25, "a number of at least 0.25")
 _STRUCTURE = Worded(
     optional(Array("biuf", _AXES, (np.any, ""))), "a device array: upload it with cp.asarray"
 )

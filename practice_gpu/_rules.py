@@ -22,8 +22,10 @@ IMPLICIT_CONVERSION = (
 )
 
 
-def refuse(what: str, instead: str = "Use the ordinary form") -> NoReturn:
-    raise NotInPractice(f"The practice device cannot {what}. {instead}, or try it on a GPU.")
+def refuse(what: str, instead: str = "Use a simpler form of the call") -> NoReturn:
+    raise NotInPractice(
+        f"The practice device cannot {what}. {instead}. You can also try your code on a GPU."
+    )
 
 
 def is_int(value: Any) -> bool:
@@ -168,5 +170,5 @@ def _check(function: Any, option: inspect.Parameter, rule: Any, value: Any) -> N
     if not rule(value) and not one_of(option.default)(value):
         refuse(
             f"take {describe(value)} as `{option.name}` in {function.__name__}()",
-            "Give a plain Python value of the usual kind, leave the option out",
+            "Give a plain Python value of the usual type, or leave the option out",
         )

@@ -109,10 +109,10 @@ def _even_edges(data: np.ndarray, bins: int, limits: Any) -> ndarray:
 def _given_edges(bins: Any) -> ndarray:
     is_list = isinstance(bins, list | tuple) and all(map(is_real, bins))
     if not (is_list or isinstance(bins, ndarray | np.ndarray)):
-        refuse("take these bins", "Give their number, or an array of their edges")
+        refuse("take these bins", "Give the number of bins, or an array of their edges")
     edges = _transfer.asarray(bins)
     if edges.ndim != 1 or edges.size < 2 or edges.dtype.kind not in "iuf":
-        refuse("take these bins", "Give their number, or a 1-D array of their edges")
+        refuse("take these bins", "Give the number of bins, or a 1-D array of their edges")
     if edges is bins:
         record_download(1)
     return edges

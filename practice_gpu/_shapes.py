@@ -60,7 +60,7 @@ def broadcast_to(array: Any, shape: Any) -> ndarray:
 @listed()
 def flip(a: Any, axis: Any = None) -> ndarray:
     if on_device(a, "flip").ndim == 0:
-        refuse("flip a 0-d array", "Use it as it is")
+        refuse("flip a 0-d array", "Use the array without flipping it")
     return view_of(a, np.flip(a._data, axis))
 
 
@@ -145,7 +145,7 @@ def pad(array: Any, pad_width: Any, mode: Any = "constant", **kwargs: Any) -> nd
     if data.ndim == 0 or data.size == 0:
         refuse("pad a 0-d or empty array", "Check the array's shape")
     if mode != "constant" and mode != "edge" and np.max(pad_width) >= min(data.shape):
-        refuse(f"pad by the array's whole length in mode {mode!r}", "Pad by less")
+        refuse(f"pad by the array's whole length in mode {mode!r}", "Use a smaller padding")
     if kwargs:
         value = kwargs.get("constant_values")
         if mode != "constant" or len(kwargs) > 1 or not is_scalar(value):

@@ -137,7 +137,9 @@ def _require(rule: Rule, value: Any, parameter: str, function: str) -> None:
     what = describe(value)
     if isinstance(value, ndarray):
         what = f"this {value.dtype} array of shape {value.shape}"
-    advice = f"Give {rule}" if isinstance(rule, Array | Worded) else "Use the ordinary form"
+    advice = (
+        f"Give {rule}" if isinstance(rule, Array | Worded) else "Use a simpler form of the call"
+    )
     if isinstance(rule, Array) and isinstance(value, list | np.ndarray):
         advice = "Upload it first with cp.asarray"
     refuse(f"take {what} as `{parameter}` in {function}()", advice)
@@ -155,7 +157,7 @@ def _computed(name: str, compute: Any, inputs: list[Any], options: dict[str, Any
             return compute(*inputs, **options)
     except (ArithmeticError, LookupError, RuntimeError, TypeError, ValueError) as error:
         # CuPy may raise another type of error here, or none.
-        refuse(f"run {name}() on these arguments ({str(error).rstrip('.')})", "Check them")
+        refuse(f"run {name}() on these arguments ({str(error).rstrip('.')})", "Check the arguments")
 
 
 def _on_device(result: Any, source: Any, layout: str) -> Any:

@@ -182,7 +182,9 @@ def _check_shift(value: Any, count: Any) -> None:
     if dtype.kind in "iu" and np.any(
         np.less(count, 0) | np.greater_equal(count, 8 * dtype.itemsize)
     ):
-        refuse("shift by a negative count or past the width of the dtype", "Use a smaller count")
+        refuse(
+            "shift by a negative count or by more bits than the dtype has", "Use a smaller count"
+        )
 
 
 UFUNCS = {name: ufunc(name) for name in _NAMES.split()}

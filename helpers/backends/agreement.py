@@ -66,7 +66,7 @@ def require_tolerances(**tolerances: Any) -> None:
             isinstance(value, numbers.Real) and 0 <= float(value) < math.inf
         ):
             raise ValueError(
-                f"{name} must be a number from 0 up, as in {name}=1e-5, not {value!r}."
+                f"{name} must be a number that is 0 or more, as in {name}=1e-5. Got {value!r}."
             )
 
 
@@ -94,8 +94,8 @@ class _Numbers(NamedTuple):
         if same.all():
             return
         index = tuple(map(int, np.unravel_index(same.argmin(), same.shape)))
-        problem = f"{self.got[index]!s:.80} where {self.want[index]!s:.80} was expected"
-        wrong = f"{(~same).sum():,} of {same.size:,} values differ, the first at {list(index)}:"
+        problem = f"{self.got[index]!s:.80}, but {self.want[index]!s:.80} was expected"
+        wrong = f"{(~same).sum():,} of {same.size:,} values differ. The first, at {list(index)}, is"
         raise _Unlike(self.path, f"{wrong if index else 'the value is'} {problem}")
 
 
@@ -183,7 +183,7 @@ def _arrays(path: str, got: Any, want: Any) -> Iterator[_Numbers]:
             x.toarray() if containers.is_sparse(x) else np.asanyarray(x) for x in (got, want)
         )
     if got.shape != want.shape:
-        raise _Unlike(path, f"the shape is {got.shape} where {want.shape} was expected")
+        raise _Unlike(path, f"the shape is {got.shape}, but {want.shape} was expected")
     if containers.is_sparse(want):
         path, (got, want) = f"{path}.data", _stored(got, want)
     if got.dtype.names or want.dtype.names:
@@ -226,7 +226,7 @@ def _pairs(path: str, got: Any, want: Any, exact_containers: bool) -> Iterator[_
         got, want = _repacked(got, want), _repacked(want, got)
     kind, labels = _kind(want), [containers.labelled_by(x) for x in (got, want)]
     if _kind(got) != kind or (exact_containers and labels[0] != labels[1]):
-        raise _Unlike(path, f"the result is {_name(got)} where {_name(want)} was expected")
+        raise _Unlike(path, f"the result is {_name(got)}, but {_name(want)} was expected")
     if kind == "numbers":
         alike = labels[0] and labels[0] == labels[1] and got.ndim == want.ndim
         yield from (_labelled if alike else _arrays)(path, got, want)
@@ -237,7 +237,7 @@ def _pairs(path: str, got: Any, want: Any, exact_containers: bool) -> Iterator[_
             raise _Unlike(path, f"{reprlib.repr(got)} differs from {reprlib.repr(want)}")
     elif kind == "a sequence":
         if len(got) != len(want):
-            raise _Unlike(path, f"the length is {len(got):,} where {len(want):,} was expected")
+            raise _Unlike(path, f"the length is {len(got):,}, but {len(want):,} was expected")
         if hasattr(got, "_fields") and hasattr(want, "_fields"):
             _require_identical(f"{path}._fields", got._fields, want._fields)
         if isinstance(want, list) and {*map(type, got), *map(type, want)} in ({int}, {float}):

@@ -46,7 +46,8 @@ def placement(x: Any) -> Placement:
         return owner.placement(x)
     raise TypeError(
         "placement() takes one array, such as NumPy's or CuPy's, or an ONNX Runtime "
-        f"InferenceSession, and got a {type(x).__name__}. For a container, pass one of its arrays."
+        f"InferenceSession. It got a {type(x).__name__}. If that holds arrays, pass one of its "
+        "arrays."
     )
 
 
@@ -56,7 +57,8 @@ def wait(x: T) -> T:
         owner.wait(leaf)
     if name := out_of_reach(x):
         warnings.warn(
-            f"wait() cannot wait for a {name}. Use its own library's call to synchronise.",
+            f"wait() cannot wait for a {name}. Use the function that its library has for "
+            "synchronising.",
             stacklevel=2,
         )
     return x

@@ -23,9 +23,12 @@ def alt_text(text: str) -> None:
     import matplotlib.pyplot as plt
 
     if not isinstance(text, str) or not text.strip():
-        raise ValueError('alt_text() needs some words, as in alt_text("A line that rises.").')
+        raise ValueError('alt_text() needs a description, as in alt_text("A line that rises.").')
     if not plt.get_fignums():
-        raise ValueError("There is no open figure. Call alt_text() after drawing, before showing.")
+        raise ValueError(
+            "There is no open figure. Call alt_text() after you draw the figure, and before you "
+            "show it."
+        )
     describe(plt.gcf(), text)
 
 

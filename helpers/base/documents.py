@@ -49,6 +49,6 @@ def read(path: Path, format: str, version: int, what: str, build: Callable[[Any]
     if not ours:
         raise ValueError(f"{path} is not a file of {what}: the course did not write it.")
     raise ValueError(
-        f"{path} has format version {document['version']}, and this copy of the course reads up "
-        f"to version {version}. Update the course."
+        f"{path} has format version {document['version']}, but this copy of the course can only "
+        f"read up to version {version}. Update the course."
     )

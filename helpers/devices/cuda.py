@@ -13,22 +13,28 @@ from ..base.words import describe_error
 from . import hardware, libraries
 
 _NO_DRIVER = (
-    "CuPy is installed, but no NVIDIA driver answers. If this machine has an NVIDIA GPU, install "
-    "its driver; in Colab, choose Runtime > Change runtime type > T4 GPU."
+    "CuPy is installed, but no NVIDIA driver was found. If this machine has an NVIDIA GPU, install "
+    "its driver. In Colab, choose Runtime > Change runtime type > T4 GPU."
 )
 _OLD_DRIVER = (
-    "The NVIDIA driver is too old for this CuPy wheel: it runs CUDA {} at most. Update the driver."
+    "The NVIDIA driver is too old for this CuPy package: the driver supports CUDA only up to "
+    "version {}. Update the driver."
 )
-_NO_NVRTC = "CuPy sees the GPU but cannot find NVRTC, the compiler for its kernels, or its headers."
-_NO_IMPORT = "CuPy does not import ({}). It may be damaged, or built for another version of NumPy."
+_NO_NVRTC = (
+    "CuPy sees the GPU but cannot find NVRTC (the compiler for its kernels) or the CUDA header "
+    "files."
+)
+_NO_IMPORT = (
+    "CuPy cannot be imported ({}). It may be damaged, or built for another version of NumPy."
+)
 _REFUSED = (
-    "NVRTC, the compiler for CuPy's kernels, does not support this GPU. CUDA 12.9 supports cards "
-    "from Maxwell (2014) on, and CUDA 13 only those from Turing (2018) on."
+    "NVRTC, the compiler for CuPy's kernels, does not support this GPU. CUDA 12.9 supports Maxwell "
+    "GPUs (2014) and newer ones. CUDA 13 supports only Turing GPUs (2018) and newer ones."
 )
-_NEWER_NVRTC = "For a card from 2014 or later, run: pip install --upgrade nvidia-cuda-nvrtc-cu12"
+_NEWER_NVRTC = "For a GPU from 2014 or later, run: pip install --upgrade nvidia-cuda-nvrtc-cu12"
 _NEW_RUNTIME = (
-    "Start a new runtime with a T4 GPU, which brings libraries that suit it. In Colab, first "
-    "choose Runtime > Disconnect and delete runtime."
+    "Start a new runtime with a T4 GPU. It comes with the right libraries for that GPU. In Colab, "
+    "first choose Runtime > Disconnect and delete runtime."
 )
 
 
@@ -44,7 +50,7 @@ def repair(name: str, among: dict[str, str]) -> str:
     names = {name, *(wheel.partition("-")[0] for wheel in _not_cuda_12(among))}
     new = " ".join(f'"{libraries.GPU_BUILDS[one]}"' for one in sorted(names))
     uninstall = f"pip uninstall -y {' '.join(old)} && " if old else ""
-    return f"Run this, then restart the kernel: {uninstall}pip install {new}"
+    return f"Run this command, and then restart the notebook's kernel: {uninstall}pip install {new}"
 
 
 def install_problem(among: dict[str, str]) -> str | None:
@@ -54,15 +60,18 @@ def install_problem(among: dict[str, str]) -> str | None:
     step = repair("cupy", among)
     if len(wheels) > 1:
         return (
-            f"More than one CuPy wheel is installed ({', '.join(wheels)}), and they overwrite "
+            f"More than one CuPy package is installed ({', '.join(wheels)}), and they overwrite "
             f"each other's files. {step}"
         )
     if not any(found.kind == "gpu" for found in hardware.accelerators()):
         return _NO_DRIVER if wheels and driver is None else None
     if hardware.gpus_hidden():
-        return "CUDA_VISIBLE_DEVICES hides this machine's GPU. Unset it and restart the kernel."
+        return (
+            "CUDA_VISIBLE_DEVICES hides this machine's GPU. Unset that variable, and restart the "
+            "notebook's kernel."
+        )
     if driver is None:
-        return "This machine has an NVIDIA GPU, but no NVIDIA driver answers. Install the driver."
+        return "This machine has an NVIDIA GPU, but no NVIDIA driver was found. Install the driver."
     if not wheels:
         return f"This machine has a GPU, but CuPy is not installed. {step}"
     # TensorFlow and JAX bring cuDNN with their CUDA 12, and CuPy does not.
@@ -113,7 +122,7 @@ def working_cupy() -> tuple[ModuleType | None, str | None]:
     if not hasattr(cupy, "cuda"):
         del sys.modules["cupy"]  # or it would hide a CuPy that is installed later
         if file := getattr(cupy, "__file__", None):
-            return None, f"{file} is not CuPy, but has its name. Rename it."
+            return None, f"{file} is not CuPy, but has its name. Rename that file."
         return None, install_problem(among)  # a mere folder, which Python imports as a last resort
     if problem := _runtime_problem(cupy, among):
         hidden = hardware.gpus_hidden() and install_problem(among)
@@ -131,8 +140,8 @@ def load_cupy() -> ModuleType:
     emit(
         Card(
             "No usable GPU, so this is the practice device.",
-            "It has CuPy's names and CuPy's rules, and computes with NumPy on the CPU. "
-            "Every exercise works on it. Nothing on it is timed.",
+            "It has the same functions and rules as CuPy, but it computes with NumPy on the CPU. "
+            "Every exercise works on it. Code that runs on it is not timed.",
             notes=[problem] if problem else [],
             tone="warn" if problem else "info",
         )

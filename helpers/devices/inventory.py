@@ -51,7 +51,7 @@ def _gaps(kinds: set[str], among: dict[str, str]) -> Iterator[str]:
             step = cuda.repair(name, among) if kind == "gpu" else 'Run: pip install "jax[tpu]"'
             where = "x86-64 Linux" if name == "tensorflow" else "Linux"
             gap = f"This build of {name} cannot use the {kind.upper()}."
-            yield f"{gap} On {where}, there is a build that can. {step}"
+            yield f"{gap} A build with that support exists for {where}. {step}"
 
 
 def machine() -> Machine:

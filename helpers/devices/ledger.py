@@ -78,7 +78,7 @@ class Transfers(Displayed):
         ]
         header = [["uploads", "downloads", "line", "source"]] if rows else []
         more = len(rows) - _LINES_SHOWN
-        notes = [f".lines has {count(more, 'more line')}."] if more > 0 else []
+        notes = [f"See .lines for {count(more, 'more line')}."] if more > 0 else []
         return Card(str(self), rows=header + rows[:_LINES_SHOWN], notes=notes)
 
 

@@ -90,7 +90,10 @@ def _install(missing: list[str]) -> None:
             "This lesson needs TensorFlow, which the TPU runtime does not have. "
             "Choose Runtime > Change runtime type > T4 GPU or CPU, and run this cell again."
         )
-    print(f"Installing {' and '.join(wheels)}. Nothing that is already here will change.")
+    print(
+        f"Installing {' and '.join(wheels)}. The packages that are already installed will not "
+        "change."
+    )
     with tempfile.TemporaryDirectory() as folder:
         pins = Path(folder, "pins.txt")
         pins.write_text("".join(f"{n}=={v}\n" for n, v in libraries.distributions().items()))
@@ -134,13 +137,13 @@ def setup(*needs: str, optional: Sequence[str] = ()) -> None:
         try:
             _install(missing)
         except RuntimeError:
-            print(f"pip could not add {' and '.join(missing)}. The lesson goes on without.")
+            print(f"pip could not add {' and '.join(missing)}. You can still do the lesson.")
     style.use_style()
     found = machine()
     print(summary(found))
     if found.host == "colab" and "cupy" in needs and not hardware.has("gpu"):
         print(
-            "Every exercise works here, but this lesson's live timings need a GPU. For those, "
+            "Every exercise works here, but this lesson's live timings need a GPU. To get one, "
             "choose Runtime > Change runtime type > T4 GPU."
         )
 
@@ -148,8 +151,8 @@ def setup(*needs: str, optional: Sequence[str] = ()) -> None:
     free = hardware.memory()[1]
     if free < (_MEMORY_NEEDED_BY_TENSORFLOW if loads_tensorflow else _MEMORY_NEEDED):
         print(
-            f"Only {bytesize(free)} of memory is free, and this lesson may need more. Shut down "
-            "the kernels of other lessons first (Kernel > Shut Down All Kernels), and try again."
+            f"Only {bytesize(free)} of memory is free, and this lesson may need more. First shut "
+            "down the other notebooks (Kernel > Shut Down All Kernels), and try again."
         )
 
     # TensorFlow's GPU build writes notices as it loads, before it has read the log level.

@@ -21,7 +21,9 @@ def load(graph: Any) -> Any:
             return model
     except DecodeError:
         pass
-    raise ValueError(f"{graph} is not an ONNX model, or is damaged. Export or download it again.")
+    raise ValueError(
+        f"{graph} is not an ONNX model, or is damaged. Export or download the model again."
+    )
 
 
 def has_values(tensor: Any) -> bool:

@@ -23,8 +23,8 @@ def onnx_model(graph: Any) -> Any:
         source = model.SerializeToString()
     else:
         raise ValueError(
-            "This model is without its weights, and ONNX Runtime needs them to optimise it. "
-            "Pass the path of the model's file, with the weights beside it."
+            "This model does not contain its weights, and ONNX Runtime needs them to optimise it. "
+            "Pass the path of the model's file, and keep the weights in the same folder."
         )
     options = ort.SessionOptions()
     # The level above this one adds layouts that depend on the processor.
@@ -62,5 +62,8 @@ def xla_ops(fn: Any, args: tuple[Any, ...], library: str) -> list[str]:
         except ValueError as error:
             if "jit_compile" not in str(error):
                 raise
-            raise ValueError("Only XLA fuses: use tf.function(f, jit_compile=True).") from None
+            raise ValueError(
+                "optimised=True needs XLA, because XLA is what fuses operations. Use "
+                "tf.function(f, jit_compile=True)."
+            ) from None
     return [name for name in steps(hlo) if name not in _PLUMBING]

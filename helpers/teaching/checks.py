@@ -22,8 +22,8 @@ from .outcomes import Outcome, announce, in_this_kernel
 
 _named: list[str] = []  # the exercise whose stored check is running
 _OUTDATED = (
-    "The exercise's cell stopped with an error, so `{}` is still its old version. Mend that cell, "
-    "run it, and then run this one."
+    "The exercise's cell stopped with an error, so `{}` is still its old version. Fix that cell, "
+    "run it, and then run this cell."
 )
 
 
@@ -186,7 +186,7 @@ def _check_by_name(name: str, namespace: dict[str, Any]) -> Outcome:
         stored.run_by_name("exercises", name, namespace, too_early=_not_checked)
     finally:
         _named.pop()
-    return in_this_kernel.get(name, Outcome("not checked", "The lesson has left it out."))
+    return in_this_kernel.get(name, Outcome("not checked", "The lesson skipped this check."))
 
 
 def check(
@@ -213,7 +213,7 @@ def check(
     if not (callable(expected) and callable(inputs)):
         raise TypeError(f"expected and inputs must be functions, as in {example}.")
     if library not in (None, *adapters.known()):
-        raise ValueError(f"library is one of {', '.join(adapters.known())}, not {library!r}.")
+        raise ValueError(f"library must be one of {', '.join(adapters.known())}, not {library!r}.")
     agreement.require_tolerances(rtol=rtol, atol=atol)
     cases = list(inputs(np.random.default_rng()))
     if not cases or not all(isinstance(args, tuple) for args in cases):
@@ -229,11 +229,12 @@ def check(
         )
         for args in cases:
             exercise.attempt(args)
-        outcome = Outcome("passed", f"Right on {count(len(cases), 'fresh input')}." * any(cases))
+        outcome = Outcome("passed", f"Right on {count(len(cases), 'test input')}." * any(cases))
     except NotImplementedError:
         outcome = Outcome(
             "not attempted",
-            "Replace `raise NotImplementedError` with your code, run that cell, then run this one.",
+            "Replace `raise NotImplementedError` with your code. Run that cell, and then run this "
+            "cell.",
         )
     except Rejected as wrong:
         outcome = Outcome("failed", *map(faults.shortened, wrong.args))

@@ -11,7 +11,7 @@ def terrain(size: int | None = None) -> np.ndarray:
     The grid is 344 x 403. With `size` it is size x size: cropped, or mirrored outward.
     """
     if size is not None and not (isinstance(size, numbers.Integral) and size > 0):
-        raise ValueError(f"size must be a whole number above 0, as in terrain(512), not {size!r}.")
+        raise ValueError(f"size must be a whole number above 0, as in terrain(512). Got {size!r}.")
     from matplotlib.cbook import get_sample_data
 
     with np.load(str(get_sample_data("jacksboro_fault_dem.npz", asfileobj=False))) as archive:

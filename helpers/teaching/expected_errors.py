@@ -21,7 +21,8 @@ def fails_with(error: type[BaseException] | tuple[type[BaseException], ...]) -> 
     else:
         card = Card(
             f"Expected {' or '.join(kind.__name__ for kind in kinds)}, but nothing failed.",
-            "If a later cell has changed the library's settings, restart the kernel to see this.",
+            "A later cell may have changed the library's settings. To see the error, restart the "
+            "notebook's kernel, and run the cells from the top.",
             tone="warn",
         )
         if switch("STRICT"):

@@ -68,7 +68,7 @@ def raised(fn: Function, error: BaseException) -> Rejected:
     own = [frame for frame in frames if code and frame.filename == code.co_filename]
     where = f"line {own[-1].lineno}: {own[-1].line}\n" if own else ""
     if isinstance(error, KernelError):
-        return Rejected("your kernel has a fault that a GPU would hide.", summary(error))
+        return Rejected("your kernel has a bug that a GPU would not report.", summary(error))
     if type(error) is NameError and error.name:
         advice = "Check its spelling. If a cell above defines it, run that cell first."
         return Rejected(
@@ -79,7 +79,10 @@ def raised(fn: Function, error: BaseException) -> Rejected:
             "your function tried to stop Python. Use `return`, and not `exit()`.", where
         )
     if isinstance(error, NotInPractice):
-        limit = "this may work on a GPU, but the practice device cannot run it, or check it."
+        limit = (
+            "this may work on a GPU, but the practice device cannot run it, so it cannot be "
+            "checked."
+        )
         return Rejected(limit, where + str(error))
     return Rejected(f"your function raised {type(error).__name__}.", where + summary(error))
 

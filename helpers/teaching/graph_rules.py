@@ -20,29 +20,33 @@ _CALLS_PYTHON = re.compile("PyFunc|(pure|io)_callback")
 # A pattern in the name or the text of a library's error, and what it means for the learner.
 _MEANINGS = {
     r"symbolic tf\.Tensor \(|has no attribute 'numpy'|TracerArrayConv|element with a sequence": (
-        "your function asks NumPy to compute on the host, but there are no values during a "
-        "trace. Use the tracing library's own functions in place of `np.` and `.numpy()`."
+        "your function asks NumPy to compute on the host, but there are no values during a trace. "
+        "Use the functions of TensorFlow or JAX instead of `np.` and `.numpy()`."
     ),
     "TracerBoolConv|TracerIntegerConv|ConcretizationType|OperatorNotAllowedInGraph": (
         "your function needs a Python value for an `if`, a loop or a conversion, but there are "
         "no values during a trace. Use array operations, such as `where`."
     ),
-    "must be static": "a shape depends on a traced value. Keep the shape fixed, and use a mask.",
+    "must be static": (
+        "a shape depends on a traced value. Keep the shape fixed, and select values with a mask."
+    ),
     "started as non-Tensor": (
-        "AutoGraph cannot convert this loop, because its condition is a Python value. "
-        "Put the test on the tensor in the `while` line."
+        "AutoGraph cannot convert this loop, because its condition is a Python value. Put the "
+        "condition on the tensor in the `while` line."
     ),
     "Binding inputs": "an argument does not fit your `input_signature`. Compare their shapes.",
     "ParseError at": (
         "ONNX cannot read your text. Each node has the form `c = Add(a, b)`, and its inputs are "
-        "names. So a number needs its own `Constant` node, and nodes cannot be nested."
+        "names. Therefore a number needs its own `Constant` node, and nodes cannot be nested."
     ),
     r"bound to different|Mismatched attribute": (
         "ONNX does not mix dtypes, and a number without a decimal point is an integer. "
         "Write a float as in `Constant <value_float = 1.0> ()`."
     ),
     "is not a graph input": "a node reads a name that has no value. Check the spelling.",
-    r"Graph output \(.*\) does not exist": "no node gives the graph's output. Check its name.",
+    r"Graph output \(.*\) does not exist": (
+        "no node gives the graph's output. Check the name of the output."
+    ),
     "Duplicate definition": "in ONNX, a name gets a value only once. Give each result a new name.",
     "has input size": "a node has the wrong number of inputs for its operator.",
     "(?s)PassError.*unexpected keyword": (
@@ -82,8 +86,10 @@ def traced(fn: Any, *args: Any, limit: int | None = None, hint: str = "") -> Any
         )
     if limit is not None and len(ops) > limit:
         raise Rejected(
-            f"the graph has {len(ops):,} operations (allowed: {limit:,}). "
-            f"A Python loop is being unrolled. {hint}".strip()
+            (
+                f"the graph has {len(ops):,} operations (allowed: {limit:,}). A Python loop is "
+                f"being unrolled: each iteration adds operations to the graph. {hint}"
+            ).strip()
         )
     return fn
 
@@ -97,8 +103,9 @@ def not_unrolled(trace: Callable[[Any], Any], larger: Callable[..., tuple[Any, .
         )
         if large > small:
             return (
-                f"{RIGHT} the graph grows from {small} to {large} operations when the work "
-                "grows. A Python loop is being unrolled."
+                f"{RIGHT} the graph grows from {small} to {large} operations when there is more "
+                "work. A Python loop is being unrolled: each iteration adds operations to the "
+                "graph."
             )
         return None
 
@@ -143,14 +150,14 @@ def stays_in_tensorflow(trial: Trial) -> str | None:
         result = score(x)
     if (gradient := tape.gradient(result, x)) is None:
         return (
-            f"{RIGHT} NumPy computed them on the host, so TensorFlow did not record them. "
-            "Use TensorFlow's functions from start to end."
+            f"{RIGHT} NumPy computed them on the host, so TensorFlow did not record them. Use "
+            "TensorFlow's functions for every step."
         )
     nudged = (score(x + step * direction) - score(x - step * direction)) / (2 * step)
     if not np.isclose(np.sum(tf.convert_to_tensor(gradient) * direction), nudged, 1e-4, 1e-4):
         return (
-            f"{RIGHT} NumPy computed a step on the host, so part of the gradient is missing. "
-            "Which call leaves TensorFlow?"
+            f"{RIGHT} NumPy computed a step on the host, so part of the gradient is missing. Which "
+            "of your calls is not a TensorFlow function?"
         )
     return None
 
@@ -223,8 +230,8 @@ def no_loop_over_tensor(trial: Trial) -> str | None:
     small, large = (len(operations(trial.fn, x, *others)) for x in (first, larger))
     if large > small:
         return (
-            f"{RIGHT} a larger input takes {large:,} operations in place of {small:,}. "
-            "Replace the Python loop with operations on the whole tensor."
+            f"{RIGHT} a larger input takes {large:,} operations instead of {small:,}. Replace the "
+            "Python loop with operations on the whole tensor."
         )
     return None
 

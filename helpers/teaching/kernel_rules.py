@@ -114,8 +114,8 @@ def one_element_each(plan: Plan) -> Rule:
                         written[touch.thread].add((touch.array, touch.index))
         if (most := max(map(len, written.values()), default=0)) > 1:
             return (
-                f"{RIGHT} one thread writes {most} elements. Give each thread "
-                "one element, and use no loop: the threads are the loop."
+                f"{RIGHT} one thread writes {most} elements. Give each thread one element, and "
+                "remove the loop. The threads replace it."
             )
         return None
 

@@ -15,8 +15,10 @@ from . import stored
 
 def _image_in_words(grid: np.ndarray, unit: str | None) -> str:
     values = grid[np.isfinite(grid)]
-    span = f"from {values.min():.4g} to {values.max():.4g}" if values.size else "none finite"
-    return f"Map of {len(grid)} by {grid.shape[1]} cells, showing {unit or 'values'}, {span}."
+    span = (
+        f"from {values.min():.4g} to {values.max():.4g}" if values.size else "with no finite value"
+    )
+    return f"Map of {len(grid)} by {grid.shape[1]} grid points, showing {unit or 'values'}, {span}."
 
 
 def show(images: Any, *, cmap: str = "gray", unit: str | None = None) -> Any:
@@ -32,7 +34,7 @@ def show(images: Any, *, cmap: str = "gray", unit: str | None = None) -> Any:
     grids = {name: np.asarray(image, dtype=float) for name, image in named.items()}
     if not grids or any(grid.ndim != 2 for grid in grids.values()):
         raise ValueError(
-            f"show() draws 2-D arrays, and got the shapes {[g.shape for g in grids.values()]}. "
+            f"show() draws 2-D arrays, but it got the shapes {[g.shape for g in grids.values()]}. "
             'Call it as show(z) or show({"before": a, "after": b}).'
         )
     finite = np.concatenate([grid[np.isfinite(grid)] for grid in grids.values()])

@@ -32,8 +32,8 @@ def predict(question: str, options: Sequence[str] = (), *, answer: str = "", why
         return stored.run_by_name("predictions", question, sys._getframe(1).f_globals)
     if isinstance(options, str) or len(set(options)) < 2 or answer not in options:
         raise ValueError(
-            "predict() needs two or more options, and the text of one of them as the answer, "
-            'as in predict("Which?", ["A", "B"], answer="B", why="...").'
+            "predict() needs two or more options. The answer must be the text of one option, as in "
+            'predict("Which?", ["A", "B"], answer="B", why="...").'
         )
     if (ipywidgets := widgets.library()) is None:
         return _without_buttons(question, options, Card(f"Answer: {answer}.", why, tone="good"))
@@ -55,5 +55,5 @@ def predict(question: str, options: Sequence[str] = (), *, answer: str = "", why
     for button in buttons:
         button.on_click(choose)
     row = ipywidgets.HBox(buttons, layout={"flex_flow": "row wrap"})
-    revive = "To get the buttons back, run the cells down to this one."
+    revive = "To get the buttons back, run all cells from the top to this one."
     replace = widgets.show(row, page(), revive, controls_first=False)

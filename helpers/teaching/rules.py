@@ -59,7 +59,7 @@ def _sources(trial: Trial, noun: str) -> list[str]:
     """A sentence for each of the two lines that made the most such copies."""
     lines = trial.transfers.lines.query(f"{noun}s > 0 and source != ''").nlargest(2, f"{noun}s")
     return [
-        f"The line `{source}` made {made}."
+        f"The line `{source}` made {made} of them."
         for source, made in zip(lines["source"], lines[f"{noun}s"], strict=True)
     ]
 
@@ -68,7 +68,10 @@ def same_place(trial: Trial) -> str | None:
     """The result is held by the same library and device as the first argument."""
     got, want = placement(trial.result), placement(trial.args[0])
     if got != want:
-        return f"{RIGHT} the result is held by {got}, and its input by {want}. Keep them together."
+        return (
+            f"{RIGHT} the result is held by {got}, but the input is held by {want}. Use the same "
+            "library and device for both."
+        )
     return None
 
 

@@ -35,7 +35,8 @@ def find(kind: str, name: str) -> dict[str, Any]:
     if found is None:
         raise LookupError(
             f"{name!r} is not one of the {kind} of this copy of the course. Update the course. If "
-            "your instructor wrote this lesson, keep its folder `checks` beside the notebook."
+            "your instructor wrote this lesson, put the lesson's folder `checks` in the same "
+            "folder as the notebook."
         )
     return found
 

@@ -72,7 +72,7 @@ class Progress(Displayed):
                 address = quote(Path(os.path.relpath(upcoming.file)).as_posix())
                 anchor = quote(upcoming.heading.replace(" ", "-"), safe=":,")
                 link = (f"Go to this exercise in {upcoming.file.name}", f"{address}#{anchor}")
-            notes.append("Other lessons count as they were when you last saved them.")
+            notes.append("The results of other lessons come from their saved notebooks.")
         tone = "good" if passed == len(self._exercises) else "plain"
         headline += " in this lesson." if self._one_lesson else "."
         return Card(headline, prose, link=link, rows=self._rows(), notes=notes, tone=tone)
@@ -93,7 +93,7 @@ def progress(folder: str | os.PathLike[str] | None = None, *, lesson: str = "") 
     where = Path(folder or "").expanduser()
     if not where.is_dir():
         raise NotADirectoryError(
-            f"{where} is not a folder. Name the one that holds your notebooks."
+            f"{where} is not a folder. Give the folder that holds your notebooks."
         )
     if not any(where.glob("*.ipynb")) and (where / "notebooks").is_dir():
         where /= "notebooks"

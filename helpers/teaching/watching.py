@@ -98,7 +98,8 @@ class ScriptedDevice:
 
     def _download(self, *_: Any, **__: Any) -> Any:
         raise Rejected(
-            "reading the numbers does wait, but it times a download too. Wait without reading them."
+            "reading the result waits for the device, but then the time includes a download. Wait "
+            "for the result without reading it."
         )
 
     __array__ = __float__ = __str__ = __getitem__ = _download
@@ -153,7 +154,7 @@ def few_arrays(limit: Callable[..., int], hint: str) -> Rule:
 
     def rule(trial: Trial) -> str | None:
         if (made := trial.transfers.arrays) > limit(*trial.args):
-            return f"{RIGHT} you made {made:,} device arrays, and far fewer will do. {hint}"
+            return f"{RIGHT} you made {made:,} device arrays, but far fewer are enough. {hint}"
         return None
 
     return rule
@@ -171,7 +172,8 @@ def within_memory(cp: ModuleType, limit: Callable[..., int], hint: str) -> Rule:
             trial.fn(*trial.args)
         except cp.cuda.memory.OutOfMemoryError:
             return (
-                f"{RIGHT} they need more device memory than the {allowed:,} bytes allowed. {hint}"
+                f"{RIGHT} your function needs more device memory than the {allowed:,} bytes "
+                f"allowed. {hint}"
             )
         finally:
             pool.set_limit(before)
@@ -183,5 +185,5 @@ def within_memory(cp: ModuleType, limit: Callable[..., int], hint: str) -> Rule:
 def one_number(fn: Callable[..., Any], *args: Any) -> Any:
     """For `run=`: call `fn`, and say so in words if its result is more than one number."""
     if shape := getattr(result := fn(*args), "shape", ()):
-        raise Rejected(f"that is an array of shape {shape}. Reduce it to one number.")
+        raise Rejected(f"the result is an array of shape {shape}. Reduce it to one number.")
     return result

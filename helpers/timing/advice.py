@@ -31,7 +31,8 @@ def for_arrangement(got: Any, want: Any, coarse: Sequence[agreement.Coarse]) -> 
         return None
     return (
         "The two results hold the same values in another shape or order. Make both functions "
-        "return the same arrangement, or pass check= with a function that allows for it."
+        "return the same shape and order, or pass check= with a function that accepts this "
+        "difference."
     )
 
 
@@ -54,20 +55,23 @@ def for_rounding(
         return None
     for looser in (1e-8, 1e-7, 1e-6, 1e-5, 1e-4, 1e-3) if rtol is None else ():
         if not agreement.difference(got, want, looser):
-            return f"That may be rounding. If it is close enough for you, pass rtol={looser:g}."
+            return (
+                "The difference may be a rounding error. If it is small enough for you, pass "
+                f"rtol={looser:g}."
+            )
     if all(0 < gap < 10 * of_largest for gap, of_largest in gaps):
         gap = max(gaps)[0]
         return (
-            f"The largest difference is {gap:.2g}, which may be rounding from larger values. Only "
-            "if an error of that size is harmless in every value, pass "
-            f"atol={10.0 ** math.ceil(math.log10(gap)):.0e}."
+            f"The largest difference is {gap:.2g}, which may be a rounding error from larger "
+            f"values. You can pass atol={10.0 ** math.ceil(math.log10(gap)):.0e}, but only if an "
+            "error of that size is harmless in every value."
         )
     return None
 
 
 def for_randomness(name: str) -> str:
     return (
-        f"But {name!r} does not agree with itself either: it is random, or keeps state. Draw the "
-        "random numbers once, outside the functions, or return a summary such as the mean, and "
-        "pass a tolerance above its noise."
+        f"Two calls of {name!r} also give different results: it is random, or it keeps state "
+        "between calls. Draw the random numbers once, outside the functions. Or return a summary "
+        "such as the mean, and pass a tolerance that is larger than its random variation."
     )

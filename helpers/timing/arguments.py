@@ -19,14 +19,16 @@ def require_seconds(name: str, value: Any) -> None:
         or not isinstance(value, numbers.Real)
         or not 0 < float(value) < math.inf
     ):
-        raise ValueError(f"{name} is a number of seconds above 0, as in {name}=2.0, not {value!r}.")
+        raise ValueError(
+            f"{name} must be a number of seconds above 0, as in {name}=2.0. Got {value!r}."
+        )
 
 
 def require_function(fn: Any, who: str, example: str) -> None:
     if not callable(fn):
         raise NotFunctions(
-            f"{who} is a result ({type(fn).__name__}), not a function: the work was done before "
-            f"the clock could start. Put `lambda:` in front, as in {example}."
+            f"{who} is a result ({type(fn).__name__}), not a function. The work was done before "
+            f"the timer started. Put `lambda:` in front of the call, as in {example}."
         )
     try:
         signature = inspect.signature(fn, follow_wrapped=False)
@@ -36,7 +38,7 @@ def require_function(fn: Any, who: str, example: str) -> None:
         signature.bind()
     except TypeError:
         raise NotFunctions(
-            f"{who} must take no arguments. Wrap the call, as in {example}."
+            f"{who} must take no arguments. Put the call in a lambda, as in {example}."
         ) from None
 
 
@@ -44,6 +46,6 @@ def require_functions(fns: Any, example: str) -> None:
     if not isinstance(fns, Mapping) or not all(isinstance(name, str) for name in fns):
         raise NotFunctions(f"Expected a dict from names to functions, as in {example}.")
     if not fns:
-        raise NotFunctions(f"The dict of functions is empty. Name at least one, as in {example}.")
+        raise NotFunctions(f"The dict of functions is empty. Give at least one, as in {example}.")
     for name, fn in fns.items():
         require_function(fn, repr(name), example)

@@ -82,7 +82,7 @@ class Comparison(Kept):
         first_with = {t.dtype: name for name, t in reversed(list(self.timings.items())) if t.dtype}
         if len(first_with) > 1:
             listed = ", ".join(f"{name} gives {d}" for d, name in reversed(first_with.items()))
-            found.append(f"the dtypes differ ({listed}), so the work is not the same.")
+            found.append(f"the dtypes differ ({listed}), so the functions do different work.")
         if self.interrupted:
             found.append(INTERRUPTED)
         if 0 < self._rounds < stats.MIN_SAMPLES:
@@ -92,7 +92,10 @@ class Comparison(Kept):
                 spent = max(t.spent for t in self.timings.values())
                 found.append(too_few(self._rounds, "round", one_round, spent))
         elif any(s.high - s.low > NOISY * s.value for s in map(self.speedup, self)):
-            found.append("the rounds are noisy. Close other programs, or raise the budget.")
+            found.append(
+                "the times vary a lot between rounds. Close other programs, or pass a larger "
+                "budget=."
+            )
         return tuple(f"Warning: {doubt}" for doubt in found)
 
     def records(self) -> Iterator[dict[str, Any]]:
@@ -133,7 +136,9 @@ class Comparison(Kept):
         untimed = [f"{name} {PRACTICE}" for name, t in self.timings.items() if not t.samples]
         return Card(
             "The results agree." if self.checked else "The results were not compared.",
-            f"Timed in {count(self._rounds, 'shuffled round')}." if self._rounds else "",
+            f"Timed in {count(self._rounds, 'round')}, each in a random order."
+            if self._rounds
+            else "",
             rows=rows,
             notes=[*untimed, *filter(None, [self.loosened]), *self.warnings, *self._credit],
             tone="warn" if self.warnings else "plain",
@@ -164,4 +169,4 @@ def agreement_of(comparisons: list[Comparison]) -> str:
     if not all(found.checked for found in comparisons):
         return "**The results were not compared.**"
     criterion = comparisons[0].criterion or "the default tolerance for their dtypes and devices"
-    return f"**The results agree**, by {markdown.literal(criterion)}."
+    return f"**The results agree**, tested with {markdown.literal(criterion)}."

@@ -15,7 +15,8 @@ from .stopwatch import Stopwatch
 
 Check = bool | Callable[[Any, Any], Any]
 _USUAL_ADVICE = (
-    "Fix that before timing it. If the difference is expected, pass rtol=, atol= or check=."
+    "Fix the difference before you time the functions. If the difference is expected, pass rtol=, "
+    "atol= or check=."
 )
 
 
@@ -29,9 +30,8 @@ def _passed(verdict: Any) -> bool:
     parts = [np.asarray(part) for _, part in containers.leaves(to_host(verdict))]
     if not parts or any(part.dtype != bool for part in parts):
         raise TypeError(
-            f"Your check function returned a {type(verdict).__name__}, which is not a verdict. "
-            "Return True, False or an array of them, as in "
-            "check=lambda base, other: np.allclose(base, other)."
+            f"Your check function returned a {type(verdict).__name__}. It must return True, False "
+            "or an array of booleans, as in check=lambda base, other: np.allclose(base, other)."
         )
     return all(part.all() for part in parts)
 
@@ -48,7 +48,7 @@ class Criterion:
         agreement.require_tolerances(rtol=self.rtol, atol=self.atol)
         if not (isinstance(self.check, bool) or callable(self.check)):
             raise TypeError(
-                "check is True, False or a function, as in check=lambda base, other: ..."
+                "check must be True, False or a function, as in check=lambda base, other: ..."
             )
 
     def __str__(self) -> str:
@@ -61,7 +61,7 @@ class Criterion:
     def problem(self, got: Any, want: Any, coarse: Sequence[agreement.Coarse]) -> str | None:
         if not callable(self.check):
             if (got is None) != (want is None):
-                return "only one of them returns a result"
+                return "only one of the two functions returns a result"
             try:
                 return agreement.difference(got, want, self.rtol, self.atol, coarse)
             except (TypeError, RuntimeError) as error:
@@ -75,7 +75,7 @@ class Criterion:
             verdict = self.check(want, got)
         except AssertionError as error:
             return describe_error(error)
-        return None if _passed(verdict) else "your check function said so"
+        return None if _passed(verdict) else "your check function rejected the result"
 
 
 def _advice(

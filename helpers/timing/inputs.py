@@ -121,6 +121,7 @@ class Inputs:
         if not names:
             return None
         return (
-            f"it changes its input ({', '.join(names)}), so later calls get other data. Unless "
-            "that is scratch space, give each call a copy, as in lambda: f(x.copy())."
+            f"it changes its input ({', '.join(names)}), so later calls get different data. Give "
+            "each call a copy, as in lambda: f(x.copy()). If the array is only temporary storage, "
+            "ignore this warning."
         )

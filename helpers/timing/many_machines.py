@@ -104,6 +104,6 @@ class Room(Displayed, Mapping[str, Comparison | Sweep]):
                 notes.append(f"Not plotted: {label} holds {holds}.")
             elif result.warnings:
                 notes.append(f"{label} has {count(len(result.warnings), 'warning')}.")
-        lead = "Each speed-up is against the baseline on the same machine."
+        lead = "Each speed-up is relative to the baseline on the same machine."
         tone = "warn" if notes else "plain"
         return Card(f"{count(len(self), 'saved result')}.", lead, rows=rows, notes=notes, tone=tone)

@@ -11,7 +11,7 @@ from ..base.words import seconds
 from . import stats
 
 NOT_TIMED = "not timed"
-INTERRUPTED = "it was interrupted, and only the finished rounds were kept."
+INTERRUPTED = "the timing was interrupted, and only the finished rounds were kept."
 NOISY = 0.25  # an interval this wide, relative to its median, is worth a warning
 PRACTICE = "ran on the practice device, so it is not timed."
 
@@ -56,7 +56,10 @@ class Timing(Displayed):
         if 0 < len(self.samples) < stats.MIN_SAMPLES:
             yield too_few(len(self.samples), "sample", self.median, self.spent)
         elif self.high - self.low > NOISY * self.median:
-            yield "the samples are noisy. Close other programs, or raise the budget."
+            yield (
+                "the times vary a lot between samples. Close other programs, or pass a larger "
+                "budget=."
+            )
 
     def spread(self) -> str:
         if not self.samples:
@@ -76,7 +79,7 @@ class Timing(Displayed):
         ]
         tone = "warn" if self.warnings else "plain"
         until = "the work is finished" if self.finished else "it returns"
-        lead = f"a call, until {until}: the median and its 95% interval."
+        lead = f"for one call, until {until}. This is the median, with its 95% interval."
         return Card(self.spread(), lead, rows=rows, notes=self.warnings, tone=tone)
 
 
@@ -84,6 +87,6 @@ def too_few(n: int, noun: str, one_round: float, spent: float) -> str:
     one_round = max(one_round, spent / n)  # a round also pays for batches and for waiting
     enough = math.ceil((stats.MIN_SAMPLES + 2) * one_round)  # two to spare, for slow rounds
     return (
-        f"too few {noun}s for an interval ({n} of {stats.MIN_SAMPLES}). "
-        f"Raise the budget: budget={enough} should give one."
+        f"too few {noun}s for a 95% interval ({n}, and it needs {stats.MIN_SAMPLES}). Allow more "
+        f"time: budget={enough} should be enough."
     )

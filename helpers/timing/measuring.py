@@ -51,7 +51,9 @@ def _take_rounds(
                 watch.spent = began - start
             if began + last_round / 2 > start + max(budget, overtime * (done < stats.MIN_SAMPLES)):
                 return False
-            progress.say(f"{count(done, 'round')} done. Interrupt to stop and keep them.")
+            progress.say(
+                f"{count(done, 'round')} done. If you interrupt now, the finished rounds are kept."
+            )
             shuffle(watches)
             for watch in watches:
                 watch.take()
@@ -74,8 +76,9 @@ def measure(fn: Callable[[], Any], *, budget: float = 1.0) -> Timing:
             watch.warnings.append(INTERRUPTED)
     if watch.in_practice:
         raise NotInPractice(
-            "This function uses the practice device, which is NumPy in disguise: its time says "
-            "nothing about a GPU. Time it on a GPU, or use compare() to check its result here."
+            "This function uses the practice device, which computes with NumPy on the CPU. Its "
+            "time would say nothing about a GPU. Time it on a GPU, or use compare() to check its "
+            "result here."
         )
     return watch.timing()
 

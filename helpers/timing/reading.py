@@ -17,13 +17,13 @@ from .series import Step, Sweep
 
 def _typed(value: Any, *kinds: type | None) -> Any:
     if (None if value is None else type(value)) not in kinds:
-        raise ValueError(f"it has {value!r:.40} where another type of value belongs")
+        raise ValueError(f"it has {value!r:.40} in a place that needs another type of value")
     return value
 
 
 def _positive(value: Any) -> Any:
     if not 1e-100 < _typed(value, int, float) < 1e100:
-        raise ValueError(f"it has {value!r:.40} where a number above 0 belongs")
+        raise ValueError(f"it has {value!r:.40} in a place that needs a number above 0")
     return value
 
 
@@ -50,7 +50,7 @@ def _load_timing(stored: dict[str, Any]) -> Timing:
 def _load_comparison(stored: dict[str, Any], origin: Origin) -> Comparison:
     timings = {_typed(t["name"], str): _load_timing(t) for t in stored["timings"]}
     if not timings or len(timings) != len(stored["timings"]):
-        raise ValueError("a comparison has no function, or two of one name")
+        raise ValueError("a comparison has no function, or two functions with the same name")
     if len({len(timing.samples) for timing in timings.values()} - {0}) > 1:
         raise ValueError("the functions of a comparison have unequal numbers of samples")
     checked, criterion = _typed(stored["checked"], bool), _typed(stored["criterion"], str)

@@ -32,7 +32,7 @@ RECORD_TO = "ACCELERATED_ARRAYS_RECORD_TO"
 HEADLINES = {
     "live": "Measured just now, on this machine.",
     "recording": "A recording from another machine.",
-    "quoted": "Quoted figures, not measured here.",
+    "quoted": "Quoted numbers, not measured here.",
     "none": "Not measured.",
 }
 _HOW = {
@@ -158,11 +158,16 @@ def _live(name: str, run: Callable[[], Any], needs: str) -> tuple[str, Any]:
 
 def require_name(name: Any, example: str) -> None:
     if not (isinstance(name, str) and re.fullmatch(r"\w[\w.-]*", name)):
-        raise ValueError(f"The name may hold letters, digits, '_', '.' and '-', as in {example}.")
+        raise ValueError(
+            f"The name may contain only letters, digits, '_', '.' and '-', as in {example}."
+        )
 
 
 def how_to_measure(needs: str) -> str:
-    return f"With a {needs.upper()}, this cell measures it on your own hardware ({_HOW[needs]})."
+    return (
+        f"With a {needs.upper()}, this cell makes the measurement on your own hardware "
+        f"({_HOW[needs]})."
+    )
 
 
 def recorded(
@@ -182,7 +187,7 @@ def recorded(
     if not (callable(run) or (run is None and file.exists())):
         raise TypeError(f"The second argument must be a function, as in {example}.")
     if needs not in _HOW:
-        raise ValueError(f'needs is "gpu" or "tpu", not {needs!r}.')
+        raise ValueError(f'needs must be "gpu" or "tpu", not {needs!r}.')
     recording = reading.read(file) if file.exists() else None
     quoted = json.loads(quotation.read_bytes()) if run and quotation.exists() else None
 

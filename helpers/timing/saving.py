@@ -47,7 +47,9 @@ def _step(fields: Fields) -> Fields:
 def write(result: Fields, origin: Fields, path: Path) -> None:
     """Save the fields of a comparison or a sweep, with those of its origin."""
     if path.suffix.lower() != ".json" or path.is_dir():
-        raise ValueError(f'Name a file that ends in .json, as in save("t4.json"), not "{path}".')
+        raise ValueError(
+            f'The file\'s name must end in .json, as in save("t4.json"). Got "{path}".'
+        )
     machine = {name: value for name, value in origin.items() if name not in ("date", "file")}
     document = {"format": FORMAT, "version": VERSION, "date": origin["date"], "machine": machine}
     if "steps" in result:

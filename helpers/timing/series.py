@@ -100,7 +100,7 @@ class Sweep(Kept):
         """A few lines of Markdown for a pull request. Print them to copy them."""
         rows = [[f"{size:,}", *row] for size, found in self.measured for row in report_rows(found)]
         starts = {name: self.crossover(name) for name in self.names[1:]}
-        notes = [f"From size {n:,}, {name} is faster." for name, n in starts.items() if n]
+        notes = [f"At size {n:,} and above, {name} is faster." for name, n in starts.items() if n]
         notes += [*self.skipped, self.loosened, *self.warnings]
         agreed = agreement_of([found for _, found in self.measured])
         verdict = f"**{self.mismatch}**" if self.mismatch else agreed
@@ -121,7 +121,7 @@ class Sweep(Kept):
         verdict = f"The results agree at {where}." if checked else "The results were not compared."
         return Card(
             self.mismatch or verdict,
-            "Time for one call, and speed-up over the first column.",
+            "The table gives the time for one call, and the speed-up over the first function.",
             rows=rows,
             notes=[f"Results: {places}.", *notes],
             tone="warn" if self.warnings or self.mismatch else "plain",

@@ -21,7 +21,8 @@ SHORTEST_SAMPLE = 0.0005
 _TICK = 1e-9
 _RECOMPILES = (
     "it traces or compiles again on every call, and the time includes that. Make the compiled "
-    "function once, outside the timed one, and keep its shapes and Python arguments the same."
+    "function once, outside the function that you time, and keep its shapes and Python arguments "
+    "the same."
 )
 
 
@@ -120,19 +121,19 @@ class Stopwatch:
         self._finished = not (deferred or foreign)
         if result is None:
             self.warnings.append(
-                "it returns nothing, and work that is thrown away cannot always be waited for. "
-                "Return the result."
+                "it returns nothing. Without a result, the timer cannot always wait for the work "
+                "to finish. Return the result."
             )
         elif deferred:
             self.warnings.append(
-                f"it returns a {type(result).__name__}, whose work has not been done and cannot "
-                "be waited for. Return the finished values."
+                f"it returns a {type(result).__name__}. That object has not done its work yet, and "
+                "the timer cannot wait for it. Return the finished values."
             )
         elif foreign:
             self.warnings.append(
                 f"it returns a {foreign} on a device that the timer cannot wait for, so the work "
-                "may take far longer than this time. Synchronise inside the function, with that "
-                "library's own call."
+                "may take far longer than the time shown. At the end of your function, call that "
+                "library's function for synchronising."
             )
         return result
 

@@ -51,8 +51,8 @@ def _reason_to_skip(needed: float, expected: float, left: float, limit: float) -
         return f"skipped: it needs {bytesize(needed)} of memory, and {bytesize(free)} is free."
     if expected > left:
         return (
-            f"skipped: at an estimated {seconds(expected)} it would pass the time limit "
-            f"(limit={limit:g}). Raise the limit to run it."
+            f"skipped: it would take about {seconds(expected)}, and exceed the time limit "
+            f"(limit={limit:g}). To run it, pass a larger limit."
         )
     return None
 

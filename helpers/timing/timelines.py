@@ -130,7 +130,7 @@ class Timeline(Illustrated):
     def card(self) -> Card:
         headline = recordings.HEADLINES[self.source]
         if not self.seconds:
-            return Card(headline, self.about or "But the profiler saw no work on the GPU.")
+            return Card(headline, self.about or "The profiler saw no work on the GPU.")
         start = "The measuring tool (a profiler) starts slowly, so the first launch is not drawn."
         if cut := self._activity.cut:
             start += f" For the same reason, {seconds(cut)} is cut out at the dotted line."
@@ -184,6 +184,6 @@ def timeline(name: str, fn: Callable[[], Any]) -> Timeline:
             return live
     return recording or Timeline(
         "none",
-        "There is no recording of this name. A live timeline needs a GPU and PyTorch's profiler. "
+        "There is no recording with this name. A live timeline needs a GPU and PyTorch's profiler. "
         "Colab's GPU runtime has both.",
     )

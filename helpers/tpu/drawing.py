@@ -35,11 +35,9 @@ def _title(layout: Layout) -> str:
     sheets = math.prod(layout.stored_shape[:-2])
     tile = " x ".join(map(str, layout.tile or ()))
     return (
-        f"{literal(layout.name)}: {layout.dtype} {layout.shape}, in tiles of {tile}\n"
-        f"{layout.padded_bytes:,} bytes for {layout.logical_bytes:,} of data"
-        + f"\n(one of {sheets:,} layers like this)"
-        * (sheets > 1)
-    )
+        f"{literal(layout.name)}: {layout.dtype} {layout.shape}, in tiles of "
+        f"{tile}\n{layout.padded_bytes:,} bytes for {layout.logical_bytes:,} bytes of data"
+    ) + f"\n(one of {sheets:,} layers like this)" * (sheets > 1)
 
 
 def _panel(ax: Axes, layout: Layout) -> None:

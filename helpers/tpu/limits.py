@@ -25,8 +25,8 @@ def refuse_placement(jaxpr: Any) -> None:
     layouts = _jit_option(jaxpr, "in_layouts", "out_layouts")
     if any(layouts) or any(isinstance(s, jax.sharding.Sharding) for s in shardings):
         raise CompileError(
-            "tpu.compile cannot honour the in_shardings, out_shardings, layouts, device or backend "
-            "of a jax.jit. Leave those options out, and use shard= to split the arguments."
+            "tpu.compile does not support the in_shardings, out_shardings, layouts, device or "
+            "backend of a jax.jit. Leave those options out, and use shard= to split the arguments."
         )
 
 
@@ -36,7 +36,7 @@ def refuse_other_meshes(jaxpr: Any, devices: int, chips: int) -> None:
     sizes = {eq.params["mesh"].size for eq in maps} | ({devices} - {1})
     if others := sizes - {chips}:
         raise CompileError(
-            f"The function uses a mesh of {count(max(others), 'device')}, and is being compiled "
+            f"The function uses a mesh of {count(max(others), 'device')}, but it is being compiled "
             f"for {count(chips, 'chip')}. Use a mesh of 4 devices, and name the axis of each "
             "argument that is split, as in shard=(0, None)."
         )
@@ -46,7 +46,10 @@ def argument_cautions(name: str, array: Any, dtype: Any) -> Iterator[str]:
     import jax
 
     if dtype != array.dtype:
-        yield f"{name} is {array.dtype}, and JAX made it {dtype}, as 64-bit types are off."
+        yield (
+            f"{name} is {array.dtype}, and JAX made it {dtype}, because 64-bit types are turned "
+            "off."
+        )
     if type(array) is np.ndarray or isinstance(array, np.generic):
         return
     if isinstance(array, jax.Ref) or not isinstance(array, jax.Array | jax.ShapeDtypeStruct):
@@ -55,7 +58,10 @@ def argument_cautions(name: str, array: Any, dtype: Any) -> Iterator[str]:
         if sharding.num_devices > 1:
             yield f"The sharding of {name} was not used. Only shard= splits an argument."
         if sharding.memory_kind not in (None, "device"):
-            yield f"{name} is in {sharding.memory_kind} memory, but was counted on the chip."
+            yield (
+                f"{name} is in {sharding.memory_kind} memory, but the report counts it in the "
+                "chip's memory."
+            )
         # A real array always has a layout. Unless one was chosen, its axes are in order.
         default = tuple(range(array.ndim)) if isinstance(array, jax.Array) else None
         layout = array.format.layout if hasattr(array, "format") else None  # a random key has none
@@ -68,7 +74,10 @@ def function_cautions(jaxpr: Any, names: Sequence[str]) -> Iterator[str]:
         yield "Donation (donate_argnums) was not applied. With it, less memory may be enough."
     used = jaxprs.used_inputs(jaxpr)
     if unused := [name for name, is_used in zip(names, used, strict=True) if not is_used]:
-        yield f"Not used by the function, but counted in its memory: {', '.join(unused)}."
+        yield (
+            "The function does not use these arguments, but their memory is counted: "
+            f"{', '.join(unused)}."
+        )
 
     sizes = {}
 

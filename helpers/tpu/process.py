@@ -67,7 +67,9 @@ class _Child:
         status = self.process.wait()
         self.log.seek(0)
         last = "\n".join(self.log.read().decode(errors="replace").strip().splitlines()[-3:])
-        cause = "It may have run out of memory." if status == -9 else f"Its last words:\n{last}"
+        cause = (
+            "It may have run out of memory." if status == -9 else f"Its last messages were:\n{last}"
+        )
         return f"The compiler stopped (status {status}). The next call starts it again. {cause}"
 
     def stop(self) -> None:

@@ -59,8 +59,8 @@ def _axes(shard: Any, n: int) -> Sequence[Any]:
         return shard
     raise ValueError(
         f"shard needs one axis or None for each argument, and there {'is' if n == 1 else 'are'} "
-        f"{count(n, 'argument')}. shard=(0, None) splits the rows of the first of two, and copies "
-        f"the second. Got {shard!r}."
+        f"{count(n, 'argument')}. For example, shard=(0, None) splits the rows of the first "
+        f"argument, and gives each chip a copy of the second. Got {shard!r}."
     )
 
 
@@ -86,9 +86,9 @@ def _input(name: str, array: Any, axis: int | None) -> Input:
     except (AttributeError, TypeError, ValueError):
         raise TypeError(
             f"{name} is of type {type(array).__name__}, and has no fixed shape and dtype that JAX "
-            "can read. Pass an array, or a stand-in such as jax.ShapeDtypeStruct((128, 128), "
-            '"float32"). Give any other argument, such as a static one, its value first: '
-            "tpu.compile(lambda x: f(x, 3), x)."
+            "can read. Pass an array, or a placeholder such as jax.ShapeDtypeStruct((128, 128), "
+            '"float32"). For any other argument, such as a static one, write its value in a '
+            "lambda: tpu.compile(lambda x: f(x, 3), x)."
         ) from None
     cautions = tuple(limits.argument_cautions(name, array, dtype))
     weak_type = getattr(array, "weak_type", False)
@@ -117,16 +117,17 @@ def _jaxpr(jitted: Any, specs: list[Any], fn: Any, args: tuple[Any, ...]) -> Any
         stored = type(error) is ValueError and isinstance(error.__cause__, jax.errors.JAXTypeError)
         if stored or isinstance(error, jax.errors.TracerArrayConversionError):
             raise CompileError(
-                "The function hands its argument to NumPy or TensorFlow, which needs values that "
-                "JAX does not have while it traces. Use jax.numpy in its place: jnp.sin for "
-                "np.sin, and so on."
+                "The function passes its argument to NumPy or TensorFlow. Those libraries need "
+                "values, but JAX has no values while it traces. Use jax.numpy instead, for example "
+                "jnp.sin instead of np.sin."
             ) from None
         if isinstance(error, ValueError) and isinstance(fn, jax.stages.Wrapped):
             fn.trace(*args)  # if it fails by itself too, then that is the error to show
             raise CompileError(
-                "tpu.compile cannot honour the static arguments or compiler_options of a jax.jit. "
-                "Give a static argument its value first, as in tpu.compile(lambda x: f(x, 3), x), "
-                f"and leave compiler_options out. JAX said: {reading.complaint(str(error))}"
+                "tpu.compile does not support the static arguments or compiler_options of a "
+                "jax.jit. Write the value of a static argument in a lambda, as in "
+                "tpu.compile(lambda x: f(x, 3), x), and leave compiler_options out. JAX said: "
+                f"{reading.complaint(str(error))}"
             ) from None
         raise
 
@@ -140,7 +141,7 @@ def _export(jitted: Any, specs: list[Any]) -> Any:
         raise CompileError(
             "JAX cannot translate this function for the TPU compiler. Often the function uses an "
             "operation that has no TPU version, calls back into Python as jax.debug.print does, or "
-            f"closes over a jax.Ref. JAX said: {reading.complaint(str(error))}"
+            f"uses a jax.Ref that is defined outside it. JAX said: {reading.complaint(str(error))}"
         ) from None
     # Exported.serialize needs flatbuffers, which Colab's TPU runtime lacks. Both processes run the
     # same JAX, so a pickle will do, once the closure that makes gradients is left out.
@@ -151,7 +152,9 @@ def _export(jitted: Any, specs: list[Any]) -> Any:
 def trace(fn: Callable[..., Any], args: tuple[Any, ...], chip: str, shard: Any) -> Program:
     """The values in `args` are never read."""
     if chip not in CHIPS:
-        raise ValueError(f"There is no chip {chip!r} here. Choose {' or '.join(map(repr, CHIPS))}.")
+        raise ValueError(
+            f"tpu.compile does not know the chip {chip!r}. Choose {' or '.join(map(repr, CHIPS))}."
+        )
     if not callable(fn):
         raise TypeError("Give the function, then its arguments: tpu.compile(f, x), not f(x).")
     import jax

@@ -46,10 +46,13 @@ def _advice() -> str:
     here = f"{platform.system()} {platform.machine()}"
     install = f'-m pip install "jax[tpu]=={metadata.version("jax")}"'
     if here == "Linux x86_64":
-        return f"It runs on this platform ({here}). Install it with: {sys.executable} {install}"
+        return (
+            f"The compiler can run on this platform ({here}). Install it with: {sys.executable} "
+            f"{install}"
+        )
     return (
-        f"It runs only on Linux x86_64, and this is {here}. Use Colab or Binder, or on such a "
-        f"machine run: python {install}"
+        f"The compiler runs only on Linux x86_64, and this machine is {here}. Use Colab or Binder. "
+        f"Or, on a Linux x86_64 machine, run: python {install}"
     )
 
 

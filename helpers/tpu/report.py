@@ -78,7 +78,7 @@ class Report(Displayed):
         lines = [f"Arithmetic: {flops}. The compiler's estimate of the time: {cycles}."]
         if self.chips > 1:
             exchanges = ", ".join(self.collectives) or "none"
-            lines.append(f"These are one chip's figures. Collectives between chips: {exchanges}.")
+            lines.append(f"These numbers are for one chip. Collectives between chips: {exchanges}.")
         return lines
 
 
@@ -109,11 +109,15 @@ def _cautions(program: Program, answer: dict[str, Any]) -> tuple[str, ...]:
     found = list(program.cautions)
     if answer.get("kernels"):
         found.append(
-            "The compiler does not look inside a Pallas kernel. It gives no cycles, and takes the "
-            "operations from the kernel's cost_estimate, if there is one."
+            "The compiler does not look inside a Pallas kernel. It does not estimate the cycles, "
+            "and it takes the number of operations from the kernel's cost_estimate, if there is "
+            "one."
         )
     if answer.get("branches"):
-        found.append("There is a loop or a branch. Operations and cycles count its body once.")
+        found.append(
+            "The function has a loop or a branch. The numbers of operations and cycles include its "
+            "body only once."
+        )
     if answer.get("collectives"):
         found.append("The estimate leaves out the time that collectives take.")
     return tuple(found)

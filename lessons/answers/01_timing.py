@@ -41,7 +41,7 @@ def time_it(fn, repeats, clock=time.perf_counter):
     return np.mean(samples)
 
 
-# %% says="times a download too"
+# %% says="the time includes a download"
 def time_it(fn, repeats, clock=time.perf_counter):
     fn().block_until_ready()
     samples = []

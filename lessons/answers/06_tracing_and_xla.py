@@ -107,7 +107,7 @@ def shrink(x):
     return x
 
 
-# %% says="Put the test on the tensor"
+# %% says="Put the condition on the tensor"
 def shrink(x):
     while True:
         if tf.reduce_max(x) <= 1:

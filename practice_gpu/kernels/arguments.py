@@ -13,7 +13,7 @@ from .launch import Argument
 from .layout import ArrayArgument
 from .parameters import C_TYPES
 
-_MISREAD = "A GPU would say nothing, and misread the bytes."
+_MISREAD = "A GPU would misread the bytes, and report no error."
 
 
 def bind(program: CompiledKernel, values: Sequence[Any]) -> list[Argument]:
@@ -24,7 +24,7 @@ def bind(program: CompiledKernel, values: Sequence[Any]) -> list[Argument]:
     if len(values) != len(names):
         raise KernelError(
             f"{kernel} takes {len(names)} arguments ({', '.join(names)}), but got {len(values)}. "
-            "CuPy does not count them."
+            "Real CuPy would not check the number of arguments."
         )
     arguments = []
     for position, (name, c_type) in enumerate(zip(names, program.parameters, strict=True)):
@@ -47,7 +47,7 @@ def _check_passable(value: Any) -> None:
         if value.size != 1:
             raise TypeError(
                 f"You are trying to pass a numpy.ndarray of shape {value.shape} as a kernel "
-                "parameter. A kernel cannot reach the host's memory: use cp.asarray first."
+                "parameter. A kernel cannot use the host's memory: use cp.asarray first."
             )
     elif isinstance(value, int) and not -(2**63) <= value < 2**64:
         raise OverflowError("Python int too large to convert to C long")
@@ -80,7 +80,8 @@ def _array(subject: str, name: str, c_type: CType, value: Any) -> Argument:
         raise KernelError(
             f"{subject} is a strided view (shape {data.shape}, strides {data.strides}), such as a "
             "slice or a transpose. A kernel gets only the address of the first element, so a GPU "
-            "would use the wrong ones. Pass cp.ascontiguousarray(...) of it."
+            "would use the wrong elements. Make a copy with cp.ascontiguousarray(...), and pass "
+            "the copy."
         )
     offset = 0 if value.base is None else data.ctypes.data - value.base._data.ctypes.data
     return ArrayArgument(name, data, c_type.writable, pointer=True, offset=offset)

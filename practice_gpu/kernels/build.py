@@ -97,7 +97,11 @@ def _build(source: Source, tools: Toolchain) -> CompiledKernel:
         compiler.link()
         symbols = compiler.symbols("kernel.o", "--defined-only")
         if not source.name_expression and not any(symbol.name == source.name for symbol in symbols):
-            raise _not_found(source, 'Write extern "C" before __global__, or C++ changes the name.')
+            raise _not_found(
+                source,
+                'Write extern "C" before __global__, because otherwise C++ changes the kernel\'s '
+                "name.",
+            )
         program = CompiledKernel(
             source,
             tools,
@@ -173,8 +177,8 @@ def _parameters(executable: Path) -> tuple[CType, ...]:
         result = process.run([executable], seconds=5)
     except PermissionError:
         raise NoCompiler(
-            f"Programs may not run from {tempfile.gettempdir()}. Set TMPDIR to a folder where "
-            "they may, and restart Python."
+            f"This machine does not allow programs to run from {tempfile.gettempdir()}. Set TMPDIR "
+            "to a folder where that is allowed, and restart Python."
         ) from None
     except subprocess.TimeoutExpired:
         result = None

@@ -43,10 +43,11 @@ _HINTS = {
         "floating-point type: write 0.0f rather than 0, or cast."
     ),
     r"variable length array|isn't constant": (
-        "An array's size must be a constant, such as 256. blockDim.x is not one."
+        "An array's size must be a constant, such as 256. blockDim.x is not a constant."
     ),
     r"'(M_PI|INFINITY|NAN|\w+_(MAX|MIN)|u?int\d+_t)' (was not|does not)": (
-        "That name comes from a C header, and CuPy's compiler has none. Define it yourself."
+        "That name comes from a C header, and CuPy's compiler has no C headers. Define the name "
+        "yourself."
     ),
     _NO_HEADER.pattern: (
         "CuPy's compiler has no C or C++ headers. Remove the #include: printf and the maths "

@@ -70,7 +70,10 @@ def launch(
             raise reporter.error(json.loads(result.stderr))
         if result.returncode:
             reason = result.stderr.strip() or f"signal {-result.returncode}"
-            raise KernelError(f"{program.source.name} was stopped ({reason}). Is memory short?")
+            raise KernelError(
+                f"{program.source.name} was stopped ({reason}). This machine may have too little "
+                "free memory."
+            )
         if keep:
             _copy_out(regions, memory)
     return Finished([*regions, *shared], result.stderr)

@@ -41,7 +41,7 @@ class MemoryPointer:
         if not 0 <= size <= self._memory.nbytes:
             raise KernelError(
                 f"The variable has {self._memory.nbytes:,} bytes, and not {size:,}. A GPU would "
-                "use whatever memory lies after it. Check the length and the dtype."
+                "use the memory that comes after the variable. Check the length and the dtype."
             )
 
     def _bytes(self, size: int) -> ndarray:
@@ -121,7 +121,7 @@ class RawModule:
         except CompileException as error:
             if "const void*" in str(error):
                 raise NotInPractice(
-                    f"{name} is const, so it cannot be set. Remove that word."
+                    f"{name} is const, so it cannot be set. Remove the word const."
                 ) from None
             raise CUDADriverError(
                 f"CUDA_ERROR_NOT_FOUND: the code has no variable named {name!r}. "

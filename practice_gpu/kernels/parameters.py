@@ -175,8 +175,9 @@ def _scalar(bound: Bound) -> np.generic:
         raise TypeError(f"{bound.parameter.name} is {bound.dtype}, so it cannot be complex")
     if bound.dtype.kind in "iu" and isinstance(number, float) and not number.is_integer():
         raise KernelError(
-            f"Argument {bound.parameter.name} is {bound.dtype}, so a GPU would silently cut "
-            f"{number} to a whole number. Use floating-point arrays, or give it a type of its own."
+            f"Argument {bound.parameter.name} is {bound.dtype}, so a GPU would change {number} to "
+            "a whole number, with no warning. Use floating-point arrays, or give this argument its "
+            "own type."
         )
     with np.errstate(over="ignore"):
         return bound.dtype.type(number)

@@ -173,6 +173,8 @@ def _check_limits(grid: Dimensions, block: Dimensions, shared: int) -> None:
 
 
 def _not_a_tuple(args: Any) -> Exception:
-    message = "A kernel's arguments go in a tuple. For a single one, write (x,) with the comma."
+    message = (
+        "A kernel's arguments go in a tuple. For a single argument, write (x,) with the comma."
+    )
     # CuPy iterates over anything with a length, so an array would be passed row by row.
     return KernelError(message) if hasattr(args, "__len__") else TypeError(message)

@@ -14,8 +14,8 @@ from .layout import ArrayArgument, GlobalRegion, Region, SharedRegion
 from .source import Line
 
 _VERBS = ("read", "wrote", "atomically updated", "atomically updated")
-_UNDEFINED = "A GPU would carry on with a meaningless value."
-_OVERRUN = "A GPU would usually say nothing, and use whatever memory lies there."
+_UNDEFINED = "A GPU would continue with a meaningless value."
+_OVERRUN = "A GPU would usually report no error, and use the memory at that address."
 _WRAPPED = "The index is huge because an unsigned number, such as threadIdx.x, went below zero."
 
 # Problems that need only the thread: what it did, and what to make of that.
@@ -24,7 +24,7 @@ _SIMPLE = {
     "shift": ("shifted a number by more bits than it has, or by a negative count", _UNDEFINED),
     "conversion": (
         "converted a floating-point value to an integer type that cannot hold it",
-        "Is it NaN, infinite or too large? A GPU would carry on with some other number.",
+        "Is it NaN, infinite or too large? A GPU would continue with some other number.",
     ),
     "return": ("reached the end of a function without returning a value", _UNDEFINED),
     "assertion": ("failed an assert", "On a GPU, every later call would fail until a restart."),
@@ -39,11 +39,12 @@ _SIMPLE = {
     ),
     "mask": (
         "is not in the mask that it gave to a warp operation",
-        "Bit k of the mask names lane k of the warp. Only the threads that it names may call.",
+        "Bit k of the mask names lane k of the warp. Only the threads in the mask may call the "
+        "operation.",
     ),
     "stray": (
         "used an address that is in none of its arrays",
-        "Is a pointer null or never set, or an index wildly wrong?",
+        "Is a pointer null or never set, or is an index far out of range?",
     ),
     "crash": ("crashed", "Look for endless recursion, a huge local array or a bad pointer."),
 }
@@ -94,7 +95,9 @@ class Reporter:
             case "constant":
                 element = _element(self.regions[subject], offset, size)
                 what = f"{event.who} {event.verb} {element}, which is declared const"
-                return self._error("Error", what, [event], "Remove the const, or the write.")
+                return self._error(
+                    "Error", what, [event], "Remove the word const, or do not write to this array."
+                )
             case "variable":
                 return NotInPractice(
                     "The practice device cannot write to a global or static variable, which "
@@ -130,7 +133,7 @@ class Reporter:
             advice = (
                 "Let each thread write only its own element, or use an atomic such as atomicAdd."
             )
-        advice = f"On a GPU either can come first, so the result can change. {advice}"
+        advice = f"On a GPU, either thread can run first, so the result can change. {advice}"
         return self._error("Race", what, [first, second], advice)
 
     def _bounds(self, event: _Event, region: Region, offset: int, size: int) -> KernelError:
@@ -176,14 +179,22 @@ class Reporter:
     def _unwritten(self, event: _Event, region: Region, offset: int, size: int) -> KernelError:
         what = f"{event.who} {event.verb} {_element(region, offset, size)} before anything set it"
         if isinstance(region, SharedRegion):
-            advice = "On a GPU, shared memory starts with leftovers, not zeros, in every block."
+            advice = (
+                "On a GPU, the shared memory of every block starts with arbitrary values, and not "
+                "with zeros."
+            )
         else:
-            advice = "On a GPU, a new output starts with leftovers. Assign to it, or pass one in."
+            advice = (
+                "On a GPU, a new output array starts with arbitrary values. Assign to it first, or "
+                "pass your own output array."
+            )
         return self._error("Uninitialised memory", what, [event], advice)
 
     def _barrier(self, first: _Event, second: _Event) -> KernelError:
         waiting, absent = (first, second) if first.line else (second, first)
-        instead = "waits at a different one" if absent.line else "ended without reaching it"
+        instead = (
+            "waits at a different __syncthreads()" if absent.line else "ended without reaching it"
+        )
         what = f"{waiting.who} waits at a __syncthreads(), but {absent.who} {instead}"
         advice = (
             "Every thread of a block must reach the same __syncthreads(), or a GPU may hang. "
@@ -210,7 +221,10 @@ class Reporter:
             f"{event.who} was running after {self.seconds} s, "
             f"with {done:,} of {math.prod(self.grid):,} blocks finished"
         )
-        advice = "Does every loop end? If so, try a smaller problem: here, threads take turns."
+        advice = (
+            "Does every loop end? If so, try a smaller problem. The practice device runs only one "
+            "thread at a time."
+        )
         return self._error("Timeout", what, [], advice)
 
 

@@ -15,7 +15,7 @@ from .errors import NoCompiler
 
 _ELSEWHERE = "Or open this lesson on Binder, or on Colab with a GPU."
 _INSTALL = (
-    "Install it with `sudo apt install g++` (Debian, Ubuntu), `sudo dnf install gcc-c++` (Fedora) "
+    "Install g++ with `sudo apt install g++` (Debian, Ubuntu), `sudo dnf install gcc-c++` (Fedora) "
     "or `conda install -c conda-forge gxx`, then run this cell again."
 )
 _GET_LINUX = {
@@ -57,7 +57,10 @@ def find() -> Toolchain:
         if nm and addr2line and works(command):
             return Toolchain(command, nm, addr2line)
     if chosen := os.environ.get("CXX", "").strip():
-        problem = f"CXX is set to {chosen!r}, which is not that. Change or unset CXX. No g++?"
+        problem = (
+            f"CXX is set to {chosen!r}, which is not such a compiler. Change or unset CXX. You may "
+            "also need to install g++."
+        )
     else:
         problem = "none was found."
     raise NoCompiler(

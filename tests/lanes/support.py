@@ -95,5 +95,5 @@ def assert_ready(printed, *numbers):
     said = dict(line.split(maxsplit=1) for line in printed.splitlines() if line[:2].isdigit())
     wanted = {lesson.stem: preflight.READY for lesson in lessons.sources(*numbers)}
     if "09_tpu_compiler" in wanted and not index_has_libtpu():
-        wanted["09_tpu_compiler"] = f"runs, with a gap. {preflight.NO_COMPILER}"
+        wanted["09_tpu_compiler"] = f"runs, but with a limitation. {preflight.NO_COMPILER}"
     assert said == wanted

@@ -30,5 +30,5 @@ def test_a_notebook_runs_alone_and_changes_no_version(number, handed_out, image,
 def test_with_the_internet_off_lesson_09_finds_the_recorded_answers(handed_out, image, tmp_path):
     offline = KAGGLE | {"PIP_NO_INDEX": "1"}
     first_cell, added = colab.run_lesson("bundle", "09", handed_out, image, tmp_path, **offline)
-    assert "The lesson goes on without" in first_cell
+    assert "You can still do the lesson" in first_cell
     assert not added

@@ -33,7 +33,7 @@ class Address:
         if not _URL.fullmatch(self.url):
             raise ValueError(
                 "Give the repository's public address, as in https://github.com/OWNER/REPOSITORY, "
-                "with no user name, token or query. For a trial, file:///PATH will do."
+                "with no user name, token or query. For a test, you can give file:///PATH."
             )
         inner_page = self.github.count("/") != 1 if self.github else _PAGE.search(self.url)
         if inner_page:
@@ -43,8 +43,8 @@ class Address:
             )
         if not _TAG.fullmatch(self.tag):
             raise ValueError(
-                f"{self.tag!r} will not do as a tag. Choose a new name of letters, digits, dots "
-                "and dashes, as in v1.0."
+                f"{self.tag!r} is not a valid tag. Choose a new name of letters, digits, dots and "
+                "dashes, as in v1.0."
             )
 
     @property

@@ -77,7 +77,7 @@ def read(path: Path) -> Notebook:
             cell["metadata"] = dict(cell.get("metadata") or {})
             cell["cell_type"] = str(cell["cell_type"])
     except (ValueError, LookupError, TypeError, AttributeError):
-        problem = "does not have a notebook's cells. Open it in JupyterLab, and save it again."
+        problem = "has no readable cells. Open it in JupyterLab, and save it again."
         raise Unreadable(path, problem) from None
     return notebook
 

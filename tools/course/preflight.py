@@ -15,7 +15,10 @@ from .running import execute
 
 READY = "ready"
 _NO_MODEL = "The model could not be downloaded"
-NO_COMPILER = "There is no TPU compiler, so only the lesson's own questions get answers."
+NO_COMPILER = (
+    "There is no TPU compiler, so tpu.compile has only the recorded answers for the lesson's own "
+    "functions."
+)
 
 
 def _line(text: str) -> str:
@@ -43,11 +46,13 @@ def verdict(lesson: Path) -> tuple[bool, str]:
     except CellExecutionError as error:
         return False, f"FAILED. {error.ename}: {_line(error.evalue)}"
     except DeadKernelError:
-        return False, "FAILED. The kernel died. Close other programs, as memory may be short."
+        return False, (
+            "FAILED. The notebook's kernel died. Close other programs to free some memory."
+        )
     except Exception as error:  # a kernel that never starts, or a damaged file: try the others
         return False, f"FAILED. {type(error).__name__}: {_line(str(error))}"
     found = gaps(lesson, notebook)
-    return True, f"runs, with a gap. {' '.join(found)}" if found else READY
+    return True, f"runs, but with a limitation. {' '.join(found)}" if found else READY
 
 
 def main() -> int:
@@ -66,5 +71,7 @@ def main() -> int:
     if failed:
         print(f"\nNOT READY: {failed} of {len(chosen)} failed. See docs/troubleshooting.md.")
     else:
-        print(f"\nReady: {len(chosen)} of {len(chosen)} ran, {partial or 'none'} with a gap.")
+        print(
+            f"\nReady: {len(chosen)} of {len(chosen)} ran, {partial or 'none'} with a limitation."
+        )
     return int(failed > 0)

@@ -97,7 +97,9 @@ def originals(learners: Iterable[Path] = (), solved: Sequence[Path] = ()) -> dic
             continue
         _undo_use(found[path], keep_outputs=path in solved)
         if not _intact(found[path]):
-            faults.append(f"{path} is not as the build wrote it, and may hold someone's answers.")
+            faults.append(
+                f"{path} has changed since the build wrote it, and may hold someone's answers."
+            )
     if faults:
         advice = (
             "Nothing was written. Run `python3 run.py build`, which keeps a copy of each changed "
@@ -127,7 +129,7 @@ def keep_work(path: Path, folder: Path) -> None:
     try:
         if _intact(_read(path)):
             return
-        reason = "is not as the build wrote it"
+        reason = "has changed since the build wrote it"
     except ValueError as fault:
         reason = str(fault)
     names = (folder / f"{path.stem}.{number}.ipynb.bak" for number in itertools.count(1))

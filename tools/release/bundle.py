@@ -139,7 +139,7 @@ def _parser() -> argparse.ArgumentParser:
         action="extend",
         default=[],
         metavar="NAME",
-        help="such as 02/softmax; a lesson that is named here loses its other exercises",
+        help="such as 02/softmax; the other exercises of that lesson are left out",
     )
     parser.add_argument("--plan", choices=plans.PLANS, help="a timetable of docs/instructors.md")
     parser.add_argument("--no-answers", action="store_true", help="leave out the solutions")

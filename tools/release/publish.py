@@ -63,7 +63,8 @@ def main() -> None:
     if not published.github:
         print("Colab opens notebooks only from GitHub, so there are no Colab links.")
     print(
-        "Wrote the README, the notebooks and published.json. The links work once the tag is there:",
+        "Wrote the README, the notebooks and published.json. The links will work after you have "
+        "pushed the tag:",
         "git add published.json",
         f'git commit --all -m "Publish {published.tag}"',
         f"git tag {published.tag}",

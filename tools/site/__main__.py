@@ -17,7 +17,9 @@ def sphinx(builder: str, source: Path, out: Path) -> None:
     strict = ["--quiet", "--nitpicky", "--fail-on-warning", f"--builder={builder}"]
     folders = [f"--conf-dir={Path(__file__).parent}", f"--doctree-dir={source}-cache", source, out]
     if subprocess.call([sys.executable, "-m", "sphinx", *strict, *map(str, folders)]):
-        sys.exit("The site was not built. Mend what Sphinx names above, and run this again.")
+        sys.exit(
+            "The site was not built. Fix the problems that Sphinx lists above, and run this again."
+        )
 
 
 def main() -> None:

@@ -39,8 +39,8 @@ class Jax(Adapter):
     def placement(self, x: Any) -> Placement:
         if isinstance(x, sys.modules[self.name].core.Tracer):
             raise TypeError(
-                "This array is a stand-in used while tracing, so it is on no device yet. "
-                "Ask for the placement of what the jitted function returns."
+                "This array is a placeholder for tracing, so it is not on a device yet. Call "
+                "placement() on the result of the jitted function."
             )
         devices = sorted(x.devices(), key=lambda device: device.id)
         return Placement(self.name, devices[0].platform, tuple(device.id for device in devices))

@@ -21,8 +21,8 @@ class TensorFlow(Adapter):
         tf = sys.modules[self.name]
         if tf.is_symbolic_tensor(x):
             raise TypeError(
-                "This tensor is a stand-in used while tracing, so it is on no device yet. "
-                "Ask for the placement of what the tf.function returns."
+                "This tensor is a placeholder for tracing, so it is not on a device yet. Call "
+                "placement() on the result of the tf.function."
             )
         # For a tf.function's result, `.device` names the caller's device, and not the data's.
         copies = getattr(x, "values", [x])  # a mirrored variable has one for each replica

@@ -181,7 +181,7 @@ def test_a_failed_install_of_the_tpu_compiler_does_not_stop_the_lesson(pip, monk
     pip.absent, pip.status = {"libtpu"}, 1
     setup("libtpu")
     assert pip.calls[0][0] == ["jax[tpu]"]
-    assert "goes on without" in capsys.readouterr().out
+    assert "can still do the lesson" in capsys.readouterr().out
 
 
 def test_elsewhere_the_command_is_named_and_not_run(pip):
@@ -246,7 +246,7 @@ NO_NVRTC = RuntimeError("CuPy failed to load libnvrtc.so.13: cannot open shared 
     ("cupy", "wheels", "cause", "step"),
     [
         (failing_cupy(0, INSUFFICIENT), [], "no NVIDIA driver", "install its driver"),
-        (failing_cupy(12020, INSUFFICIENT), [], "runs CUDA 12.2 at most", "Update the driver"),
+        (failing_cupy(12020, INSUFFICIENT), [], "only up to version 12.2", "Update the driver"),
         (failing_cupy(13000, None, NO_NVRTC), [], "NVRTC", 'pip install "cupy-cuda12x[ctk]"'),
         (failing_cupy(13000), ["cupy-cuda12x"], "More than one", "pip uninstall -y cupy-cuda12x"),
         (failing_cupy(13000, None, MemoryError("full")), [], "MemoryError: full", "nvidia-smi"),

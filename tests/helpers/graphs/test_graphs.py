@@ -276,7 +276,7 @@ def test_a_model_is_read_from_its_path_or_without_its_weights(tmp_path):
     onnx.save(graph, path, save_as_external_data=True, location="weights", size_threshold=0)
     bare = onnx.load(path, load_external_data=False)
     assert graphs.ops(path, optimised=True) == ["Add"]
-    with pytest.raises(ValueError, match="without its weights"):
+    with pytest.raises(ValueError, match="does not contain its weights"):
         graphs.ops(bare, optimised=True)
 
     (tmp_path / "weights").unlink()

@@ -35,7 +35,7 @@ def forgets(x):
 def test_a_right_answer_passes_and_says_so_once(capsys):
     outcome = doubling(lambda x: x + x, same_dtype=True, library="numpy")
     assert outcome.status == "passed"
-    assert capsys.readouterr().out == "Passed. Right on 1 fresh input.\n"
+    assert capsys.readouterr().out == "Passed. Right on 1 test input.\n"
 
 
 @pytest.mark.parametrize("fn", [stub, stub_with_words])
@@ -143,7 +143,7 @@ def test_fails_with_shows_the_error_and_lets_others_through(capsys):
 def test_no_error_only_explains_itself(capsys):
     with fails_with(KeyError):
         pass
-    assert "restart the kernel to see this" in capsys.readouterr().out
+    assert "restart the notebook's kernel" in capsys.readouterr().out
 
 
 def test_the_strict_switch_makes_both_raise(monkeypatch):

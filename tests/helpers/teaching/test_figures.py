@@ -52,16 +52,16 @@ def test_a_chart_says_its_own_numbers_after_a_title_that_was_set_later():
 def test_an_image_says_its_range_unless_given_other_words():
     show({"$5": np.array([[1.0, np.nan, 3]]), "gaps": np.full((1, 1), np.nan)}, unit="m")
     assert descriptions.description(plt.gcf()) == (
-        "$5. Map of 1 by 3 cells, showing m, from 1 to 3. "
-        "gaps. Map of 1 by 1 cells, showing m, none finite."
+        "$5. Map of 1 by 3 grid points, showing m, from 1 to 3. "
+        "gaps. Map of 1 by 1 grid points, showing m, with no finite value."
     )
     alt_text("Two maps.")
     assert descriptions.description(plt.gcf()) == "Two maps."
 
 
 def test_a_wrong_call_is_explained():
-    with pytest.raises(ValueError, match="after drawing"):
+    with pytest.raises(ValueError, match="after you draw"):
         alt_text("Nothing is drawn yet.")
     assert plt.get_fignums() == []
-    with pytest.raises(ValueError, match="some words"):
+    with pytest.raises(ValueError, match="a description"):
         alt_text(" ")

@@ -45,7 +45,7 @@ def refusal(fns, **options):
 def test_another_arrangement_is_named_and_no_code_is_suggested(base, same, wrong):
     assert "same values in another shape or order" in refusal(pair(base, same))
     assert "lambda" not in refusal(pair(base, same))
-    assert "Fix that" in refusal(pair(base, wrong))
+    assert "Fix the difference" in refusal(pair(base, wrong))
 
 
 def test_a_random_result_is_recognised_on_either_side():
@@ -54,21 +54,21 @@ def test_a_random_result_is_recognised_on_either_side():
     def price():
         return np.maximum(rng.normal(size=100_000), 0).mean()
 
-    assert "'a' does not agree with itself" in refusal({"a": price, "b": price})
+    assert "Two calls of 'a' also give different" in refusal({"a": price, "b": price})
     fns = {"exact": lambda: (2 * np.pi) ** -0.5, "simulated": price}
-    assert "'simulated' does not agree with itself" in refusal(fns)
+    assert "Two calls of 'simulated' also give different" in refusal(fns)
     assert compare(fns, rtol=0.05, **QUICK).checked
 
 
 def test_rounding_gets_a_tolerance_unless_one_was_chosen():
     assert refusal(pair(GRID, GRID * (1 + 5e-7))).endswith("pass rtol=1e-06.")
-    assert "Fix that" in refusal(pair(GRID, GRID * (1 + 5e-7)), rtol=1e-8)
+    assert "Fix the difference" in refusal(pair(GRID, GRID * (1 + 5e-7)), rtol=1e-8)
 
 
 def test_rounding_around_zero_gets_an_absolute_tolerance_that_passes():
     exact = np.array([0.0, 1.0, 0.0, -1.0])
     fns = pair(exact, np.sin(np.arange(4) * np.pi / 2))
-    assert refusal(fns).endswith("pass atol=1e-15.")
+    assert refusal(fns).count("pass atol=1e-15, but only if") == 1
     assert compare(fns, atol=1e-15, **QUICK).checked
 
 
@@ -81,7 +81,7 @@ def test_a_wrong_count_or_a_nan_is_not_called_rounding(base, other):
 
 @pytest.mark.parametrize("verdict", [iter([False]), "no", 0.25, 1, [], GRID, np.allclose])
 def test_a_check_must_return_a_verdict(verdict):
-    with pytest.raises(TypeError, match="not a verdict"):
+    with pytest.raises(TypeError, match="must return True, False"):
         compare(pair(1, 2), check=lambda base, other: verdict)
 
 

@@ -117,7 +117,7 @@ def test_quoted_figures_name_their_source(pretend, shipped):
     assert quoted.source == "quoted"
     assert "Basics of CuPy" in quoted._repr_html_()
     assert quoted.table["seconds"].isna().all()
-    assert quoted.plot().get_title() == "Quoted figures, not measured here"
+    assert quoted.plot().get_title() == "Quoted numbers, not measured here"
 
 
 @pytest.mark.parametrize(

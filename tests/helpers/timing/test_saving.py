@@ -65,7 +65,7 @@ def test_saving_again_changes_nothing(tmp_path, pretend, monkeypatch):
 def test_quoted_figures_cannot_be_saved_as_timings(pretend, tmp_path, monkeypatch):
     shutil.copytree(recordings.RECORDINGS / "quoted", tmp_path / "quoted")
     monkeypatch.setattr(recordings, "RECORDINGS", tmp_path)
-    with pytest.raises(ValueError, match="Quoted figures"):
+    with pytest.raises(ValueError, match="Quoted numbers"):
         recorded("cupy_matmul_float64", list).save(tmp_path / "quoted.json")
 
 
@@ -80,12 +80,12 @@ def test_a_file_that_went_through_a_windows_editor(tmp_path, encoding):
     ("old", "new", "words"),
     [
         ("[0.25, ", "[", "unequal numbers"),
-        ("[0.25,", "[0,", "0 where a number"),
-        ("[0.25,", "[NaN,", "nan where a number"),
-        ('"first": 1.0', '"first": null', "None where"),
-        ('"size": 10', '"size": "10"', "'10' where"),
-        ('"<b>"', '"host"', "two of one name"),
-        ('"checked": true', '"checked": "false"', "'false' where"),
+        ("[0.25,", "[0,", "0 in a place that needs a number"),
+        ("[0.25,", "[NaN,", "nan in a place that needs a number"),
+        ('"first": 1.0', '"first": null', "None in a place"),
+        ('"size": 10', '"size": "10"', "'10' in a place"),
+        ('"<b>"', '"host"', "two functions with the same name"),
+        ('"checked": true', '"checked": "false"', "'false' in a place"),
         ('"machine"', '"engine"', "'machine' is missing"),
         ("-timings", "-quoted", "did not write it"),
         ('"version": 1, "date"', '"version": 2, "day"', "Update the course"),
@@ -114,7 +114,7 @@ def test_a_failed_save_loses_no_old_file(tmp_path, monkeypatch):
         raise OSError(errno.ENOSPC, "No space left")
 
     old = Path(shutil.copy(VERSION_1, tmp_path))
-    with pytest.raises(ValueError, match=r"ends in \.json"):
+    with pytest.raises(ValueError, match=r"must end in \.json"):
         comparison().save(tmp_path / "lesson.ipynb")
     monkeypatch.setattr(Path, "write_text", full_disk)
     with pytest.raises(OSError, match="Nothing was saved: No space"):
@@ -199,7 +199,12 @@ def test_the_report_says_when_the_first_call_is_repaid(new, first, words):
 
 def test_the_report_of_a_sweep():
     report = load(VERSION_1).report()
-    for words in ["results agree", "cupy on gpu:0", "2x (2x to 2x), faster", "From size 10,"]:
+    for words in [
+        "results agree",
+        "cupy on gpu:0",
+        "2x (2x to 2x), faster",
+        "At size 10 and above,",
+    ]:
         assert words in report
     assert "Size 20: skipped" in report
     assert "2026-01-01 on Made-up GPU and 2 x Made-up CPU, with python 3.13.0" in report
@@ -209,7 +214,7 @@ def test_the_report_of_a_sweep():
 def test_the_report_keeps_the_doubts():
     found = dataclasses.replace(comparison(), checked=False, interrupted=True)
     assert "were not compared" in found.report()
-    assert "- Warning: it was interrupted" in found.report()
+    assert "- Warning: the timing was interrupted" in found.report()
 
 
 def test_names_stay_text_in_the_report():

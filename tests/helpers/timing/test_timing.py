@@ -202,7 +202,7 @@ def test_an_interrupt_within_a_size_keeps_its_rounds_and_stops_the_sweep(script)
 
 def test_noise_is_put_into_words(script):
     noise = random.Random(0)
-    assert "noisy" in repr(measure(lambda: script.work(noise.uniform(0.03, 0.3)), budget=2))
+    assert "vary a lot" in repr(measure(lambda: script.work(noise.uniform(0.03, 0.3)), budget=2))
 
 
 @pytest.mark.parametrize("n", [6, 7, 20, 200])

@@ -409,7 +409,7 @@ def test_donation_unused_arguments_and_constants_are_named(jax, no_libtpu):
     donating, weights = jax.jit(double, donate_argnums=0), np.tri(500, dtype="f")
     assert "Donation" in repr(tpu.compile(donating, spec(1000, 3)))
     assert "Donation" in cautions(lambda x: jax.lax.map(donating, x), spec(8))
-    assert "counted in its memory: spare." in cautions(lambda x, spare: x, spec(8), spec(8))
+    assert "memory is counted: spare." in cautions(lambda x, spare: x, spec(8), spec(8))
     assert "holds 1 MB" in cautions(lambda x: x @ weights @ weights, spec(500))
 
 
@@ -421,7 +421,7 @@ def test_the_options_of_jit_that_cannot_be_honoured_are_refused(jax):
         {"compiler_options": {"xla_embed_ir_in_executable": True}},
         {"static_argnums": 1},
     ]:
-        with pytest.raises(tpu.CompileError, match=f"cannot honour .*{next(iter(options))[:6]}"):
+        with pytest.raises(tpu.CompileError, match=f"does not support .*{next(iter(options))[:6]}"):
             tpu.compile(jax.jit(lambda x, n: x * n, **options), spec(8, 8), np.int32(3))
     with pytest.raises(ValueError, match=r"^Incompatible .* broadcasting"):
         tpu.compile(jax.jit(lambda x: jax.numpy.broadcast_to(x, (3,))), spec(8))

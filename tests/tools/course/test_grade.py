@@ -291,7 +291,7 @@ def test_saved_runs_nothing_and_says_where_the_room_is_stuck(tmp_path, monkeypat
     command.main([str(tmp_path), "--saved", "--lessons", str(TINY)])
     assert capsys.readouterr().out.startswith(
         "50/double: 1 passed, 3 failed, 1 not checked, 1 not attempted\n"
-        "    Commonest mistake (2 students): It is off by 0.25.\n"
+        "    Most common mistake (2 students): It is off by 0.25.\n"
     )
 
 
@@ -334,8 +334,8 @@ def test_bad_arguments_get_a_reason(tmp_path, monkeypatch, capsys, arguments, wo
         ("PK\3\4", "unpack it"),
         ('{"cells": [\n<<<<<<< HEAD\n', "merge conflict"),
         ("<!doctype html>", "is not a notebook"),
-        ("[1]", "does not have a notebook's cells"),
-        ('{"cells": [{"cell_type": "code", "source": 3}]}', "does not have a notebook's cells"),
+        ("[1]", "has no readable cells"),
+        ('{"cells": [{"cell_type": "code", "source": 3}]}', "has no readable cells"),
     ],
 )
 def test_a_file_that_is_no_notebook_is_named(tmp_path, text, words):

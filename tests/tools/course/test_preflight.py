@@ -38,8 +38,8 @@ def test_each_kind_of_failure_is_named_and_the_other_lessons_still_run(tmp_path)
     said = {line[:2]: line[24:] for line in done.stdout.splitlines()}
     assert said["00"] == "ready"
     assert said["01"] == "FAILED. ModuleNotFoundError: No module named 'no_such_library'"
-    assert said["02"].startswith("FAILED. The kernel died.")
-    assert said["03"] == "runs, with a gap. A warning: mind this"
+    assert said["02"].startswith("FAILED. The notebook's kernel died.")
+    assert said["03"] == "runs, but with a limitation. A warning: mind this"
     assert said["04"].startswith("FAILED. NotJSONError")
     assert "NOT READY: 3 of 5" in done.stdout
     assert done.returncode == 1
@@ -50,7 +50,7 @@ def test_a_missing_compiler_is_a_gap_and_no_notebook_changes():
     path = lessons.solved_path(lessons.sources("04")[0])
     before = path.read_bytes()
     done = python("-m", "tools.preflight", "04", CXX="no-such-compiler")
-    assert re.search(r"runs, with a gap. (\d+) of \1 checks cannot run", done.stdout)
+    assert re.search(r"runs, but with a limitation. (\d+) of \1 checks cannot run", done.stdout)
     assert "g++" in done.stdout
     assert (done.returncode, path.read_bytes()) == (0, before)
 

@@ -201,7 +201,7 @@ def test_no_command_hands_out_an_answer(course, command, folder):
     before = files(course)
     done = python(*command, cwd=course)
     assert done.returncode
-    assert done.stderr.count(" is not as the build wrote it") == 1
+    assert done.stderr.count(" has changed since the build wrote it") == 1
     assert NAME in done.stderr
     assert "Traceback" not in done.stderr
     assert files(course) == before

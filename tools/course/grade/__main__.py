@@ -19,15 +19,15 @@ from .marks import Mark, Results, tally
 
 _MEMORY_FOR_A_JOB = 1_500_000_000  # the most that a lesson may use
 _WARNING = (
-    "This runs the students' code on this computer, with your rights: it can read and change your "
-    "files. Press Ctrl-C to stop. docs/marking.md says how to limit the risk."
+    "This runs the students' code on this computer, with your permissions. That code can read and "
+    "change your files. Press Ctrl-C to stop. docs/marking.md says how to limit the risk."
 )
 
 
 def _parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(prog="run.py grade", description=__doc__)
     add = parser.add_argument
-    add("folder", type=Path, help="holds a subfolder, or else a file, for each student")
+    add("folder", type=Path, help="a folder with one subfolder or one file for each student")
     add("--out", type=Path, metavar="DIR", help="for marks.csv, index.html and feedback/")
     add("--saved", action="store_true", help="run nothing, and read the checks' saved outputs")
     add(
@@ -37,8 +37,19 @@ def _parser() -> argparse.ArgumentParser:
         metavar="LESSON",
         help="numbers such as 02, or the paths of your own; default: all that were handed in",
     )
-    add("--timeout", type=float, default=60, metavar="SECONDS", help="for each answer; default: 60")
-    add("--jobs", type=int, metavar="N", help="students at once; default: one for each core")
+    add(
+        "--timeout",
+        type=float,
+        default=60,
+        metavar="SECONDS",
+        help="the time limit for each answer; default: 60",
+    )
+    add(
+        "--jobs",
+        type=int,
+        metavar="N",
+        help=("how many students to mark at the same time; default: one for each core"),
+    )
     return parser
 
 
@@ -80,7 +91,7 @@ def _summarise(results: Results) -> None:
         print(f"{exercise.name}: {tally(marks)}")
         if found := results.commonest_mistake(exercise.name):
             who = count(len(found[1]), "student")
-            print(f"    Commonest mistake ({who}): {found[0].sentence()}")
+            print(f"    Most common mistake ({who}): {found[0].sentence()}")
     for notes in results.notes.values():
         for note in notes:
             print(note)

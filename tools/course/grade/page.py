@@ -63,7 +63,10 @@ def _student_row(results: Results, student: str, feedback: str) -> str:
 def render(results: Results, feedback: str) -> str:
     """`feedback` is the name of the folder, beside the page, that holds the students' files."""
     how = (
-        "These results were read from the saved notebooks. Nothing was run, so they are not marks."
+        (
+            "These results were read from the saved notebooks. Nothing was run, so do not use them "
+            "as marks."
+        )
         if results.from_saved
         else "Each answer was run in a clean copy of its lesson."
     )
@@ -88,7 +91,7 @@ def render(results: Results, feedback: str) -> str:
 <p class="legend">{legend}</p>
 <h2>By exercise</h2>
 <div class="scroll"><table class="exercises">
-<thead><tr><th>Exercise</th><th>Students</th><th>Commonest mistake</th></tr></thead>
+<thead><tr><th>Exercise</th><th>Students</th><th>Most common mistake</th></tr></thead>
 {"".join(_exercise_row(results, exercise) for exercise in results.exercises)}
 </table></div>
 <h2>By student</h2>

@@ -85,7 +85,9 @@ def _verdict(task: dict[str, Any], namespace: Namespace) -> Outcome:
         if all(_outcomes):
             return Outcome("not checked", "The check stopped with an error.", faults.summary(error))
     if not _outcomes:
-        return Outcome("not checked", printed.getvalue().strip() or "The lesson has left it out.")
+        return Outcome(
+            "not checked", printed.getvalue().strip() or "The lesson skipped this check."
+        )
     return next((outcome for outcome in _outcomes if not outcome), _outcomes[-1])
 
 

@@ -114,7 +114,7 @@ def _work_out(repository: Repository, version: Version, changed: list[str]) -> _
             continue
         if theirs is None:
             if name in changed:
-                changes.add(name, mine, "the course no longer has this file. Yours stays.")
+                changes.add(name, mine, "the course no longer has this file. Your copy is kept.")
         elif is_lesson:
             editions = _edition(name, old, old), _edition(name, new, new)
             changes.add_notebook(name, carrying.carry(_learners_notebook(root / name), *editions))
@@ -122,7 +122,7 @@ def _work_out(repository: Repository, version: Version, changed: list[str]) -> _
         elif not name.endswith(".ipynb") and (
             both := repository.merged(mine, old(name) or b"", theirs)
         ):
-            changes.add(name, both, "has your changes and the new version's.")
+            changes.add(name, both, "now has both your changes and the changes of the new version.")
         else:
             changes.add(name, theirs, "replaced by the new version. Yours is in the backup.")
     return changes
@@ -162,7 +162,7 @@ def update(root: Path, wanted: str | None = None) -> list[str]:
 def bring_over(root: Path, earlier: Path) -> list[str]:
     """Copy the work from another folder of the course into this one. That folder is only read."""
     if earlier.resolve() == root.resolve():
-        raise Refused("After --from, give your old folder. Run the command in the new one.")
+        raise Refused("After --from, give your old folder. Run the command in the new folder.")
     names = [path.relative_to(root).as_posix() for path in sorted(root.glob("notebooks/*.ipynb"))]
     names = [name for name in names if _LESSON.fullmatch(name) and (earlier / name).is_file()]
     if not names:

@@ -137,8 +137,9 @@ class Repository:
             return True
         if not shared:
             raise Refused(
-                f"{version.name} does not continue this clone's history. Get a fresh copy of the "
-                f'course, and in its folder run: python3 run.py update --from "{self.folder}"'
+                f"{version.name} is not based on the git history of this clone. Get a fresh copy "
+                "of the course, and in its folder run: python3 run.py update --from "
+                f'"{self.folder}"'
             )
         raise Refused(
             f"This clone has commits that {version.name} lacks. If they are yours, run the two "
