@@ -63,7 +63,7 @@ def test_a_check_names_the_line_that_copied(cp, monkeypatch):
     monkeypatch.delenv("ACCELERATED_ARRAYS_STRICT", raising=False)
     limit = rules.at_most(downloads=0)
     outcome = check(total, np.sum, lambda rng: [(cp.ones(3),)], rules=[limit])
-    assert outcome.message.endswith("(allowed: 0). The line `kept = x[x > 0]` made 1.")
+    assert outcome.message.endswith("(allowed: 0). The line `kept = x[x > 0]` made 1 of them.")
 
 
 def test_ledger_counts_copies_and_bytes(cp):
