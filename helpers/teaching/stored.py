@@ -68,5 +68,5 @@ def run_by_name(
     try:
         return run(name, find(kind, name)["code"], namespace)
     except NameError as error:
-        advice = "Run the cells above first, and then this one."
-        return too_early(f"`{error.name}` is not defined. {advice}")
+        advice = f"`{error.name}` is not defined. Run the cells above first, and then this one."
+        return too_early(advice)

@@ -20,8 +20,8 @@ def _find_helpers(embedded: str, published: str) -> None:
         if is_ours(Path(spec.origin)):
             return
         raise ImportError(
-            f"{spec.origin} is not this course's `helpers`, and hides it. "
-            "Rename or uninstall it, restart the kernel, and run this cell again."
+            f"{spec.origin} is not this course's `helpers`, and hides it. Rename or uninstall it, "
+            "restart the notebook's kernel, and run this cell again."
         )
     sys.modules.pop("helpers", None)  # a bare folder of that name, imported by an earlier cell
     for folder in (Path.cwd(), *Path.cwd().parents):
