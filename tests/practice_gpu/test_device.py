@@ -114,7 +114,7 @@ def test_events_tell_no_time(cp):
     start, stop = cp.cuda.Event(), cp.cuda.Event()
     start.record()
     stop.record()
-    with pytest.raises(NotInPractice, match="no time"):
+    with pytest.raises(NotInPractice, match="does not measure time"):
         cp.cuda.get_elapsed_time(start, stop)
 
 
