@@ -134,7 +134,7 @@ def test_an_edited_or_damaged_notebook_is_refused_by_name_and_is_kept(path, chan
     edit(path, change) if callable(change) else path.write_bytes(change)
     work = path.read_bytes()
     with pytest.raises(
-        ValueError, match=f"{NAME} is {'not as' if callable(change) else 'damaged'}"
+        ValueError, match=f"{NAME} {'has changed' if callable(change) else 'is damaged'}"
     ):
         sealed.originals([path])
     assert copies_after_overwriting(path) == [work]
