@@ -1,7 +1,5 @@
 """`machine()`: the hardware and the libraries side by side, and what to do about any gap."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 
@@ -53,7 +51,7 @@ def _gaps(kinds: set[str], among: dict[str, str]) -> Iterator[str]:
             step = cuda.repair(name, among) if kind == "gpu" else 'Run: pip install "jax[tpu]"'
             where = "x86-64 Linux" if name == "tensorflow" else "Linux"
             gap = f"This build of {name} cannot use the {kind.upper()}."
-            yield f"{gap} On {where}, there is a build that can. {step}"
+            yield f"{gap} A build with that support exists for {where}. {step}"
 
 
 def machine() -> Machine:

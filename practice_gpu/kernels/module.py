@@ -50,7 +50,7 @@ class MemoryPointer(Partial):
         if not 0 <= size <= self._memory.nbytes:
             raise KernelError(
                 f"The variable has {self._memory.nbytes:,} bytes, and not {size:,}. A GPU would "
-                "use whatever memory lies after it. Check the length and the dtype."
+                "use the memory that comes after the variable. Check the length and the dtype."
             )
 
     def _bytes(self, size: int) -> np.ndarray:
@@ -141,7 +141,7 @@ def initial_bytes(code: str, settings: dict[str, Any], name: str) -> np.ndarray:
     except CompileException as error:
         if "const void*" in str(error):
             raise NotInPractice(
-                f"{name} is const, so it cannot be set. Remove that word."
+                f"{name} is const, so it cannot be set. Remove the word const."
             ) from None
         advice = f"Declare it outside the kernels, as in: __constant__ float {name}[16];"
         raise _not_found(name, advice) from None

@@ -36,10 +36,7 @@ class _Changes:
         self.report.append(f"{name}: {news}")
 
     def add_notebook(self, name: str, carried: carrying.Carried) -> None:
-        cells = carried.notebook["cells"]
-        lines = [cell | {"source": cell["source"].splitlines(keepends=True)} for cell in cells]
-        notebook = carried.notebook | {"cells": lines}
-        text = json.dumps(notebook, indent=1, sort_keys=True, ensure_ascii=False) + "\n"
+        text = sealed.to_json(carried.notebook)
         counts = {"answer": carried.answers, "added or edited cell": carried.cells}
         kept = [f"{n} {noun}{'s' * (n != 1)}" for noun, n in counts.items() if n]
         news = f"kept {' and '.join(kept)}." if kept else "it had no answers to keep."
@@ -64,7 +61,7 @@ def _edition(name: str, notebooks: Reader, checks: Reader) -> carrying.Edition:
         if content := notebooks(name):
             parts["notebook"] = json.loads(content)
             for cell in parts["notebook"]["cells"]:
-                cell["source"] = "".join(cell["source"])
+                cell["source"] = sealed.text_of(cell["source"])
         if content := checks(_checks_file(name)):
             parts["checks"] = json.loads(content)
     except (ValueError, LookupError, TypeError):
@@ -117,7 +114,7 @@ def _work_out(repository: Repository, version: Version, changed: list[str]) -> _
             continue
         if theirs is None:
             if name in changed:
-                changes.add(name, mine, "the course no longer has this file. Yours stays.")
+                changes.add(name, mine, "the course no longer has this file. Your copy is kept.")
         elif is_lesson:
             editions = _edition(name, old, old), _edition(name, new, new)
             changes.add_notebook(name, carrying.carry(_learners_notebook(root / name), *editions))
@@ -125,7 +122,7 @@ def _work_out(repository: Repository, version: Version, changed: list[str]) -> _
         elif not name.endswith(".ipynb") and (
             both := repository.merged(mine, old(name) or b"", theirs)
         ):
-            changes.add(name, both, "has your changes and the new version's.")
+            changes.add(name, both, "now has both your changes and the changes of the new version.")
         else:
             changes.add(name, theirs, "replaced by the new version. Yours is in the backup.")
     return changes
@@ -165,7 +162,7 @@ def update(root: Path, wanted: str | None = None) -> list[str]:
 def bring_over(root: Path, earlier: Path) -> list[str]:
     """Copy the work from another folder of the course into this one. That folder is only read."""
     if earlier.resolve() == root.resolve():
-        raise Refused("After --from, give your old folder. Run the command in the new one.")
+        raise Refused("After --from, give your old folder. Run the command in the new folder.")
     names = [path.relative_to(root).as_posix() for path in sorted(root.glob("notebooks/*.ipynb"))]
     names = [name for name in names if _LESSON.fullmatch(name) and (earlier / name).is_file()]
     if not names:
