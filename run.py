@@ -48,6 +48,12 @@ NO_NEWS = '{"@jupyterlab/apputils-extension:notification": {"fetchNews": "false"
 # Without a timeout, nbval takes half an hour to notice a dead kernel.
 NBVAL = ["--nbval-lax", "--nbval-current-env", "--nbval-cell-timeout=180"]
 TWO_AT_ONCE = ["--numprocesses=auto", "--maxprocesses=2", "--dist=loadscope"]
+# The slow tests of the tools run with the lanes. tests/conftest.py keeps them from the quick tests.
+TOOL_TESTS = [
+    *(f"tests/tools/course/test_{name}.py" for name in ("grade", "preflight", "update", "writing")),
+    "tests/tools/release",
+]
+LANES = ["-o", "testpaths=" + " ".join(["tests/lanes", *TOOL_TESTS])]
 COMMANDS = {
     "lab": [LAB],
     "preflight": [["tools.preflight"]],
@@ -56,7 +62,7 @@ COMMANDS = {
     "build": [["tools.build"]],
     "grade": [["tools.course.grade"]],
     "lint": [["ruff", "check"], ["ruff", "format", "--check"], ["mypy"]],
-    "lanes": [["pytest", "-o", "testpaths=tests/lanes", *TWO_AT_ONCE, "--no-loadscope-reorder"]],
+    "lanes": [["pytest", *LANES, *TWO_AT_ONCE, "--no-loadscope-reorder"]],
     "benchmark": [["tools.benchmark"]],
 }
 # These need only the standard library, and run in this process.

@@ -7,6 +7,7 @@ import sys
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
+BRIEF = {"ACCELERATED_ARRAYS_BRIEF": "1"}  # for a lesson whose results matter, and not its times
 
 
 def learners_environment(**extra):
@@ -29,15 +30,16 @@ def python(*arguments, cwd=ROOT, **extra):
     )
 
 
-def run_alone(notebook, interpreter, folder, env):
-    """Run a notebook in an empty folder, on another Python. Errors stay in its outputs."""
+def run_alone(notebook, interpreter, folder, env, through=()):
+    """Run a notebook on a given Python, started `through` a command. Errors stay in its outputs."""
     from nbclient import NotebookClient
 
     folder.mkdir(exist_ok=True)
     resources = {"metadata": {"path": str(folder)}}
     client = NotebookClient(notebook, timeout=600, allow_errors=True, resources=resources)
     client.km = client.create_kernel_manager()
-    client.km.kernel_spec.argv = [str(interpreter), "-m", "ipykernel", "-f", "{connection_file}"]
+    command = [*through, interpreter, "-m", "ipykernel_launcher", "-f", "{connection_file}"]
+    client.km.kernel_spec.argv = list(map(str, command))
     client.execute(env=env, cleanup_kc=True)
 
 

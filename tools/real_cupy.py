@@ -49,6 +49,7 @@ def main(arguments: list[str]) -> int:
     options += ["-n", str(min(len(os.sched_getaffinity(0)), 4)), "--dist", "worksteal"]
     options += ["-k", "cupy"]
     environment = os.environ | {"ACCELERATED_ARRAYS_MOCKED_CUDA": "1", "MPLBACKEND": "Agg"}
+    environment.setdefault("OPENBLAS_NUM_THREADS", "1")  # there is already a process for each core
     return subprocess.call(
         [PYTHON, "-m", "pytest", *options, *arguments], cwd=ROOT, env=environment
     )

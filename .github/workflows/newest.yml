@@ -18,7 +18,7 @@ jobs:
         with:
           python-version: "3.13"
       - name: Install without the pins, and test
-        run: python3 run.py test
+        run: python3 run.py test notebooks tests
         env:
           ACCELERATED_ARRAYS_UNPINNED: "1"
       - name: List the versions

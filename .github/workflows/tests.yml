@@ -26,10 +26,10 @@ jobs:
 
   newest-python:
     runs-on: ubuntu-latest
-    timeout-minutes: 30
+    timeout-minutes: 40
     steps:
       - uses: actions/checkout@v5
       - uses: actions/setup-python@v6
         with:
           python-version: "3.14"
-      - run: python3 run.py test
+      - run: python3 run.py test notebooks tests

@@ -8,6 +8,7 @@ from typing import Any
 
 from practice_gpu.errors import NotInPractice
 
+from ..base.switches import switch
 from ..base.words import count
 from . import origin, stats, stopwatch
 from .arguments import Functions, require_function, require_functions, require_seconds
@@ -51,6 +52,8 @@ def _take_rounds(
             began, done = stopwatch.now(), len(watches[0].samples)
             for watch in watches:
                 watch.spent = began - start
+            if done >= stats.MIN_SAMPLES and switch("BRIEF"):
+                return False
             if began + last_round / 2 > start + max(budget, overtime * (done < stats.MIN_SAMPLES)):
                 return False
             progress.say(f"{count(done, 'round')} done. Interrupt to stop and keep them.")

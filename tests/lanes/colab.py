@@ -7,7 +7,7 @@ from pathlib import Path
 import nbformat
 
 from tests.lanes.support import UV, call, conda_environment, environment, index_has_libtpu, versions
-from tests.support import run_alone
+from tests.support import BRIEF, run_alone
 from tools.course import lessons, notebooks
 from tools.course.outputs import red_output, shown
 
@@ -71,7 +71,7 @@ def run(notebook, image_python, folder, *, tpu=False, **variables):
     variables["COLAB_RELEASE_TAG"] = "stand-in"
     if tpu:
         show_a_tpu(notebook, folder / "machine")
-        variables |= {"JAX_PLATFORMS": "cpu", "TPU_SKIP_MDS_QUERY": "1"}
+        variables |= {"JAX_PLATFORMS": "cpu", "TPU_SKIP_MDS_QUERY": "1"} | BRIEF
     before = versions(python)
     assert "accelerated-arrays" not in before
     run_alone(notebook, python, folder / "content", environment(**variables))

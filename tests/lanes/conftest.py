@@ -9,6 +9,15 @@ pytest.register_assert_rewrite("tests.lanes.support", "tests.lanes.colab")
 
 from tests.lanes.support import call, program, publish_locally  # noqa: E402
 
+LONGEST = ["binder", "colab_cpu", "site", "conda", "kaggle", "package", "colab_tpu"]
+
+
+@pytest.hookimpl(trylast=True)
+def pytest_collection_modifyitems(items):
+    """Start the long lanes first, so that both workers finish at about the same time."""
+    place = {f"test_{name}": number for number, name in enumerate(LONGEST)}
+    items.sort(key=lambda item: place.get(item.path.stem, len(place)))
+
 
 @pytest.fixture(scope="session")
 def published(tmp_path_factory):

@@ -26,7 +26,9 @@ def environment(**extra):
     """A learner's environment, in which nothing leads back to this checkout or its .venv."""
     ours = str(ROOT / ".venv")
     path = [folder for folder in os.get_exec_path() if not folder.startswith(ours)]
-    found = learners_environment(PATH=os.pathsep.join(path), UV_PYTHON_DOWNLOADS="never", **extra)
+    # Most installed modules are never imported, so each is compiled at its first import.
+    extra = {"UV_PYTHON_DOWNLOADS": "never", "PIP_COMPILE": "0"} | extra
+    found = learners_environment(PATH=os.pathsep.join(path), **extra)
     # Without its bytecode, TensorFlow takes half a minute to import.
     unwanted = ("PYTHONPATH", "VIRTUAL_ENV", "PYTHONDONTWRITEBYTECODE")
     return {name: value for name, value in found.items() if name not in unwanted}
@@ -55,11 +57,12 @@ def program(*names):
 
 
 @contextlib.contextmanager
-def conda_environment(prefix, *what, cwd=ROOT):
+def conda_environment(prefix, *what, cwd=ROOT, compiled=False):
     """A new environment from conda-forge. It can take 10 GB, so it is removed afterwards."""
     try:
         options = ["--yes", "--prefix", prefix, "--channel", "conda-forge"]
-        call(program("micromamba"), "create", *options, *what, cwd=cwd)
+        options += ["--pyc" if compiled else "--no-pyc"]
+        call(program("micromamba"), "create", *options, *what, cwd=cwd, PIP_COMPILE=f"{compiled:d}")
         yield prefix
     finally:
         shutil.rmtree(prefix, ignore_errors=True)

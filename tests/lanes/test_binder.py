@@ -10,10 +10,14 @@ from tests.lanes.support import (
     assert_ready,
     call,
     conda_environment,
+    environment,
     index_has_libtpu,
     versions,
 )
-from tests.support import ROOT, copy_course
+from tests.lessons.test_lessons import *  # noqa: F403  (they run here, with `execute` below)
+from tests.support import BRIEF, ROOT, copy_course, run_alone
+from tools.course import preflight
+from tools.course.outputs import shown
 
 # What repo2docker 2026.4 installs before it reads binder/environment.yml.
 BINDERS_OWN = ["jupyterlab=4.4", "notebook=7", "jupyterhub-singleuser=5", "ipywidgets=8"]
@@ -55,10 +59,28 @@ def test_postbuild_leaves_binders_own_jupyter_alone_and_pins_the_rest(binder):
     call(prefix / "bin/python", "-m", "pip", "check", cwd=home)
 
 
-def test_every_lesson_runs_on_one_core(binder):
-    home, prefix, _ = binder
+def as_binder_starts_it(home, prefix):
     one_core = ["taskset", "--cpu-list", max(os.sched_getaffinity(0))]
-    command = [*one_core, *activated(prefix), "./binder/start", "python", "-m", "tools.preflight"]
-    printed = call(*command, cwd=home, BINDER_REPO_URL=home.as_uri())
+    return [*one_core, *activated(prefix), home / "binder/start"]
+
+
+def test_the_preflight_check_finds_one_core_and_the_tpu_compiler(binder):
+    home, prefix, _ = binder
+    command = [*as_binder_starts_it(home, prefix), "python", "-m", "tools.preflight", "00", "09"]
+    printed = call(*command, cwd=home, BINDER_REPO_URL=home.as_uri(), **BRIEF)
     assert "Binder: 1 CPU" in printed
-    assert_ready(printed)
+    assert_ready(printed, "00", "09")
+
+
+@pytest.fixture(scope="module")
+def execute(binder):
+    home, prefix, _ = binder
+    env = environment(BINDER_REPO_URL=home.as_uri(), **BRIEF)
+    through = as_binder_starts_it(home, prefix)
+    return lambda notebook: run_alone(notebook, "python", home / "notebooks", env, through)
+
+
+def test_every_lesson_runs_on_one_core_with_no_gap(run):
+    assert "Binder: 1 CPU" in shown(run.first.cells[1])
+    # `gaps` looks for the TPU compiler in this process. The test above looks for Binder's.
+    assert set(preflight.gaps(run.lesson, run.first)) <= {preflight.NO_COMPILER}

@@ -14,7 +14,7 @@ from tests.lanes.support import (
     index_has_libtpu,
     versions,
 )
-from tests.support import copy_course
+from tests.support import BRIEF, copy_course
 
 
 @pytest.fixture(scope="module")
@@ -24,7 +24,9 @@ def conda(tmp_path_factory):
     if not index_has_libtpu():  # do as the file's own comment says
         file = course / "environment.yml"
         file.write_text(file.read_text().replace(",tpu]", "]"))
-    with conda_environment(folder / "env", "--file", "environment.yml", cwd=course) as prefix:
+    # The size that the README states includes the bytecode.
+    what = ["--file", "environment.yml"]
+    with conda_environment(folder / "env", *what, cwd=course, compiled=True) as prefix:
         yield course, prefix
 
 
@@ -63,5 +65,6 @@ def test_all_three_load_the_same_cuda_libraries_in_one_process(conda, order):
 def test_a_lesson_for_each_library_runs(conda):
     course, prefix = conda
     numbers = ["00", "02", "07", "08", "10"]
-    printed = call(*activated(prefix), "python", "-m", "tools.preflight", *numbers, cwd=course)
+    command = [*activated(prefix), "python", "-m", "tools.preflight", *numbers]
+    printed = call(*command, cwd=course, **BRIEF)
     assert_ready(printed, *numbers)

@@ -6,8 +6,9 @@ import pytest
 
 from tests.lanes import colab
 from tests.lanes.support import index_has_libtpu, versions
+from tests.support import BRIEF
 
-KAGGLE = {"KAGGLE_KERNEL_RUN_TYPE": "Interactive"}
+KAGGLE = {"KAGGLE_KERNEL_RUN_TYPE": "Interactive"} | BRIEF
 
 
 @pytest.fixture(scope="module")

@@ -1,14 +1,17 @@
-"""Each lesson in one live kernel: solved, with wrong answers tried, and then again as shipped."""
+"""Each lesson in one live kernel: solved, with wrong answers tried, and then again as shipped.
+
+The Binder lane imports these tests, and runs them with its own `execute`.
+"""
 
 import re
+import sys
 from types import SimpleNamespace
 
 import jupytext
-import nbclient
 import pytest
 from nbformat import v4
 
-from tests.support import ROOT, learners_environment
+from tests.support import BRIEF, ROOT, learners_environment, run_alone
 from tools.course import (
     lessons,
     notebooks,
@@ -47,18 +50,25 @@ def exercise_of(answer, exercises):
     return name
 
 
+@pytest.fixture(scope="module")
+def execute():
+    env = learners_environment(PYTHONPATH=str(ROOT), **BRIEF)
+    return lambda notebook: run_alone(notebook, sys.executable, ROOT / "notebooks", env)
+
+
 @pytest.fixture(scope="module", params=lessons.sources(), ids=lambda path: path.stem)
-def run(request):
+def run(request, execute):
     lesson = request.param
     answers = jupytext.read(lessons.answers_path(lesson), fmt="py:percent").cells
     answers = [cell for cell in answers if cell.cell_type == "code"]
-    found = SimpleNamespace(solved={}, tried=[], answers=answers)
+    found = SimpleNamespace(lesson=lesson, solved={}, tried=[], answers=answers)
     cells = [v4.new_code_cell(KEEP_WIDGETS), strict(True)]
     exercises = source.read(lesson).exercises.values()
     by_check = {f"check-{exercise.name[3:]}": exercise for exercise in exercises}
     for answer in answers:
         answer.metadata.exercise = exercise_of(answer, exercises)
-    for cell in notebooks.generate(lesson, solved=True).cells:
+    found.first = notebooks.generate(lesson, solved=True)
+    for cell in found.first.cells:
         cells.append(cell)
         if exercise := by_check.get(cell.id):
             found.solved[exercise.name] = cell
@@ -76,9 +86,7 @@ def run(request):
 
     notebook = v4.new_notebook()
     notebook.cells = found.cells
-    resources = {"metadata": {"path": str(ROOT / "notebooks")}}
-    client = nbclient.NotebookClient(notebook, timeout=180, allow_errors=True, resources=resources)
-    client.execute(env=learners_environment(PYTHONPATH=str(ROOT)))
+    execute(notebook)
     return found
 
 

@@ -5,7 +5,7 @@ import os
 import pytest
 
 from helpers.devices import hardware
-from tests.support import ROOT
+from tests.support import BRIEF, ROOT
 from tools.course import lessons
 from tools.recording import gpu as record
 
@@ -17,6 +17,7 @@ def run(number, tmp_path, absent=(), **variables):
     blocker = f"import sys; sys.modules.update(dict.fromkeys({list(absent)}))"
     (tmp_path / "sitecustomize.py").write_text(blocker)
     path = f"{tmp_path}{os.pathsep}{ROOT}"
+    variables |= BRIEF
     done = record.run_lesson(lesson, PYTHONPATH=path, ACCELERATED_ARRAYS_STRICT="0", **variables)
     assert (done.returncode, done.stderr) == (0, "")
     return done.stdout

@@ -16,6 +16,7 @@ from practice_gpu.errors import NotInPractice
 from tests.practice_gpu.calls import evaluate
 from tests.practice_gpu.variants import ARRAYS, namespace
 from tests.real_cupy import mock
+from tests.real_cupy.precompiled import use_precompiled_headers
 
 AGREED, BOTH_REJECT, REFUSED, WRONG = "agreed", "both reject", "refused", "wrong"
 CRASHED = "crashed CuPy"
@@ -94,6 +95,7 @@ class _DeviceLost(Exception):
 def _start_cupy():
     if mock.in_lane():
         mock.install()
+        use_precompiled_headers()
     importlib.import_module("cupy").cuda.runtime.deviceSynchronize()
 
 

@@ -1,8 +1,10 @@
 """The pytest plugin of the lane: the mock must be in place before any test imports CuPy."""
 
 from tests.real_cupy import mock
+from tests.real_cupy.precompiled import use_precompiled_headers
 
 mock.install()
+use_precompiled_headers()
 
 
 def pytest_report_header():

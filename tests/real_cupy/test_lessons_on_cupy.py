@@ -5,6 +5,7 @@ import runpy
 import pytest
 
 import helpers
+from helpers.timing import measuring
 from tools.course import lessons
 
 CUPY_LESSONS = [lesson for lesson in lessons.sources() if "cupy" in lessons.needs(lesson)]
@@ -17,10 +18,14 @@ NOT_RUN += ("kernel_stride",)
 @pytest.mark.parametrize("lesson", CUPY_LESSONS, ids=lambda path: path.stem)
 def test_lesson_runs_on_real_cupy(runtime, lesson, monkeypatch, capsys):
     sweep, recorded, timeline = helpers.sweep, helpers.recorded, helpers.timeline
-    places = set()
+    run_comparison, places = measuring.run_comparison, set()
+
+    def one_round(fns, budget, overtime, *others):
+        """A sweep would go on until it had enough rounds for an interval."""
+        return run_comparison(fns, 0.001, 0, *others)
 
     def smallest_size(make, sizes, **options):
-        return sweep(make, [min(sizes)], **options | {"budget": 0.001})
+        return sweep(make, [min(sizes)], **options)
 
     def run_and_forget(name, run=None, **options):
         """Run what only a GPU would. The times mean nothing, so the lesson gets the recording."""
@@ -39,6 +44,7 @@ def test_lesson_runs_on_real_cupy(runtime, lesson, monkeypatch, capsys):
     if most := {"12": 40, "14": 12}.get(lesson.stem[:2]):  # too slow for the mock at full size
         terrain = helpers.terrain
         monkeypatch.setattr(helpers, "terrain", lambda size=most: terrain(min(size, most)))
+    monkeypatch.setattr(measuring, "run_comparison", one_round)
     monkeypatch.setattr(helpers, "sweep", smallest_size)
     monkeypatch.setattr(helpers, "recorded", run_and_forget)
     monkeypatch.setattr(helpers, "timeline", run_untraced)
