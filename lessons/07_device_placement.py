@@ -122,9 +122,9 @@ placement(c)
 assert placement(c) == placement(tf.ones(1) + 1) != placement(a)
 
 # %% [markdown]
-# Compare this output with the devices of `a` and `b`. You may meet code like this in other people's
-# programs. For example, a published TensorFlow 1 tutorial also computes its product outside the
-# `with` statement.
+# Compare this output with the devices of `a` and `b`. Other people's programs sometimes make the
+# same mistake: only the inputs are inside the `with` statement, and the operation is outside it.
+# For example, a published TensorFlow 1 tutorial computes its product in this way.
 #
 #: # An input on another device is copied for you
 #: The sliders choose the device of `x`, and the device in the `with` statement around the product.
@@ -561,9 +561,10 @@ with_gpu
 # too small for a GPU to be faster.
 #
 # We also timed CuPy with its inputs and its result copied on every call. Then the speed-up at
-# n = 1,000 falls to 1.09x. So it matters that TensorFlow copies inputs without telling you. In
-# eager mode, TensorFlow keeps the copy of an input tensor, so using the same tensor again does not
-# repeat the copy. But each new input tensor needs a new copy, which takes time.
+# n = 1,000 falls to 1.09x. So it matters that TensorFlow copies inputs without telling you. Each
+# new input tensor needs a new copy, which takes time. In eager mode, TensorFlow keeps that copy, so
+# using the same tensor again does not repeat it. A `tf.Variable` is different: it is copied each
+# time that you use it on another device.
 #
 # If the cell measured TensorFlow on your own GPU, expect the GPU to be slower at the small sizes
 # and faster at the large ones. Also read the line "Results" under the table. Because of soft

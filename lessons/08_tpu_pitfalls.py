@@ -537,17 +537,17 @@ print(on_device.dtype, on_device - on_device[0])
 
 # %% [markdown]
 #: # Exercise 3: keep the digits
-#: `stamps` is a float64 NumPy array of timestamps, from any year, and at most ten minutes apart.
-#: For each one, compute the seconds since the first.
+#: `stamps` is a float64 NumPy array of timestamps, from any year, all within ten minutes of the
+#: first. For each one, compute the seconds since the first.
 #:
 #: Return a float32 JAX array, with errors of at most one millisecond. Do not turn on
 #: `jax_enable_x64`: a TPU has no float64 hardware.
 # ### Exercise 3: keep the digits
 #
-# `stamps` is a float64 NumPy array of timestamps. They may come from any year, and are at most ten
-# minutes apart. For each timestamp, compute the seconds since the first timestamp. Return a float32
-# JAX array, with errors of at most one millisecond. Do not turn on JAX's float64 setting,
-# `jax_enable_x64`: a TPU has no float64 hardware.
+# `stamps` is a float64 NumPy array of timestamps. The first timestamp may come from any year, and
+# all the others are within ten minutes of it. For each timestamp, compute the seconds since the
+# first timestamp. Return a float32 JAX array, with errors of at most one millisecond. Do not turn
+# on JAX's float64 setting, `jax_enable_x64`: a TPU has no float64 hardware.
 
 
 # %% tags=["exercise"]
@@ -605,7 +605,8 @@ check(
 # array over them. Colab's TPU is one chip, so we use our eight CPU devices. The array really is
 # split, but nothing gets faster, because these devices share one CPU. A *mesh* is an array of
 # devices, with a name for each axis. Our mesh has one axis, which we call "rows".
-# `PartitionSpec("rows")` divides the first axis of `A` among the devices on that axis of the mesh.
+# `PartitionSpec("rows")` splits `A` along its first axis, and gives one part to each device on the
+# mesh's axis "rows".
 
 # %% tags=["same"]
 from jax.sharding import Mesh, NamedSharding, PartitionSpec

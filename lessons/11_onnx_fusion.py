@@ -23,8 +23,11 @@ setup("onnx", "onnxruntime", "onnxscript", "huggingface_hub")
 #: # We start from two decompositions of LeakyRelu
 #: `model` turns text into a graph, and `constants` writes the `Constant` nodes. `rest` should be
 #: `1 - alpha`.
-# We start from lesson 10's two decompositions of `LeakyRelu`. In both, `rest` should be
-# `1 - alpha`. Our function `constants` writes a `Constant` node for each of its arguments.
+# We start from lesson 10's two decompositions of `LeakyRelu`. The function `with_sign` builds the
+# *Sign graph*, and `with_greater` builds the other one. Both functions take the constants `alpha`
+# and `rest` as arguments, and `rest` should be `1 - alpha`.
+#
+# Our function `constants` writes a `Constant` node for each of its arguments.
 # `session` loads a model, and accepts ONNX Runtime's options as keyword arguments. `Cast <to = 1>`
 # converts to float32, and `feed` holds the input for our graphs.
 
@@ -346,10 +349,11 @@ check(
 # - The **replacement** builds the new nodes.
 #
 # In the pattern and the replacement, `op.Name(...)` stands for a node. In the pattern, `+`, `*` and
-# `/` also stand for nodes. An argument such as `alpha` matches any value in the graph. A number
-# such as `0.0` matches only a constant with that value. All three functions must use the same names
-# for the arguments that match values. Below, those names are `x`, `rest` and `alpha`. The
-# condition's first argument, `context`, is required, but we do not use it.
+# `/` also stand for nodes. An argument such as `alpha` matches any *value* in the graph: an input,
+# a constant or the output of a node. A number such as `0.0` matches only a constant that equals
+# this number. All three functions must use the same names for the arguments that match values.
+# Below, those names are `x`, `rest` and `alpha`. The condition's first argument, `context`, is
+# required, but we do not use it.
 
 # %%
 #: show code "def greater_pattern" "op.LeakyRelu"
@@ -392,7 +396,7 @@ print("0.1 and 0.5:", graphs.ops(rewrite(with_greater(0.1, 0.5), rule_set)))
 # %% [markdown]
 # The graph with 0.1 and 0.5 has the same nodes, but its slope for positive `x` is 0.6. So it is not
 # a LeakyRelu, and the condition stopped the rule from rewriting it. Without the condition, the rule
-# would have changed its results.
+# would have changed the graph's results.
 #
 #: # The rule turns five nodes into one
 # The next cell draws and times the graph with 0.1 and 0.9, before and after the rewrite.

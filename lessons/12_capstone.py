@@ -725,9 +725,9 @@ comparison
 # can ignore that warning. ONNX Runtime may be no faster than NumPy in float32, and lesson 11
 # explains why.
 #
-# NumPy can take twice as long here as it did in your profile. The reason is that NumPy makes many
-# temporary arrays. Sometimes the operating system must supply new memory for each one, and that
-# takes time.
+# NumPy can take twice as long here as it did in your profile, although the code is the same. NumPy
+# makes many temporary arrays, and the time to make them varies. In some runs, the operating system
+# must supply new memory for each array, and those runs are slower.
 #
 #: # Fused versions come closest to the best case
 #: The crosses are the first calls, which include any compiling. "With copies" adds the time to copy
