@@ -343,7 +343,8 @@ machine()
 
 # %% [markdown]
 # The first line describes the hardware. The table shows which parts of that hardware each library
-# can use.
+# can use. If you have no GPU, the row for CuPy names the *practice device*: a part of this course
+# that imitates CuPy on the CPU.
 #
 #: # Predict: the same code on a GPU machine
 #: Colab lends you a machine, called a *runtime*. You can choose one with a GPU. `shade` is our
@@ -498,7 +499,8 @@ check(
 # ```
 
 # %% [markdown] tags=["hint"]
-# An `int16` holds at most 32,767, and 182² is more. Convert with `.astype` before you square.
+# An `int16` holds at most 32,767. If a difference in height is 182 or more, its square is above
+# that limit. Convert with `.astype` before you square.
 
 # %% [markdown] tags=["answer"]
 # A square above 32,767 *overflows*: it does not fit in an `int16`, and becomes a wrong number that

@@ -278,7 +278,8 @@ check(
 # The course's function `measure` works like your timer, with three additions:
 #
 # - It knows how to wait for each library.
-# - It times very short calls in groups.
+# - If one call is too short to time accurately, it times a group of calls and divides by their
+#   number.
 # - It gives a *95% interval*: a range that very probably contains the true median. If the machine's
 #   speed does not change, 19 out of 20 such intervals contain the true median.
 

@@ -541,9 +541,9 @@ recorded("cupy_first_call", lambda: compare(products(3000), budget=8))
 # The speed-up also depends on the size. `sweep` runs `compare` at several sizes, and skips any size
 # that would take too long or need too much memory. At n = 10,000, the two inputs and the result
 # already take 2.4 GB. The tutorial's published speed-ups appear as a dotted line beside the
-# measured ones. Those published speed-ups leave out the copies. The tutorial does not name its GPU,
-# and in float64 one GPU can be 100 times faster than another. With a GPU, the next cell takes up to
-# 40 seconds.
+# measured ones. Those published speed-ups leave out the copies. They may also differ from ours
+# because of the hardware: the tutorial does not name its GPU, and in float64 one GPU can be 100
+# times faster than another. With a GPU, the next cell takes up to 40 seconds.
 
 
 # %%
@@ -676,13 +676,13 @@ print(cp.nan_to_num(cp.array([1.0, cp.nan])), cp.abs(cp.fft.fft(cp.ones(4))))
 print("missing:", [name for name in ("sort", "pad", "insert", "errstate") if not hasattr(cp, name)])
 
 # %% [markdown]
-# CuPy has no arrays of strings, dates or Python objects, and nothing like NumPy's `np.ma` module
-# (its "masked arrays" are not ordinary boolean masks, which do work in CuPy). A few functions are
-# missing too, and so are some keywords such as `where=`. Much of SciPy is in `cupyx.scipy`
-# (`ndimage`, `signal`, `sparse`, `special`), which needs a real GPU. The practice device has only a
-# part of CuPy, so on the practice device `hasattr` can be false for a function that real CuPy has.
-# If you call such a function, the error says whether it is missing from CuPy or only from the
-# practice device.
+# CuPy has no arrays of strings, dates or Python objects. It also does not have the "masked arrays"
+# of NumPy's `np.ma` module. (Ordinary boolean masks do work in CuPy.) A few functions are missing
+# too, and so are some keywords such as `where=`. Much of SciPy is in `cupyx.scipy` (`ndimage`,
+# `signal`, `sparse`, `special`), which needs a real GPU. The practice device has only a part of
+# CuPy, so on the practice device `hasattr` can be false for a function that real CuPy has. If you
+# call such a function, the error says whether it is missing from CuPy or only from the practice
+# device.
 #
 # A few CuPy functions, such as `cp.sum`, accept a NumPy array and compute on the CPU without
 # telling you. The opposite happens too: `np.exp` of a device array passes the work to CuPy. So

@@ -188,10 +188,10 @@ def land(n, dtype):
 timeline("with_downloads", lambda: grow_broken(land(1024, cp.float64), 1500, 5))
 
 # %% [markdown]
-# Each step ends with a download. The host waits for it (grey), and only then launches the next
-# step, so the GPU has nothing to do. The H100 is *idle* (it has no work) for 89% of the time. The
-# downloads cause only some of the gaps in the GPU's row. You will see the other cause after this
-# exercise. A slower GPU has longer kernels and fewer gaps.
+# Each step ends with a download. The grey bars show the host waiting for these downloads. The host
+# launches the next step only after the wait, so the GPU has nothing to do. The H100 is *idle* (it
+# has no work) for 89% of the time. The downloads cause only some of the gaps in the GPU's row. You
+# will see the other cause after this exercise. A slower GPU has longer kernels and fewer gaps.
 #
 #: # Exercise 1: the loop that keeps stopping
 #: Write `grow`, which returns the same values as `grow_broken`, in a CuPy array. Make no downloads
@@ -650,8 +650,8 @@ recorded("cupy_dtypes", lambda: sweep(dtypes, [64, 256, 1024, 4096]), size_label
 # them for float64 products. For float32 products, CuPy does not use them by default. The tensor
 # cores accept float32 numbers only after they are rounded to *TF32*, a format that keeps about
 # three of float32's seven digits. CuPy rounds to TF32 only if you set the environment variable
-# `CUPY_TF32=1`. TensorFlow and JAX round to TF32 by default, as lesson 05 shows. So measure on the
-# GPU that you will really use.
+# `CUPY_TF32=1`. TensorFlow and JAX round to TF32 by default, as lesson 05 shows. Because the effect
+# of the dtype differs between GPUs, measure on the GPU that you will really use.
 
 # %% [markdown]
 #: # Small kernels are shorter than their launches
@@ -871,8 +871,8 @@ recorded("cupy_pinned", lambda: sweep(uploading, [10**4, 10**6, 10**7]), size_la
 # ### Copying while computing
 #
 # A GPU can upload, compute and download at the same time, if the work is in different streams and
-# the host's memory is pinned. This function cuts an array into eight parts. One version puts all
-# the parts in one stream, and the other version shares them among three streams.
+# the host's memory is pinned. The function `pipelines` below cuts an array into eight parts. One
+# version puts all the parts in one stream, and the other version shares them among three streams.
 
 # %%
 busy = cp.ElementwiseKernel(

@@ -608,8 +608,8 @@ bars(transposes, ["naive", "tiled"])
 #
 # Each bank can deliver one number at a time. If a request needs several different numbers from one
 # bank, the warp must wait for them one by one. Each extra wait is a *bank conflict*. All the banks
-# work at the same time, so only the busiest bank counts. For example, if the busiest bank must
-# deliver four numbers, the request has three conflicts.
+# work at the same time, so the number of conflicts depends only on the busiest bank. For example,
+# if the busiest bank must deliver four numbers, the request has three conflicts.
 #
 # In the next kernel, thread `t` of one warp uses `held[t * stride]`, where `held` is an array of
 # float32 in shared memory. Make your prediction, and then try several strides with the slider.
@@ -1066,9 +1066,9 @@ bars(sums, ["an atomic for each cell", "shared memory", "warp shuffles"])
 #: has the same counts as "padded", and is faster. So always finish by measuring the time.
 # ## Know when to stop
 #
-# Before you tune a kernel further, make two comparisons. First, compare it with a plain copy of the
-# same array. A transpose must read and write every element, so it cannot be much faster than a good
-# copy.
+# Before you tune a kernel further, make two comparisons. First, compare its time with the time
+# needed to copy the same array. A transpose must read and write every element, so it cannot be much
+# faster than an efficient copy operation.
 #
 # In the chart, "plain copy" is `z.copy()`, and "padded" is our answer to exercise 3. To *pad* a
 # tile means to add unused elements to its rows. The chart also has a new version of the transpose,
