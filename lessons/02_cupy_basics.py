@@ -679,7 +679,7 @@ print("missing:", [name for name in ("sort", "pad", "insert", "errstate") if not
 # CuPy has no arrays of strings, dates or Python objects. It also does not have the "masked arrays"
 # of NumPy's `np.ma` module. (Ordinary boolean masks do work in CuPy.) A few functions are missing
 # too, and so are some keywords such as `where=`. Much of SciPy is in `cupyx.scipy` (`ndimage`,
-# `signal`, `sparse`, `special`), which needs a real GPU. The practice device has only a part of
+# `signal`, `sparse`, `special`). Lesson 14 uses `ndimage`. The practice device has only a part of
 # CuPy, so on the practice device `hasattr` can be false for a function that real CuPy has. If you
 # call such a function, the error says whether it is missing from CuPy or only from the practice
 # device.

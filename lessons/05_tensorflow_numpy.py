@@ -246,7 +246,8 @@ print(f"gradient {tape.gradient(result, angle):.4f}, cos(1) = {np.cos(1):.4f}")
 # sunlight, and you want to find the *bearing* of the sun: its compass direction, in degrees. `lit`
 # computes such a map for any bearing. You give `mismatch` a guess of the bearing, and it measures
 # how much the map for this guess differs from your map. The best guess has the smallest mismatch.
-# (In the code, `east` and `north` are the slopes of the terrain in those two directions.
+# (In the code, `east` and `north` are the slopes of the terrain in those two directions. The
+# two neighbours of a point are 180 metres apart, so we divide their difference by 180.
 # `tf.constant` turns a Python float into a float32 tensor.)
 
 # %%

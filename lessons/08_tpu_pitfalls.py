@@ -186,7 +186,8 @@ def product(a, b):
     return a @ b
 
 
-on_cpu = jax.device_put((A, B), jax.devices("cpu")[0])  # each compiler counts in its own way
+# We ask the CPU's compiler for the count, so that every machine prints the same number.
+on_cpu = jax.device_put((A, B), jax.devices("cpu")[0])
 flops = product.lower(*on_cpu).compile().cost_analysis()["flops"]
 assert flops == 2 * 128**3 and not product(0 * A, B).any()
 print(graphs.ops(product, A, B), f"{flops:,.0f} multiplications and additions")

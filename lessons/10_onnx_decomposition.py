@@ -676,5 +676,5 @@ session.get_providers(), placement(session)
 #
 # **Further reading:** the [list of ONNX operators](https://onnx.ai/onnx/operators/).
 #
-# **Next:** you have completed the core course. [11 · ONNX fusion](11_onnx_fusion.ipynb) merges a
+# **Next:** this is the last lesson of the core. [11 · ONNX fusion](11_onnx_fusion.ipynb) merges a
 # decomposition into one operator again. On Binder, first shut down this notebook's kernel.

@@ -266,8 +266,8 @@ print("Versions so far:", *ports, sep="\n  ")
 # ### Exercise 1: Numba
 #
 # For Numba we write loops again, and Numba compiles them into one pass over the grid. Here is a
-# first attempt at one step. It uses no second array. Its result is close to the right one, but the
-# error is more than a millimetre:
+# first attempt at one step. It uses no second array. Its result looks reasonable, but the error
+# is far above our limit of one millimetre:
 
 
 # %% tags=["same"]

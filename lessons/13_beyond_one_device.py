@@ -776,7 +776,7 @@ print("equal to the whole:", np.array_equal(independent.compute(), whole))
 # %% [markdown]
 #: # What to remember
 #: - A Dask array is lazy. Compute only small results, and time the `.compute()`.
-#: - Compute several results together, with `dask.compute`, so that they share their chunks.
+#: - `dask.compute(a, b)` computes two lazy results together, so each chunk is made only once.
 #: - The depth of the halo is the sum of the depths of your stencils. Compare with the result for
 #:   the whole grid.
 #: - Small chunks waste time on scheduling and halos. Large chunks need more memory.
@@ -785,7 +785,7 @@ print("equal to the whole:", np.array_equal(independent.compute(), whole))
 #
 # - A Dask array is lazy. Compute only small results, such as a maximum or a small area. When you
 #   time Dask, include the `.compute()`.
-# - Compute several results together, with `dask.compute`, so that they share their chunks.
+# - `dask.compute(a, b)` computes two lazy results together, so each chunk is made only once.
 # - The depth of the halo is the sum of the depths of your stencils. Compare with the result for the
 #   whole grid.
 # - Small chunks waste time on scheduling and halos. Large chunks need more memory.

@@ -105,7 +105,9 @@ def gains(table: pd.DataFrame, ax: Axes | None = None, baseline: str | None = No
     return ax
 
 
-def speedups(table: pd.DataFrame, ax: Axes | None = None, baseline: str | None = None) -> Axes:
+def speedups(
+    table: pd.DataFrame, ax: Axes | None = None, baseline: str | None = None, along: str = "size"
+) -> Axes:
     """Speed-up against size, with intervals. With nothing to compare, time against size."""
     names = table["name"].nunique()
     crowded = names > len(COLOURS)
@@ -120,8 +122,9 @@ def speedups(table: pd.DataFrame, ax: Axes | None = None, baseline: str | None =
         describe(ax, "An empty chart: nothing was timed.")
         return ax
 
-    unit, what = (ratio, f"speed-up over {baseline}") if len(others) else (seconds, "time")
-    lines, labels, said = [], [], [f"Line chart of the {what} against size."]
+    named = f'"{baseline}"' if " " in baseline else baseline
+    unit, what = (ratio, f"speed-up over {named}") if len(others) else (seconds, "time")
+    lines, labels, said = [], [], [f"Line chart of the {what} against {along}."]
     for n, (name, rows) in enumerate(shown.groupby("name", sort=False)):
         colour = COLOURS[n % len(COLOURS)]
         marker = _MARKERS[(n + n // 7) % 7]  # 49 lines before a colour and a marker meet again
@@ -135,14 +138,13 @@ def speedups(table: pd.DataFrame, ax: Axes | None = None, baseline: str | None =
             ax.vlines(
                 bounded["size"], bounded["speedup_low"], bounded["speedup_high"], colour, lw=2
             )
-    ax.set(xscale="log", yscale="log", xlabel="size", ylabel="time for one call")
+    ax.set(xscale="log", yscale="log", xlabel=literal(along), ylabel="time for one call")
     if column == "speedup":
         lines.append(ax.axhline(1, color="0.4", linestyle="--", linewidth=1))
-        named = literal(f'"{baseline}"' if " " in baseline else baseline)
-        labels.append(f"as fast as {named}")
+        labels.append(f"as fast as {literal(named)}")
         low, high = ax.get_ylim()
         intervals = "; bars: 95% interval" * bool((others["speedup_high"] < math.inf).any())
-        ax.set_ylabel(f"speed-up over {named}\n(higher is faster{intervals})")
+        ax.set_ylabel(f"speed-up over {literal(named)}\n(higher is faster{intervals})")
         ax.set_ylim(min(low, 0.45), max(high, 2.2))
     _log_ticks(ax.xaxis, _size_in_words)
     sizes = np.unique(shown["size"]).astype(float)

@@ -73,15 +73,12 @@ class Recorded(Illustrated):
             ax = charts.times(self.table, ax)
         elif isinstance(self.result, Sweep):
             published = self._published.assign(name=lambda t: t["name"].map(_as_published))
-            ax = charts.speedups(
-                pd.concat([self.table, published]) if self._quoted else self.table, ax
-            )
+            table = pd.concat([self.table, published]) if self._quoted else self.table
+            ax = charts.speedups(table, ax, along=self._size_label)
         elif self._quoted:
-            ax = charts.speedups(self.table, ax, baseline=self._quoted["baseline"])
+            ax = charts.speedups(self.table, ax, self._quoted["baseline"], self._size_label)
         else:
             return None
-        if not isinstance(self.result, Comparison):
-            ax.set_xlabel(style.literal(self._size_label))
         recording = self.source == "recording" and self.result.origin.recorded_on
         title = recording or HEADLINES[self.source].rstrip(".")
         # A comparison's legend is just above its axes.

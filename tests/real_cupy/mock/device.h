@@ -8,7 +8,7 @@
 #include <string.h>
 
 #include <initializer_list>
-#include <iterator>
+#include <bits/stl_iterator_base_types.h>  // <iterator> brings <string>, which doubles each build
 #include <utility>
 
 #define __global__

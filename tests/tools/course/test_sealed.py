@@ -168,8 +168,9 @@ def test_the_site_keeps_a_download_that_was_worked_in(tmp_path, path, monkeypatc
     monkeypatch.setattr(site, "OUT", tmp_path / "build/site")
     monkeypatch.setattr(sys, "argv", ["site"])
     monkeypatch.setattr(site, "sphinx", lambda builder, source, out: out.mkdir())
+    monkeypatch.setattr(site.lessons, "sources", list)
     for part in (site.pages, site.slides):
-        monkeypatch.setattr(part, "write", lambda folder: None)
+        monkeypatch.setattr(part, "write", lambda folder, lessons_run: None)
     edit(path, answer)
     site.OUT.mkdir(parents=True)
     path.rename(site.OUT / NAME)

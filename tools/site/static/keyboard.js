@@ -14,7 +14,8 @@ addEventListener("DOMContentLoaded", () => {
         if (event.key !== "Enter" && event.key !== " ") return;
         event.preventDefault();
         checkbox.click();
-        if (checkbox.checked) drawer.querySelector("a").focus();
+        const links = [...drawer.querySelectorAll("a")];
+        if (checkbox.checked) links.find((link) => link.checkVisibility()).focus();
       });
     }
     const close = () => checkbox.checked && checkbox.click();
@@ -29,6 +30,9 @@ addEventListener("DOMContentLoaded", () => {
     checkbox.addEventListener("change", announce);
     announce();
   }
+
+  // Sphinx makes the sidebar's captions headings, but gives them no level.
+  for (const caption of document.querySelectorAll(".caption[role=heading]")) caption.ariaLevel = 2;
 
   // A box that scrolls sideways needs the focus for the arrow keys to move it.
   const watcher = new ResizeObserver((entries) => {
