@@ -480,8 +480,8 @@ check(
 # `op`, `x`, `rest` and `alpha`.
 
 # %% [markdown] tags=["hint"]
-# In your pattern, the step is `(op.Sign(x) + 1.0) / 2.0`. Everything else is the same as in
-# `greater_pattern`.
+# The value that `with_sign` calls `step` is `(op.Sign(x) + 1.0) / 2.0` in your pattern. Everything
+# else is the same as in `greater_pattern`.
 
 # %% [markdown] tags=["answer"]
 # If a constant must have one exact value, write that number in the pattern. If a constant may vary,
@@ -576,7 +576,8 @@ if real:
 # than that part took. In the next figure, `share` is the fraction of the time that this part takes,
 # and `gain` is how many times faster the part becomes. Fusion leaves the matrix products in the
 # graph, so it mainly speeds up the other operators. In the profile above, find the fraction of the
-# time that is not in `MatMul`. Set `share` to that fraction, and choose a large `gain`.
+# time that is not in `MatMul`. Move the `share` slider to that fraction, and the `gain` slider to a
+# large value.
 
 
 # %% tags=["figure"]
