@@ -577,7 +577,8 @@ assert np.mean((out > 0.01) & (out < 0.99)) > 0.9 and out.std() > 0.1
 #
 #: # On a GPU, the method decides the speed-up
 #: We have no TensorFlow recording. In **CuPy** on an H100, a product is 105 times faster than
-#: NumPy. With the copies it is 1.64 times faster, and its first call is 9 times faster.
+#: NumPy. It is only 1.64 times faster if we include the copies, and only 9 times faster if we time
+#: the first call.
 # ## What a GPU adds
 #
 # If you have a GPU, the table above already shows TensorFlow's times on it. **We have no recording

@@ -13,7 +13,7 @@ from bs4 import BeautifulSoup
 from playwright.sync_api import expect
 
 from tests.lanes.support import call
-from tests.support import ROOT, copy_course
+from tests.support import BRIEF, ROOT, copy_course
 from tools.course import lessons, source
 from tools.site.__main__ import sphinx
 
@@ -33,7 +33,7 @@ FOCUS = """() => {
 @pytest.fixture(scope="module")
 def site(tmp_path_factory):
     course = copy_course(tmp_path_factory.mktemp("site") / "course")
-    call(sys.executable, "-m", "tools.site", cwd=course)
+    call(sys.executable, "-m", "tools.site", cwd=course, **BRIEF)
     return course / "build/site"
 
 
