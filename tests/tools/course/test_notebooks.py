@@ -82,7 +82,7 @@ def test_lesson_has_the_course_shape(lesson):
     cells = notebook.cells
     assert tagged(notebook, "setup") == [cells[1]]
     assert tagged(notebook, "predict")
-    assert any("explore(" in cell.source for cell in cells)
+    assert any("explore(" in cell.source for cell in source.read(lesson).cells)
     assert any(re.search(r"def \w+_broken\(|\btraffic\(", cell.source) for cell in cells)
     assert "## What to remember" in cells[-1].source
     ids = [cell.id for cell in cells]

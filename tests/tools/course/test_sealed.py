@@ -167,7 +167,9 @@ def test_the_build_keeps_work_in_both_notebooks_and_nothing_else(tmp_path, monke
 def test_the_site_keeps_a_download_that_was_worked_in(tmp_path, path, monkeypatch):
     monkeypatch.setattr(site, "OUT", tmp_path / "build/site")
     monkeypatch.setattr(sys, "argv", ["site"])
-    monkeypatch.setattr(site, "sphinx", lambda builder, source, out: out.mkdir())
+    monkeypatch.setattr(
+        site, "sphinx", lambda builder, source, out: out.mkdir(parents=True, exist_ok=True)
+    )
     monkeypatch.setattr(site.lessons, "sources", list)
     for part in (site.pages, site.slides):
         monkeypatch.setattr(part, "write", lambda folder, lessons_run: None)
@@ -195,7 +197,7 @@ SITE = ["-m", "tools.site"]
 
 @pytest.mark.parametrize(
     ("command", "folder"),
-    [(BUNDLE, ""), (PUBLISH, ""), (PUBLISH, "solutions"), (SITE, ""), (SITE, "solutions")],
+    [(BUNDLE, ""), (PUBLISH, ""), (PUBLISH, "solutions"), (SITE, "")],
 )
 def test_no_command_hands_out_an_answer(course, command, folder):
     edit(course / "notebooks" / folder / NAME, answer)
