@@ -70,13 +70,23 @@ class CompiledKernel:
         """The learner's line that made the call which returns to `address`."""
         return self.lines([address])[0] if address else None
 
+    @functools.cached_property
+    def _known_lines(self) -> dict[int, Line | None]:
+        return {}
+
     def lines(self, addresses: Sequence[int]) -> list[Line | None]:
-        with workspace() as folder:
-            command = [self.tools.addr2line, "-e", str(self.install(folder))]
-            asked = "".join(f"{address - 1:#x}\n" for address in addresses)
-            answers = process.run(command, seconds=5, stdin=asked).stdout.splitlines()
-        places = (re.search(r"(\w+):(\d+)[^/]*$", answer) for answer in answers)
-        return [self.source.line(place[1], int(place[2])) if place else None for place in places]
+        """Each address is looked up once, as addr2line takes as long as a small launch."""
+        if new := sorted(set(addresses) - set(self._known_lines)):
+            with workspace() as folder:
+                command = [self.tools.addr2line, "-e", str(self.install(folder))]
+                asked = "".join(f"{address - 1:#x}\n" for address in new)
+                answers = process.run(command, seconds=5, stdin=asked).stdout.splitlines()
+            for address, answer in zip(new, answers, strict=True):
+                place = re.search(r"(\w+):(\d+)[^/]*$", answer)
+                self._known_lines[address] = (
+                    self.source.line(place[1], int(place[2])) if place else None
+                )
+        return [self._known_lines[address] for address in addresses]
 
 
 def build(source: Source) -> CompiledKernel:

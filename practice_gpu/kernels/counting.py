@@ -1,6 +1,8 @@
 """Count a launch's requests to memory, for each access in the code (see native/counters.h)."""
 
+import functools
 import json
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
@@ -37,7 +39,12 @@ class Access:
     fewest_sectors: int  # that could hold as many bytes
     bank_conflicts: int
     worst: tuple[Touch, ...]  # the request that wastes most; `thread` is the lane
-    touches: tuple[Touch, ...]  # among the launch's first 4,096; `thread` counts across the grid
+    _decode_touches: Callable[[], tuple[Touch, ...]]  # slow, and only some callers need it
+
+    @functools.cached_property
+    def touches(self) -> tuple[Touch, ...]:
+        """Those among the launch's first 4,096. Here `thread` counts across the grid."""
+        return self._decode_touches()
 
 
 def count(kernel: Any, grid: Any, block: Any, args: Any, shared_mem: int = 0) -> list[Access]:
@@ -64,7 +71,7 @@ def _access(site: dict[str, Any], line: Line | None, regions: list[Region]) -> A
         fewest_sectors=site["least"],
         bank_conflicts=site["cost"] if shared else 0,
         worst=touches(site["worst"]),
-        touches=touches(site["touches"]),
+        _decode_touches=lambda: touches(site["touches"]),
     )
 
 
