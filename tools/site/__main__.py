@@ -27,8 +27,10 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as scratch:
         work = Path(scratch)
         try:
-            sealed.originals(map(lessons.learner_path, lessons.sources()))  # before the slow part
-            lessons_run = [runs.run(lesson) for lesson in lessons.sources()]
+            paths = lessons.sources()
+            solved = [lessons.solved_path(path) for path in paths]
+            sealed.originals(map(lessons.learner_path, paths), solved)  # fail before the slow part
+            lessons_run = [runs.run(path) for path in paths]
             pages.write(work / "pages", lessons_run)
             slides.write(work / "slides", lessons_run)
         except ValueError as error:

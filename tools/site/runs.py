@@ -1,7 +1,7 @@
 """Run a lesson for the site, and keep what its cells show as HTML and picture files.
 
-The stored solutions will not do: their pictures are too coarse for a projector, and they hold one
-position of each slider. A run is kept until the code that made it changes.
+A run is kept until the code that made it changes. A stored solution is used only for a lesson that
+this machine cannot run, since its pictures are coarse and it holds one position of each slider.
 """
 
 import base64
@@ -15,12 +15,13 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from markdown_it import MarkdownIt
-from nbformat import NotebookNode
+from nbformat import NotebookNode, v4
 from PIL import Image
 
+from helpers.base import documents
 from helpers.base.descriptions import img
 
-from ..course import build, lessons, source
+from ..course import build, lessons, notebooks, sealed, source
 from ..course.outputs import plain_text
 from .frames import SHARPNESS
 
@@ -58,14 +59,14 @@ def _as_html(output: NotebookNode) -> str:
     return data.get("text/html") or f"<pre>{html.escape(plain_text(output).rstrip())}</pre>"
 
 
-def _with_files(text: str, folder: Path) -> str:
+def _with_files(text: str, folder: Path, sharpness: int) -> str:
     """Move the pictures out of some HTML into files. As WebP they take a fifth of the space."""
 
     def save(found: re.Match[str]) -> str:
         name = f"{hashlib.sha256(found[1].encode()).hexdigest()[:16]}.webp"
         picture = Image.open(io.BytesIO(base64.b64decode(found[1]))).convert("RGB")
         picture.save(folder / name, quality=88, method=2)
-        size = f'width="{picture.width // SHARPNESS}" height="{picture.height // SHARPNESS}"'
+        size = f'width="{picture.width // sharpness}" height="{picture.height // sharpness}"'
         return f'{size} loading="lazy" src="../pictures/{name}"'
 
     return _EMBEDDED.sub(save, text)
@@ -77,22 +78,52 @@ def _key(code: list[source.Cell]) -> str:
     return hashlib.sha256(b"\0".join(texts)).hexdigest()
 
 
-def _record(path: Path, record: Path, pictures: Path) -> None:
+def _outputs(notebook: NotebookNode) -> list[list[str]]:
+    code = [cell for cell in notebook.cells if cell.cell_type == "code"]
+    return [[_as_html(output) for output in cell.outputs] for cell in code]
+
+
+def _drawing_cells(shown: list[list[str]]) -> int:
+    return sum(any(map(is_picture, outputs)) for outputs in shown)
+
+
+def _live_or_stored(path: Path) -> tuple[list[list[str]], str, bool]:
+    """The outputs, where they were made, and whether they are live."""
+    (original,) = sealed.originals(solved=[lessons.solved_path(path)]).values()
+    stored = v4.to_notebook(original)
+    same_code = [cell.source for cell in stored.cells if cell.cell_type == "code"] == [
+        cell.source for cell in notebooks.generate(path, solved=True).cells if "outputs" in cell
+    ]
     print(f"Running {path.stem}", flush=True)
-    cells = [cell for cell in build.run_solved(path, _FIRST).cells if cell.cell_type == "code"]
-    shutil.rmtree(record.parent, ignore_errors=True)
-    pictures.mkdir(parents=True)
-    shown = [[_with_files(_as_html(each), pictures) for each in cell.outputs] for cell in cells]
-    unfinished = record.with_suffix(".part")
-    unfinished.write_text(json.dumps([shown, f"The {build.provenance(path)}"]), encoding="utf-8")
-    unfinished.rename(record)
+    try:
+        shown = _outputs(build.run_solved(path, _FIRST))
+        if not same_code or _drawing_cells(shown) >= _drawing_cells(_outputs(stored)):
+            return shown, f"The {build.provenance(path)}", True
+        reason = "It did not draw all of its pictures."
+    except source.Malformed as error:
+        if not same_code:
+            raise
+        reason = str(error)
+    print(
+        f"{reason}\nSo the site shows this lesson's stored outputs, and its sliders do not move. "
+        f"To see what this machine lacks, run: python3 run.py preflight {path.stem[:2]}"
+    )
+    about = next(cell.source for cell in stored.cells if cell.id == notebooks.PROVENANCE)
+    return _outputs(stored), f"The {about[about.index('outputs') :].rstrip('*')}", False
 
 
 def run(path: Path) -> Run:
     lesson = source.read(path)
     code = [cell for cell in lesson.cells if cell.is_code]
     record, pictures = CACHE / path.stem / f"{_key(code)}.json", CACHE / path.stem / "pictures"
-    if not record.exists():
-        _record(path, record, pictures)
-    shown, about = json.loads(record.read_bytes())
+    if record.exists():
+        shown, about = json.loads(record.read_bytes())
+    else:
+        shown, about, live = _live_or_stored(path)
+        shutil.rmtree(record.parent, ignore_errors=True)
+        pictures.mkdir(parents=True)
+        sharpness = SHARPNESS if live else 1
+        shown = [[_with_files(each, pictures, sharpness) for each in cell] for cell in shown]
+        if live:  # or else the next build tries again
+            documents.write(json.dumps([shown, about]), record)
     return Run(lesson, dict(zip((cell.line for cell in code), shown, strict=True)), about, pictures)

@@ -197,7 +197,7 @@ SITE = ["-m", "tools.site"]
 
 @pytest.mark.parametrize(
     ("command", "folder"),
-    [(BUNDLE, ""), (PUBLISH, ""), (PUBLISH, "solutions"), (SITE, "")],
+    [(BUNDLE, ""), (PUBLISH, ""), (PUBLISH, "solutions"), (SITE, ""), (SITE, "solutions")],
 )
 def test_no_command_hands_out_an_answer(course, command, folder):
     edit(course / "notebooks" / folder / NAME, answer)
