@@ -27,7 +27,7 @@ _MEANINGS = {
         "your function needs a Python value for an `if`, a loop or a conversion, but there are "
         "no values during a trace. Use array operations, such as `where`."
     ),
-    "must be static": (
+    "must (be|have) static": (  # the wording depends on the version of JAX
         "a shape depends on a traced value. Keep the shape fixed, and select values with a mask."
     ),
     "started as non-Tensor": (
