@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from ..base.words import one
 from . import containers, rounding
 from .arrays import arrays_in
 from .interface import Placement
@@ -119,7 +120,7 @@ def _kind(x: Any) -> str:
 def _name(x: Any) -> str:
     if isinstance(x, _NUMBERS) or (isinstance(x, np.ndarray) and not x.ndim):
         return "one number"
-    return "an array" if type(x) is np.ndarray else f"a {type(x).__name__}"
+    return "an array" if type(x) is np.ndarray else one(type(x).__name__)
 
 
 def _equal(got: Any, want: Any) -> bool:

@@ -3,6 +3,7 @@
 import warnings
 from typing import Any, TypeVar
 
+from ..base.words import one
 from . import adapters
 from .containers import SCALARS, contents, is_sparse, labelled_by, map_leaves
 from .interface import Adapter, Placement
@@ -46,8 +47,8 @@ def placement(x: Any) -> Placement:
         return owner.placement(x)
     raise TypeError(
         "placement() takes one array, such as NumPy's or CuPy's, or an ONNX Runtime "
-        f"InferenceSession. It got a {type(x).__name__}. If that holds arrays, pass one of its "
-        "arrays."
+        f"InferenceSession. It got {one(type(x).__name__)}. If that holds arrays, pass one of "
+        "its arrays."
     )
 
 

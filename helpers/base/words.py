@@ -32,3 +32,8 @@ def ratio(value: float) -> str:
 
 def count(n: Any, noun: str) -> str:
     return f"{n:,} {noun}{'' if n == 1 else 's'}"
+
+
+def one(noun: str) -> str:
+    """The name of a type or a library, after "a" or "an"."""
+    return f"{'an' if noun.lower().startswith((*'aeio', 'nd')) else 'a'} {noun}"

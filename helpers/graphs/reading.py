@@ -37,8 +37,9 @@ def library_of(graph: Any) -> str:
     if hasattr(graph, "trace") and hasattr(graph, "lower"):
         return "jax"
     raise TypeError(
-        f"A {type(graph).__name__} has no graph. Pass an ONNX model or its path, or a traced "
-        "function and its arguments: graphs.ops(jax.jit(f), x) or graphs.ops(tf.function(f), x)."
+        f"A value of type {type(graph).__name__} has no graph. Pass an ONNX model or its path, "
+        "or a traced function and its arguments: graphs.ops(jax.jit(f), x) or "
+        "graphs.ops(tf.function(f), x)."
     )
 
 

@@ -14,7 +14,7 @@ import numpy as np
 from ..backends import adapters, agreement, containers
 from ..backends.arrays import arrays_in, to_host
 from ..base.switches import switch
-from ..base.words import count
+from ..base.words import count, one
 from ..devices.ledger import transfers
 from . import cell_runs, faults, stored
 from .faults import NOTHING_RETURNED, RIGHT, Function, Rejected
@@ -78,8 +78,8 @@ def _require_library(result: Any, library: str) -> None:
     if set(found) != {library}:
         other = next((f"{adapters.known()[n].title} array" for n in found if n != library), None)
         raise Rejected(
-            f"{RIGHT} the result is a {other or type(result).__name__}, "
-            f"and it should be a {adapters.known()[library].title} array."
+            f"{RIGHT} the result is {one(other or type(result).__name__)}, "
+            f"and it should be {one(adapters.known()[library].title)} array."
         )
 
 
@@ -223,7 +223,9 @@ def check(
         return _not_checked(_OUTDATED.format(name))
     try:
         if not callable(fn):
-            raise Rejected(f"the exercise asks for a function, and this is a {type(fn).__name__}.")
+            raise Rejected(
+                f"the exercise asks for a function, and this is {one(type(fn).__name__)}."
+            )
         exercise = _Exercise(
             fn, expected, run, library, same_dtype, mistakes or {}, rules, rtol, atol
         )

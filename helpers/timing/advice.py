@@ -41,8 +41,8 @@ def for_objects(result: Any) -> str | None:
     for _, leaf in containers.leaves(result):
         if type(leaf).__eq__ is object.__eq__ and leaf is not None:
             return (
-                f"A {type(leaf).__name__} cannot be compared. Return its arrays instead, or pass "
-                "check=lambda base, other: ... to compare them."
+                f"A result of type {type(leaf).__name__} cannot be compared. Return its arrays "
+                "instead, or pass check=lambda base, other: ... to compare them."
             )
     return None
 

@@ -8,7 +8,7 @@ import numpy as np
 
 from ..backends import agreement, containers
 from ..backends.arrays import out_of_reach, to_host
-from ..base.words import describe_error
+from ..base.words import describe_error, one
 from . import advice
 from .progress import Progress
 from .stopwatch import Stopwatch
@@ -30,8 +30,9 @@ def _passed(verdict: Any) -> bool:
     parts = [np.asarray(part) for _, part in containers.leaves(to_host(verdict))]
     if not parts or any(part.dtype != bool for part in parts):
         raise TypeError(
-            f"Your check function returned a {type(verdict).__name__}. It must return True, False "
-            "or an array of booleans, as in check=lambda base, other: np.allclose(base, other)."
+            f"Your check function returned {one(type(verdict).__name__)}. It must return True, "
+            "False or an array of booleans, as in check=lambda base, other: "
+            "np.allclose(base, other)."
         )
     return all(part.all() for part in parts)
 

@@ -13,6 +13,7 @@ import numpy as np
 from ..backends import adapters, agreement, containers
 from ..backends.adapters import practice
 from ..backends.arrays import arrays_in, drain, out_of_reach
+from ..base.words import one
 from .inputs import Inputs
 from .measurements import Timing
 
@@ -126,8 +127,8 @@ class Stopwatch:
             )
         elif deferred:
             self.warnings.append(
-                f"it returns a {type(result).__name__}. That object has not done its work yet, and "
-                "the timer cannot wait for it. Return the finished values."
+                f"it returns {one(type(result).__name__)}. That object has not done its work yet, "
+                "and the timer cannot wait for it. Return the finished values."
             )
         elif foreign:
             self.warnings.append(

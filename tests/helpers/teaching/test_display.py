@@ -147,3 +147,8 @@ def test_a_wrong_call_is_shown_the_right_one(call):
 )
 def test_seconds_have_three_digits_and_a_unit(value, text):
     assert words.seconds(value) == text
+
+
+@pytest.mark.parametrize("text", ["an int", "an ndarray", "an ONNX Runtime", "a list", "a uint8"])
+def test_a_types_name_gets_the_article_that_it_is_spoken_with(text):
+    assert words.one(text.partition(" ")[2]) == text

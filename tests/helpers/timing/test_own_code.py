@@ -89,7 +89,7 @@ def test_an_object_that_cannot_be_compared_is_not_called_random():
     class Model:
         pass
 
-    assert "A Model cannot be compared" in refusal({"a": Model, "b": Model})
+    assert "type Model cannot be compared" in refusal({"a": Model, "b": Model})
 
 
 def test_a_check_may_return_an_array():
