@@ -691,7 +691,7 @@ else:
 #
 # | Message | What it means |
 # |:--|:--|
-# | `Slice entries must be static integers` | A shape depends on a traced value. Use a mask. |
+# | `Slice entries must be static integers`, or `Array slice indices must have static start/stop/step` | A shape depends on a traced value. Use a mask. |
 # | `TracerArrayConversionError`, or `setting an array element with a sequence` | A NumPy function or array was given a tracer. Use `jnp`, and no loop. |
 # | `TracerBoolConversionError` | An `if` needs a value that a tracer does not have. Use `jnp.where`. |
 #

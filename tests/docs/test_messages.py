@@ -12,6 +12,10 @@ from tools.course.outputs import shown
 nbformat = pytest.importorskip("nbformat")
 
 NEEDS_A_GPU = "cudaErrorIllegalAddress"
+ONE_FOR_EACH_JAX = {
+    "Slice entries must be static integers",
+    "Array slice indices must have static start/stop/step",
+}
 
 
 def listed():
@@ -56,5 +60,6 @@ def test_every_listed_message_is_ours_or_was_really_raised():
     real += [done.stdout, done.stderr]
     text = "\0".join(" ".join(one.split()) for one in real)
     assert len(listed()) > 60
-    missing = [message for message in listed() if not re.search(pattern(message), text)]
-    assert missing == [NEEDS_A_GPU], "\n".join(missing)
+    missing = {message for message in listed() if not re.search(pattern(message), text)}
+    assert missing - ONE_FOR_EACH_JAX == {NEEDS_A_GPU}
+    assert ONE_FOR_EACH_JAX - missing

@@ -53,8 +53,8 @@ def test_an_update_merges_with_the_learners_work_and_without_duplicate_ids(tmp_p
     pull()
     before = work_in(path)
     # Two cells go in near the top, which would renumber all the others, and the ending is reworded.
-    above, mark, below = text.partition("# %% [markdown]\n# ## ")
-    publish(lesson, above + NEW_SECTION + mark + below.replace("**Next:**", "**After this:**"))
+    at = text.rindex("# %% [markdown]", 0, text.index("\n# ## "))
+    publish(lesson, text[:at] + NEW_SECTION + text[at:].replace("**Next:**", "**After this:**"))
     pull()
 
     merged = json.loads(path.read_bytes())
