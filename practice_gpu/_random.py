@@ -1,5 +1,6 @@
 """Random numbers. For one seed they differ from real CuPy's, as CuPy's differ from NumPy's."""
 
+import functools
 from typing import Any
 
 import numpy as np
@@ -39,7 +40,13 @@ class Generator(Partial):
     def __init__(self, bit_generator: Any) -> None:
         if not isinstance(bit_generator, _Bits):
             refuse("build a Generator from this", "Use cp.random.default_rng(seed)")
-        self._numpy = np.random.Generator(bit_generator)
+        self._seed = bit_generator.seed
+
+    @functools.cached_property
+    def _numpy(self) -> "np.random.Generator":
+        """Made at the first draw, because `numpy.random` is slow to import."""
+        # Not NumPy's default stream, so that no one comes to expect NumPy's numbers for a seed.
+        return np.random.Generator(np.random.PCG64DXSM(self._seed))
 
     @listed(size=is_ints, dtype=_is_float, out=NEVER)
     def random(self, size: Any = None, dtype: Any = np.float64, out: Any = None) -> ndarray:
@@ -78,8 +85,11 @@ class Generator(Partial):
         return sample
 
 
-class _Bits(np.random.PCG64DXSM):
-    """Not NumPy's default stream, so that no one comes to expect NumPy's numbers for a seed."""
+class _Bits:
+    """Stands for CuPy's bit generator. Only `default_rng` makes one."""
+
+    def __init__(self, seed: int | None) -> None:
+        self.seed = seed
 
 
 @listed(seed=_is_seed)

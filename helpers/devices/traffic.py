@@ -6,9 +6,6 @@ import collections
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
-from practice_gpu import kernels
-from practice_gpu.kernels import counting
-
 from ..base.cards import Card, Displayed
 from ..base.words import count
 from . import traffic_pictures
@@ -17,6 +14,8 @@ if TYPE_CHECKING:
     import pandas as pd
     from matplotlib.figure import Figure
 
+    from practice_gpu.kernels.counting import Access
+
 _COUNTS = [
     *("load_requests", "load_sectors", "store_requests", "store_sectors"),
     *("atomic_requests", "atomic_sectors", "atomic_updates", "shared_requests", "bank_conflicts"),
@@ -24,7 +23,7 @@ _COUNTS = [
 _WASTEFUL = 1.5  # a row that starts inside a sector needs 5 in place of 4, which is no fault
 
 
-def _counts(access: counting.Access) -> dict[str, int]:
+def _counts(access: Access) -> dict[str, int]:
     if access.shared:
         return {"shared_requests": access.requests, "bank_conflicts": access.bank_conflicts}
     return {
@@ -34,7 +33,7 @@ def _counts(access: counting.Access) -> dict[str, int]:
     }
 
 
-def _finding(access: counting.Access) -> str | None:
+def _finding(access: Access) -> str | None:
     start = f"Line {access.line.number} {traffic_pictures.VERBS[access.action]}"
     if access.bank_conflicts:
         each = access.bank_conflicts / access.requests
@@ -59,7 +58,7 @@ class Traffic(Displayed):
     _name: str
     _grid: tuple[int, ...]
     _block: tuple[int, ...]
-    _accesses: list[counting.Access]
+    _accesses: list[Access]
     load_requests: int = 0
     load_sectors: int = 0
     store_requests: int = 0
@@ -117,6 +116,9 @@ class Traffic(Displayed):
 
 def traffic(kernel: Any, grid: Any, block: Any, args: Any, *, shared_mem: int = 0) -> Traffic:
     """Count the memory accesses of `kernel(grid, block, args)`, on the CPU. No array changes."""
+    from practice_gpu import kernels  # slow to import
+    from practice_gpu.kernels import counting
+
     if reason := kernels.missing():
         raise kernels.NoCompiler(f"traffic() always runs the kernel on the CPU. {reason}")
     accesses = counting.count(kernel, grid, block, args, shared_mem)

@@ -9,8 +9,6 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
-from practice_gpu.kernels.counting import Access
-
 from ..base.descriptions import describe
 from ..base.style import DEVICE, NEUTRAL
 from ..base.words import count
@@ -18,6 +16,8 @@ from ..base.words import count
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
     from matplotlib.figure import Figure
+
+    from practice_gpu.kernels.counting import Access
 
 VERBS = {"load": "reads", "store": "writes", "atomic": "atomically updates"}
 _PANELS, _ROWS, _WIDEST, _TALLEST, _STRIPES = 4, 8, 32, 16, 4

@@ -192,7 +192,7 @@ def _check_by_name(name: str, namespace: dict[str, Any]) -> Outcome:
 def check(
     fn: Function | str,
     expected: Function | None = None,
-    inputs: Callable[[np.random.Generator], Iterable[tuple[Any, ...]]] | None = None,
+    inputs: Callable[["np.random.Generator"], Iterable[tuple[Any, ...]]] | None = None,
     *,
     run: Function | None = None,
     library: str | None = None,

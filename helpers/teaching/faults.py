@@ -12,7 +12,6 @@ from typing import Any, TypeVar
 
 import practice_gpu
 from practice_gpu.errors import NotInPractice
-from practice_gpu.kernels import KernelError
 
 from ..base.switches import shell
 from ..base.words import describe_error
@@ -63,6 +62,8 @@ def returned(value: Any, kind: type[T], what: str) -> T:
 
 def raised(fn: Function, error: BaseException) -> Rejected:
     """Point at the last line of the learner's own code that the error passed through."""
+    from practice_gpu.kernels import KernelError  # slow to import
+
     code = getattr(inspect.unwrap(fn), "__code__", None)
     frames = traceback.extract_tb(error.__traceback__)
     own = [frame for frame in frames if code and frame.filename == code.co_filename]

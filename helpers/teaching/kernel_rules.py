@@ -2,6 +2,8 @@
 
 A `plan(fn, *args)` turns the learner's function and one input into a launch, which is a tuple
 `(kernel, grid, block, arguments)`. The second of the arguments receives the result.
+
+The kernel runner is slow to import and most lessons do not use it, so functions import it.
 """
 
 import collections
@@ -11,12 +13,8 @@ import io
 import sys
 from collections.abc import Callable, Iterator
 from typing import Any
-from unittest import mock
 
 import numpy as np
-
-from practice_gpu import kernels
-from practice_gpu.kernels import counting, mirror
 
 from ..backends.arrays import to_host
 from ..devices.traffic import traffic
@@ -29,6 +27,8 @@ Plan = Callable[..., tuple[Any, Any, Any, Any]]
 @contextlib.contextmanager
 def _only_kernel_errors() -> Iterator[None]:
     """The runner adds the faults that a GPU hides. All else is for the GPU to accept or refuse."""
+    from practice_gpu import kernels
+
     try:
         with contextlib.redirect_stdout(io.StringIO()):
             yield
@@ -40,6 +40,8 @@ def _only_kernel_errors() -> Iterator[None]:
 
 def _checking(real: Any) -> Any:
     """A subclass of one of CuPy's kernel classes, which tries each launch in the runner first."""
+    from practice_gpu import kernels
+    from practice_gpu.kernels import mirror
 
     def __init__(self: Any, *args: Any, **options: Any) -> None:
         real.__init__(self, *args, **options)
@@ -60,6 +62,10 @@ def checked_kernels(
 
     So do the RawKernels that are already in `namespace`, which in a lesson is `globals()`.
     """
+    from unittest import mock
+
+    from practice_gpu import kernels
+
     inner = run or (lambda fn, *args: fn(*args))
 
     def outer(fn: Function, *args: Any) -> Any:
@@ -104,6 +110,7 @@ def launch(plan: Plan, *, draw: str | None = None) -> Function:
 
 def one_element_each(plan: Plan) -> Rule:
     """No thread writes more than one element. Without g++, this cannot be seen, and passes."""
+    from practice_gpu.kernels import counting
 
     def rule(trial: Trial) -> str | None:
         written = collections.defaultdict(set)

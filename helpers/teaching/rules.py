@@ -5,7 +5,6 @@ A rule takes a `Trial`, and returns what is wrong, or None. `returned` and `onnx
 """
 
 from typing import Any
-from unittest import mock
 
 import numpy as np
 
@@ -109,6 +108,7 @@ def no_loop_over_rows(trial: Trial) -> str | None:
 
 def calls(name: str, namespace: dict[str, Any]) -> Rule:
     """The answer calls `name`, which it finds in `namespace`: in a lesson, `globals()`."""
+    from unittest import mock  # slow to import
 
     def rule(trial: Trial) -> str | None:
         with mock.patch.dict(namespace, {name: (spy := mock.Mock(wraps=namespace[name]))}):

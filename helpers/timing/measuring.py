@@ -1,5 +1,6 @@
 """`measure` and `compare`: check the arguments, check the results, then time in rounds."""
 
+import contextlib
 import random
 from collections.abc import Callable
 from typing import Any
@@ -73,7 +74,7 @@ def measure(fn: Callable[[], Any], *, budget: float = 1.0) -> Timing:
     require_function(fn, "The first argument", "measure(lambda: f(x))")
     require_seconds("budget", budget)
     watch = stopwatch.Stopwatch(fn)
-    with Progress() as progress:
+    with contextlib.closing(Progress()) as progress:
         watch.first_call()
         if not watch.in_practice and _take_rounds([watch], budget, 0, progress):
             watch.warnings.append(INTERRUPTED)
@@ -109,5 +110,5 @@ def compare(
     """Check that the functions agree, then time them in shuffled rounds against the first."""
     require_functions(fns, _COMPARE_EXAMPLE)
     require_seconds("budget", budget)
-    with Progress() as progress:
+    with contextlib.closing(Progress()) as progress:
         return run_comparison(fns, budget, 0, Criterion(check, rtol, atol), progress)

@@ -2,14 +2,14 @@
 
 import sys
 
-from tqdm import tqdm
-
 from ..base.switches import switch
 
 
-class Progress(tqdm):
+class Progress:
     def __init__(self, shown: bool = True) -> None:
-        super().__init__(
+        from tqdm import tqdm  # slow to import
+
+        self._line = tqdm(
             bar_format="After {elapsed_s:.0f} s: {desc}",
             delay=4,
             mininterval=2,  # printing wakes a notebook's threads, which disturbs the samples
@@ -20,5 +20,8 @@ class Progress(tqdm):
         )
 
     def say(self, text: str) -> None:
-        self.set_description_str(text, refresh=False)
-        self.update(0)
+        self._line.set_description_str(text, refresh=False)
+        self._line.update(0)
+
+    def close(self) -> None:
+        self._line.close()

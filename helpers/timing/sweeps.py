@@ -6,8 +6,6 @@ import sys
 from collections.abc import Callable, Iterable
 from typing import Any
 
-from tqdm import tqdm
-
 from ..backends.arrays import to_host
 from ..base.switches import switch
 from ..base.words import bytesize, describe_error, seconds
@@ -96,6 +94,8 @@ def sweep(
         if one_round := sum(found[name].median for name in found if found[name].samples):
             costs.append((size, one_round))
         return Step(size, found)
+
+    from tqdm import tqdm  # slow to import
 
     # On stdout, because a notebook shows stderr in red.
     bar = tqdm(

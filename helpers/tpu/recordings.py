@@ -4,7 +4,6 @@ import json
 import platform
 import re
 import sys
-from importlib import metadata
 from pathlib import Path
 from typing import Any
 
@@ -43,6 +42,8 @@ def read(path: Path) -> Answers:
 
 
 def _advice() -> str:
+    from importlib import metadata  # slow to import
+
     here = f"{platform.system()} {platform.machine()}"
     install = f'-m pip install "jax[tpu]=={metadata.version("jax")}"'
     if here == "Linux x86_64":

@@ -377,6 +377,13 @@ def test_importing_changes_nothing_and_machine_starts_no_framework():
     assert not set(heavy.split()) & set(done.stdout.split())
 
 
+def test_importing_every_name_leaves_the_slow_modules_for_later():
+    done = python("-c", "import sys; from helpers import *; print(*sys.modules)")
+    loaded = set(done.stdout.split())
+    assert "helpers.teaching.rules" in loaded, done.stderr
+    assert not {"tqdm", "unittest", "importlib.metadata", "practice_gpu.kernels"} & loaded
+
+
 def test_python_m_helpers_tries_every_installed_library():
     done = python("-m", "helpers")
     tried = {line.split()[0] for line in done.stdout.splitlines() if "works on" in line}
