@@ -628,17 +628,15 @@ predict(
 #: # Threads that use the same bank must wait
 #: show picture
 BANKED = r"""
-extern "C" __global__ void banked(float* y, int stride) {
+extern "C" __global__ void banked(int stride) {
     __shared__ float held[2048];
     int t = threadIdx.x;
     held[t * stride] = t;
-    y[t] = held[t * stride];
 }"""
 
 
 def banking(stride):
-    arguments = (cp.zeros(32, cp.float32), cp.int32(stride))
-    return traffic(cp.RawKernel(BANKED, "banked"), (1,), (32,), arguments)
+    return traffic(cp.RawKernel(BANKED, "banked"), (1,), (32,), (cp.int32(stride),))
 
 
 def banks(stride=4):
@@ -650,7 +648,7 @@ explore(banks, stride=(1, 36))
 
 # %% tags=["claim"]
 with reported():
-    assert [banking(stride).bank_conflicts for stride in (2, 3, 8, 32)] == [2, 0, 14, 62]
+    assert [banking(stride).bank_conflicts for stride in (2, 3, 8, 32)] == [1, 0, 7, 31]
 
 # %% [markdown]
 #: # Exercise 3: remove the conflicts
