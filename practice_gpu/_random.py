@@ -40,13 +40,7 @@ class Generator(Partial):
     def __init__(self, bit_generator: Any) -> None:
         if not isinstance(bit_generator, _Bits):
             refuse("build a Generator from this", "Use cp.random.default_rng(seed)")
-        self._seed = bit_generator.seed
-
-    @functools.cached_property
-    def _numpy(self) -> "np.random.Generator":
-        """Made at the first draw, because `numpy.random` is slow to import."""
-        # Not NumPy's default stream, so that no one comes to expect NumPy's numbers for a seed.
-        return np.random.Generator(np.random.PCG64DXSM(self._seed))
+        self._numpy = np.random.Generator(bit_generator.stream)
 
     @listed(size=is_ints, dtype=_is_float, out=NEVER)
     def random(self, size: Any = None, dtype: Any = np.float64, out: Any = None) -> ndarray:
@@ -89,7 +83,8 @@ class _Bits:
     """Stands for CuPy's bit generator. Only `default_rng` makes one."""
 
     def __init__(self, seed: int | None) -> None:
-        self.seed = seed
+        # Not NumPy's default stream, so that no one comes to expect NumPy's numbers for a seed.
+        self.stream = np.random.PCG64DXSM(seed)
 
 
 @listed(seed=_is_seed)
@@ -177,7 +172,18 @@ class RandomState(Partial):
         return draw(a, size, replace, p)
 
 
-_shared = RandomState()
+class _SharedState(RandomState):
+    """Seeded at its first use, because `numpy.random` is slow to import."""
+
+    def __init__(self) -> None:
+        pass
+
+    @functools.cached_property
+    def _generator(self) -> Generator:  # type: ignore[override]  # `seed` can still set it
+        return default_rng()
+
+
+_shared = _SharedState()
 _METHODS = "choice normal permutation rand randint randn random_sample seed shuffle uniform"
 module = namespace(
     "cupy.random",

@@ -1,3 +1,4 @@
+import copy
 import re
 import subprocess
 import sys
@@ -5,6 +6,7 @@ import sys
 import numpy as np
 import pytest
 
+import practice_gpu
 from practice_gpu import cupyx
 from practice_gpu._names import real_names
 from practice_gpu.errors import NotInPractice
@@ -157,6 +159,12 @@ def test_an_undefined_store_changes_nothing(cp, statement):
     with pytest.raises(NotInPractice, match="on a GPU"):
         exec(statement, {"x": x})
     assert x.tolist() == [0, 1, 2]
+
+
+def test_a_copy_of_an_unseeded_generator_draws_the_same_numbers():
+    for original in (practice_gpu.random.default_rng(), practice_gpu.random.RandomState()):
+        twin = copy.deepcopy(original)
+        assert twin.standard_normal(3).tolist() == original.standard_normal(3).tolist()
 
 
 def test_a_seed_repeats_and_the_distributions_are_right(cp):
