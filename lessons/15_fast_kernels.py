@@ -610,6 +610,7 @@ bars(transposes, ["naive", "tiled"])
 # bank, the warp must wait for them one by one. Each extra wait is a *bank conflict*. All the banks
 # work at the same time, so the number of conflicts depends only on the busiest bank. For example,
 # if the busiest bank must deliver four numbers, the request has three conflicts.
+# Writes have conflicts in the same way as reads.
 #
 # In the next kernel, thread `t` of one warp uses `held[t * stride]`, where `held` is an array of
 # float32 in shared memory. Make your prediction, and then try several strides with the slider.
