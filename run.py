@@ -50,8 +50,12 @@ NBVAL = ["--nbval-lax", "--nbval-current-env", "--nbval-cell-timeout=180"]
 TWO_AT_ONCE = ["--numprocesses=auto", "--maxprocesses=2", "--dist=loadscope"]
 # The slow tests of the tools run with the lanes. tests/conftest.py keeps them from the quick tests.
 TOOL_TESTS = [
-    *(f"tests/tools/course/test_{name}.py" for name in ("grade", "preflight", "update", "writing")),
-    "tests/tools/release",
+    "tests/tools/grade",
+    "tests/tools/update",
+    "tests/tools/bundle",
+    "tests/tools/course/test_writing.py",
+    "tests/tools/test_preflight.py",
+    "tests/tools/test_publish.py",
 ]
 LANES = ["-o", "testpaths=" + " ".join(["tests/lanes", *TOOL_TESTS])]
 COMMANDS = {
@@ -60,16 +64,16 @@ COMMANDS = {
     "test": [["pytest", *NBVAL, *TWO_AT_ONCE]],
     "site": [["tools.site"]],
     "build": [["tools.build"]],
-    "grade": [["tools.course.grade"]],
+    "grade": [["tools.grade"]],
     "lint": [["ruff", "check"], ["ruff", "format", "--check"], ["mypy"]],
     "lanes": [["pytest", *LANES, *TWO_AT_ONCE, "--no-loadscope-reorder"]],
     "benchmark": [["tools.benchmark"]],
 }
 # These need only the standard library, and run in this process.
 BUILT_IN = {
-    "bundle": "tools.release.bundle",
-    "new": "tools.course.new",
-    "update": "tools.course.update",
+    "bundle": "tools.bundle",
+    "new": "tools.new",
+    "update": "tools.update",
 }
 TAKE_PATHS = ("build", "grade", "preflight")  # so they start from the user's folder
 ADD_ONS = {"site": "site", "lanes": "site,lanes"}  # extras that a learner never needs
@@ -283,9 +287,7 @@ def main(arguments: "list[str]") -> int:
     if command in BUILT_IN:
         return importlib.import_module(BUILT_IN[command]).main(rest) or 0
     if command == "publish":
-        return subprocess.call(
-            [sys.executable, "-m", "tools.release.publish", *rest], cwd=str(ROOT)
-        )
+        return subprocess.call([sys.executable, "-m", "tools.publish", *rest], cwd=str(ROOT))
     if command not in COMMANDS:
         print(__doc__)
         return 0 if command in ("-h", "--help") else 2

@@ -3,14 +3,9 @@
 # The lessons' setup cell tells this package from other modules named `helpers` by the line above.
 
 import ast
-import importlib.util
-import sys
+import importlib
 from pathlib import Path
 from typing import Any
-
-# An editable install of release c0ce01f knows only this package, and not its neighbour.
-if not importlib.util.find_spec("practice_gpu"):
-    sys.path.append(str(Path(__file__).parents[1]))
 
 # Each name is loaded when it is first used, so a program pays only for the parts that it calls.
 _IMPORTS = {

@@ -11,9 +11,12 @@ from .base.descriptions import alt_text as alt_text
 from .devices.cuda import load_cupy as load_cupy
 from .devices.cuda import load_cupyx as load_cupyx
 from .devices.inventory import machine as machine
-from .devices.ledger import transfers as transfers
 from .devices.startup import setup as setup
-from .devices.traffic import traffic as traffic
+from .profiling.ledger import transfers as transfers
+from .profiling.timelines import timeline as timeline
+from .profiling.traffic import traffic as traffic
+from .results.loading import load as load
+from .results.recordings import recorded as recorded
 from .teaching import diagrams as diagrams
 from .teaching import rules as rules
 from .teaching.checks import check as check
@@ -23,9 +26,6 @@ from .teaching.maps import show as show
 from .teaching.predictions import predict as predict
 from .teaching.sliders import explore as explore
 from .teaching.tally import progress as progress
-from .timing.loading import load as load
 from .timing.measuring import compare as compare
 from .timing.measuring import measure as measure
-from .timing.recordings import recorded as recorded
 from .timing.sweeps import sweep as sweep
-from .timing.timelines import timeline as timeline

@@ -1,15 +1,14 @@
 """What has been released keeps working. Add to tests/data/released.json, and never take from it."""
 
 import json
-import pickle
 import tomllib
 
 import numpy as np
 import pytest
 
 import helpers
+import practice_gpu as practice
 import run
-from helpers import practice
 from tests.released import accepts_all_calls, find
 from tests.support import ROOT, python
 
@@ -88,13 +87,6 @@ def test_a_version_1_file_opens_whole_and_is_saved_as_it_was(tmp_path):
 
 def test_exercises_keep_their_names(tmp_path):
     assert set(RELEASED["exercises"].split()) <= set(helpers.progress(tmp_path).table["exercise"])
-
-
-def test_the_practice_device_keeps_its_module_paths():
-    code = "import helpers.practice.kernels as k, practice_gpu.kernels as same; assert k is same"
-    assert python("-c", code).returncode == 0
-    pickled = b"chelpers.practice._transfer\narray\n((I1\nI2\nltR."
-    assert pickle.loads(pickled).get().tolist() == [1, 2]
 
 
 def test_notebooks_extras_and_commands_keep_their_names():

@@ -1,1 +1,1 @@
-"""Build the notebooks, record on a GPU, and benchmark."""
+"""The commands. Each is one module or package, and `course` holds what they share."""

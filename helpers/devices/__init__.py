@@ -1,1 +1,1 @@
-"""This machine: its hardware and libraries, and the copies to and from its GPU."""
+"""What this machine has: `machine`, `setup` and `load_cupy`."""

@@ -15,7 +15,7 @@ from ..backends import adapters, agreement, containers
 from ..backends.arrays import arrays_in, to_host
 from ..base.switches import switch
 from ..base.words import count, one
-from ..devices.ledger import transfers
+from ..profiling.ledger import transfers
 from . import cell_runs, faults, stored
 from .faults import NOTHING_RETURNED, RIGHT, Function, Rejected
 from .outcomes import Outcome, announce, in_this_kernel

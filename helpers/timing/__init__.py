@@ -1,1 +1,1 @@
-"""One timer for every library: `measure`, `compare`, `sweep` and `recorded`."""
+"""Running the clock, in one way for every library: `measure`, `compare` and `sweep`."""

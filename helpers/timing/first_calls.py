@@ -10,7 +10,7 @@ from ..backends import agreement, containers
 from ..backends.arrays import out_of_reach, to_host
 from ..base.words import describe_error, one
 from . import advice
-from .progress import Progress
+from .status_line import Progress
 from .stopwatch import Stopwatch
 
 Check = bool | Callable[[Any, Any], Any]

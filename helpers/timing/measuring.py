@@ -9,12 +9,13 @@ from practice_gpu.errors import NotInPractice
 
 from ..base.switches import switch
 from ..base.words import count
-from . import origin, stats, stopwatch
+from ..results import origin, stats
+from ..results.comparisons import Comparison
+from ..results.timings import INTERRUPTED, Timing
+from . import stopwatch
 from .arguments import Functions, require_function, require_functions, require_seconds
-from .comparisons import Comparison
 from .first_calls import Check, Criterion, first_calls
-from .measurements import INTERRUPTED, Timing
-from .progress import Progress
+from .status_line import Progress
 
 _COMPARE_EXAMPLE = 'compare({"old": lambda: f(x), "new": lambda: g(x)})'
 _LONGEST_BATCH = 0.02

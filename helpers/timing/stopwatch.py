@@ -14,8 +14,8 @@ from ..backends import adapters, agreement, containers
 from ..backends.adapters import practice
 from ..backends.arrays import arrays_in, drain, out_of_reach
 from ..base.words import one
+from ..results.timings import Timing
 from .inputs import Inputs
-from .measurements import Timing
 
 # Long enough to dwarf the clock's own cost, short enough to fit between a neighbour's time slices.
 SHORTEST_SAMPLE = 0.0005

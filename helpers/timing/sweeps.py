@@ -10,10 +10,11 @@ from ..backends.arrays import to_host
 from ..base.switches import switch
 from ..base.words import bytesize, describe_error, seconds
 from ..devices import hardware
-from . import arguments, measuring, origin, stopwatch
+from ..results import origin
+from ..results.series import Step, Sweep
+from . import arguments, measuring, stopwatch
 from .first_calls import Check, Criterion, ResultsDiffer
-from .progress import Progress
-from .series import Step, Sweep
+from .status_line import Progress
 
 _EXAMPLE = 'sweep(lambda n: {"old": lambda: f(n), "new": lambda: g(n)}, [100, 1000])'
 _USABLE_MEMORY = 0.8

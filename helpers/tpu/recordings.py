@@ -14,7 +14,7 @@ from .program import Program
 
 FORMAT = "accelerated-arrays-tpu-answers"
 VERSION = 1
-PATH = Path(__file__).parents[1] / "recordings" / "tpu" / "answers.json"
+PATH = Path(__file__).parents[1] / "content" / "recordings" / "tpu" / "answers.json"
 
 Answers = dict[str, dict[str, Any]]
 

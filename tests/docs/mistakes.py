@@ -57,7 +57,7 @@ from distributed import Client
 from onnxscript.rewriter import rewrite
 from onnxscript.rewriter.pattern import RewriteRule
 from helpers import compare
-from helpers import practice as cp
+import practice_gpu as cp
 from helpers import tpu
 
 cpu, x = tf.config.list_physical_devices("CPU")[0], tf.ones(2)

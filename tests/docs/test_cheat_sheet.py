@@ -5,7 +5,8 @@ import re
 import numpy as np
 import pytest
 
-from helpers import placement, practice, to_host
+import practice_gpu as practice
+from helpers import placement, to_host
 from helpers.backends import agreement
 from tests.support import ROOT
 

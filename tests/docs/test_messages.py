@@ -6,7 +6,8 @@ import re
 import pytest
 
 from tests.support import ROOT, python
-from tools.course import lessons, messages
+from tools.build import messages
+from tools.course import lessons
 from tools.course.outputs import shown
 
 nbformat = pytest.importorskip("nbformat")

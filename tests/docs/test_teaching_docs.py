@@ -6,7 +6,8 @@ import re
 import pytest
 
 from tests.support import ROOT
-from tools.course import lessons, plans, timetables
+from tools.build import timetables
+from tools.course import lessons, plans
 
 
 def doc(name):
@@ -31,7 +32,7 @@ def test_the_notes_cover_a_lesson_and_skip_only_what_it_has(lesson):
 
 
 def test_the_timetables_are_up_to_date():
-    assert doc("instructors.md") == timetables.page(), "Run: python -m tools.course.timetables"
+    assert doc("instructors.md") == timetables.page(), "Run: python -m tools.build.timetables"
 
 
 @pytest.mark.parametrize("longer", [0, 15, 40])

@@ -11,7 +11,8 @@ import sys
 import pytest
 
 from tests.support import ROOT, copy_course, learners_environment
-from tools.course import lessons, preflight
+from tools import preflight
+from tools.course import lessons
 
 TAG = "v0-trial"
 UV = [sys.executable, "-m", "uv"]

@@ -16,7 +16,7 @@ from tests.lanes.support import (
 )
 from tests.lessons.test_lessons import *  # noqa: F403  (they run here, with `execute` below)
 from tests.support import BRIEF, ROOT, copy_course, run_alone
-from tools.course import preflight
+from tools import preflight
 from tools.course.outputs import shown
 
 # What repo2docker 2026.4 installs before it reads binder/environment.yml.

@@ -9,8 +9,8 @@ import pytest
 
 from tests.lanes.support import TAG, UV, call, environment, index_has_libtpu
 from tests.support import ROOT, copy_course, run_alone
+from tools.bundle import PACKAGES
 from tools.course.outputs import red_output, shown
-from tools.release.bundle import PACKAGES
 
 
 @pytest.fixture(scope="module")

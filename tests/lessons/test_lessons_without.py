@@ -7,7 +7,7 @@ import pytest
 from helpers.devices import hardware
 from tests.support import BRIEF, ROOT
 from tools.course import lessons
-from tools.recording import gpu as record
+from tools.record import __main__ as record
 
 
 def run(number, tmp_path, absent=(), **variables):

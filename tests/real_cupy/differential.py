@@ -10,8 +10,8 @@ from concurrent.futures.process import BrokenProcessPool
 
 import numpy as np
 
-from helpers import practice
-from helpers.devices.ledger import transfers
+import practice_gpu as practice
+from helpers.profiling.ledger import transfers
 from practice_gpu.errors import NotInPractice
 from tests.practice_gpu.calls import evaluate
 from tests.practice_gpu.variants import ARRAYS, namespace

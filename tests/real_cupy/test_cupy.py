@@ -7,10 +7,11 @@ import sys
 import numpy as np
 import pytest
 
-from helpers import load_cupyx, placement, practice, to_host, wait
+import practice_gpu as practice
+from helpers import load_cupyx, placement, to_host, wait
 from helpers.backends.adapters.cupy import ADAPTER as adapter
 from helpers.backends.interface import Placement
-from helpers.devices.ledger import Transfers, transfers
+from helpers.profiling.ledger import Transfers, transfers
 from practice_gpu._names import real_names
 from practice_gpu.errors import NotInPractice
 from tests.helpers.devices.shared_ledger import *  # noqa: F403

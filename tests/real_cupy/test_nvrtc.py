@@ -5,7 +5,7 @@ import subprocess
 
 import pytest
 
-from helpers import practice
+import practice_gpu as practice
 from practice_gpu.kernels import compiler, toolchain
 from tests.practice_gpu.kernels.kernel_variations import doubles, variations, verdict
 

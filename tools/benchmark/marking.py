@@ -49,7 +49,7 @@ def write_class(lesson: Path, folder: Path, size: int) -> list[str]:
 def a_class(size: int = 40) -> Iterator[Row]:
     with tempfile.TemporaryDirectory() as folder, tempfile.TemporaryDirectory() as out:
         expected = write_class(lessons.sources("02")[0], Path(folder), size)
-        command = [sys.executable, "-m", "tools.course.grade", folder, "--out", out]
+        command = [sys.executable, "-m", "tools.grade", folder, "--out", out]
         for options in (["--saved"], []):
             with ChildMemory() as memory, cores(2):
                 start, before = time.perf_counter(), _cpu_time()

@@ -1,1 +1,1 @@
-"""From lesson sources to notebooks."""
+"""What the commands share: reading lessons and notebooks, and the plans."""

@@ -4,8 +4,8 @@ import re
 import shutil
 from pathlib import Path
 
+from .. import bundle
 from ..course import lessons
-from ..release import bundle
 from . import blocks, home, lesson_page
 from .runs import Run
 

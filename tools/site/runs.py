@@ -21,7 +21,7 @@ from PIL import Image
 from helpers.base import documents
 from helpers.base.descriptions import img
 
-from ..course import build, lessons, notebooks, sealed, source
+from ..course import lessons, notebooks, sealed, solving, source
 from ..course.outputs import plain_text
 from .frames import SHARPNESS
 
@@ -31,7 +31,7 @@ __import__("sys").path.insert(0, {str(lessons.ROOT)!r})
 __import__("tools.site.frames").site.frames.install()
 """
 _EMBEDDED = re.compile(r'style="[^"]*" src="data:image/png;base64,([^"]*)"')
-_MADE_BY = ("helpers/**/*.py", "helpers/recordings/**/*.json", "practice_gpu/**/*.py")
+_MADE_BY = ("helpers/**/*.py", "helpers/content/recordings/**/*.json", "practice_gpu/**/*.py")
 _MADE_BY_TOO = ("constraints.txt", "tools/site/frames.py", "tools/site/runs.py")
 
 
@@ -96,9 +96,9 @@ def _live_or_stored(path: Path) -> tuple[list[list[str]], str, bool]:
     ]
     print(f"Running {path.stem}", flush=True)
     try:
-        shown = _outputs(build.run_solved(path, _FIRST))
+        shown = _outputs(solving.run_solved(path, _FIRST))
         if not same_code or _drawing_cells(shown) >= _drawing_cells(_outputs(stored)):
-            return shown, f"The {build.provenance(path)}", True
+            return shown, f"The {solving.provenance(path)}", True
         reason = "It did not draw all of its pictures."
     except source.Malformed as error:
         if not same_code:

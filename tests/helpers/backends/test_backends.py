@@ -7,7 +7,8 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 
-from helpers import measure, placement, practice, terrain, to_host, wait
+import practice_gpu as practice
+from helpers import measure, placement, terrain, to_host, wait
 from tests.support import python
 
 Pair = namedtuple("Pair", "label array")

@@ -9,7 +9,7 @@ import pytest
 
 from helpers import check, placement, rules, to_host, wait
 from helpers.backends import adapters
-from helpers.devices.ledger import Transfers, transfers
+from helpers.profiling.ledger import Transfers, transfers
 
 # What a profiler saw on an NVIDIA H100, with CuPy 14.2.0.
 _PROFILED = Path(__file__).with_name("profiled_copies.jsonl").read_text().splitlines()

@@ -8,7 +8,7 @@ import pytest
 from helpers import load, load_cupy, machine, measure, placement, timeline
 from helpers.devices import cuda, hardware
 from tools.course import lessons
-from tools.recording import gpu as record
+from tools.record import __main__ as record
 
 pytestmark = pytest.mark.gpu
 working_cupy = functools.cache(cuda.working_cupy)

@@ -51,7 +51,7 @@ def test_asking_about_an_array_does_not_touch_the_device(cp):
 
 def test_it_loads_no_framework_and_is_not_cupy():
     script = (
-        "import sys; from helpers.devices.ledger import transfers\n"
+        "import sys; from helpers.profiling.ledger import transfers\n"
         "with transfers() as idle: pass\n"
         "assert (idle.uploads, idle.downloads) == (0, 0)\n"
         "import practice_gpu as cp; cp.ones(2).sum()\n"

@@ -8,7 +8,8 @@ import matplotlib.pyplot as plt
 import numpy as np
 import pytest
 
-from helpers import check, compare, explore, practice, predict, show, sweep
+import practice_gpu as practice
+from helpers import check, compare, explore, predict, show, sweep
 from helpers.base import words
 from helpers.teaching import predictions, widgets
 

@@ -3,7 +3,8 @@
 import numpy as np
 import pytest
 
-from helpers import check, fails_with, practice
+import practice_gpu as practice
+from helpers import check, fails_with
 
 
 def doubling(fn, xp=np, **options):

@@ -9,7 +9,7 @@ import pytest
 
 from helpers import alt_text, show
 from helpers.base import descriptions
-from helpers.timing import charts
+from helpers.results import charts
 
 AWKWARD = '"><script>$a$ & b'
 

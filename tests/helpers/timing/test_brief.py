@@ -5,7 +5,8 @@ import itertools
 import pytest
 
 from helpers import compare
-from helpers.timing import stats, stopwatch
+from helpers.results import stats
+from helpers.timing import stopwatch
 
 
 @pytest.mark.parametrize("brief", ["0", "1"])

@@ -10,13 +10,13 @@ import pytest
 from helpers import load, recorded
 from helpers.backends.interface import Placement
 from helpers.devices import cuda, hardware
-from helpers.timing import illustrated, recordings
-from helpers.timing.comparisons import Comparison
-from helpers.timing.measurements import Timing
-from helpers.timing.series import Step, Sweep
+from helpers.results import illustrated, recordings
+from helpers.results.comparisons import Comparison
+from helpers.results.series import Step, Sweep
+from helpers.results.timings import Timing
 from tests.support import ROOT, python
 from tools.course import lessons
-from tools.recording import gpu as record
+from tools.record import __main__ as record
 
 VERSION_1 = ROOT / "tests/data/made_up_timings_v1.json"
 
@@ -112,7 +112,7 @@ def test_failing_that_quoted_figures_or_a_line(pretend):
 
 
 def test_quoted_figures_name_their_source(pretend, shipped):
-    shutil.copytree(ROOT / "helpers/recordings/quoted", shipped / "quoted")
+    shutil.copytree(ROOT / "helpers/content/recordings/quoted", shipped / "quoted")
     quoted = recorded("cupy_matmul_float64", never)
     assert quoted.source == "quoted"
     assert "Basics of CuPy" in quoted._repr_html_()

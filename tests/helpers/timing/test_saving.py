@@ -14,10 +14,10 @@ import pytest
 from helpers import compare, load, recorded, sweep
 from helpers.base import documents
 from helpers.devices import hardware
-from helpers.timing import origin, recordings
-from helpers.timing.comparisons import Comparison
-from helpers.timing.measurements import Timing
-from helpers.timing.series import Step, Sweep
+from helpers.results import origin, recordings
+from helpers.results.comparisons import Comparison
+from helpers.results.series import Step, Sweep
+from helpers.results.timings import Timing
 from tests.support import ROOT
 
 VERSION_1 = ROOT / "tests/data/made_up_timings_v1.json"

@@ -7,10 +7,10 @@ import pytest
 
 import helpers
 from helpers import recorded, timeline
-from helpers.timing.recordings import RECORDINGS
+from helpers.results.recordings import RECORDINGS
 from tests.support import ROOT
 from tools.course import lessons
-from tools.recording import recorded_code
+from tools.record import recorded_code
 
 TIMINGS = sorted(RECORDINGS.glob("*.json"))
 FILES = [*TIMINGS, *sorted(RECORDINGS.glob("timelines/*.json"))]

@@ -10,7 +10,8 @@ import pytest
 
 from helpers import timeline
 from helpers.devices import usable
-from helpers.timing import recordings, traces
+from helpers.profiling import traces
+from helpers.results import recordings
 
 SHIPPED = recordings.RECORDINGS / "timelines"
 

@@ -8,10 +8,12 @@ import re
 import numpy as np
 import pytest
 
-from helpers import NotInPractice, compare, measure, practice, sweep
+import practice_gpu as practice
+from helpers import NotInPractice, compare, measure, sweep
 from helpers.backends import adapters
 from helpers.backends.interface import Adapter, Placement
-from helpers.timing import stats, stopwatch
+from helpers.results import stats
+from helpers.timing import stopwatch
 
 MS = 1e-3
 

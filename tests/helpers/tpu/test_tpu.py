@@ -169,7 +169,7 @@ def test_sharded_figures_are_for_one_chip():
 @live
 def test_the_recordings_are_what_the_live_compiler_says(own_style):
     pytest.importorskip("jupytext")
-    from tools.recording import tpu as record_tpu
+    from tools import record_tpu as record_tpu
 
     recorded, fresh = recordings.read(recordings.PATH), record_tpu.collect()
     again = "Run: python -m tools.record_tpu"

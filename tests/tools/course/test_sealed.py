@@ -7,12 +7,8 @@ import nbformat
 import pytest
 
 from tests.support import copy_course, python
-from tools.course import (
-    build,
-    lessons,
-    notebooks,
-    sealed,
-)
+from tools.build import __main__ as build
+from tools.course import lessons, notebooks, sealed
 from tools.site import __main__ as site
 
 LESSON = lessons.sources("02")[0]

@@ -12,8 +12,8 @@ from pathlib import Path
 import pytest
 
 from tests.support import ROOT, learners_environment, run_alone
+from tools import bundle
 from tools.course.outputs import red_output, shown
-from tools.release import bundle
 
 nbformat = pytest.importorskip("nbformat")
 

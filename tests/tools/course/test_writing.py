@@ -4,7 +4,8 @@ import nbformat
 import pytest
 
 from tests.support import ROOT, python
-from tools.course import lessons, new, notebooks, source
+from tools import new
+from tools.course import lessons, notebooks, source
 from tools.course.outputs import red_output, shown
 from tools.course.running import execute
 
@@ -16,7 +17,7 @@ def lesson(tmp_path):
 
 def test_a_new_lesson_outside_the_course_builds_and_checks_by_name(tmp_path):
     assert python(ROOT / "run.py", "new", "mine/sparse_arrays", cwd=tmp_path).returncode == 0
-    done = python("-m", "tools.course.build", "mine", cwd=tmp_path, PYTHONPATH=str(ROOT))
+    done = python("-m", "tools.build.__main__", "mine", cwd=tmp_path, PYTHONPATH=str(ROOT))
     assert done.returncode == 0, done.stderr
     folder = tmp_path / "mine/notebooks"
     notebook = nbformat.read(folder / "50_sparse_arrays.ipynb", 4)
@@ -69,7 +70,7 @@ def test_a_cell_that_fails_is_reported_with_its_line(lesson):
     text = lesson.read_text("utf-8").replace("print(z.shape)", "1 / 0")
     lesson.write_text(text, "utf-8")
     line = text.splitlines().index('# %% tags=["same"]') + 1
-    done = python("-m", "tools.course.build", lesson)
+    done = python("-m", "tools.build.__main__", lesson)
     assert f"{lesson}:{line}: this cell raised ZeroDivisionError" in done.stderr
     assert not lessons.learner_path(lesson).exists()
 

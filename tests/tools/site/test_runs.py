@@ -4,7 +4,7 @@ import re
 
 import pytest
 
-from tools.course import build, lessons, notebooks, source
+from tools.course import lessons, notebooks, solving, source
 from tools.site import lesson_page, runs, slides
 
 
@@ -19,7 +19,7 @@ def draws_nothing(path, first):
 @pytest.mark.parametrize(("number", "attempt"), [("04", fails), ("11", draws_nothing)])
 def test_the_stored_solution_stands_in(number, attempt, tmp_path, monkeypatch, capsys):
     monkeypatch.setattr(runs, "CACHE", tmp_path)
-    monkeypatch.setattr(build, "run_solved", attempt)
+    monkeypatch.setattr(solving, "run_solved", attempt)
     run = runs.run(lessons.sources(number)[0])
     assert "stored outputs" in capsys.readouterr().out
     assert run.about.startswith("The outputs were recorded on")
@@ -37,6 +37,6 @@ def test_a_changed_lesson_that_fails_is_reported(tmp_path, monkeypatch):
     stored = lessons.solved_path(original)
     monkeypatch.setattr(lessons, "solved_path", lambda path: stored)
     monkeypatch.setattr(runs, "CACHE", tmp_path)
-    monkeypatch.setattr(build, "run_solved", fails)
+    monkeypatch.setattr(solving, "run_solved", fails)
     with pytest.raises(source.Malformed, match="no g"):
         runs.run(changed)

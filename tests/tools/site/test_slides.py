@@ -4,7 +4,8 @@ import re
 
 import pytest
 
-from tools.course import lessons, new, notebooks, source
+from tools import new
+from tools.course import lessons, notebooks, source
 from tools.site import frames, runs, slides
 
 MARKED = """

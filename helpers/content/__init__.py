@@ -1,0 +1,1 @@
+"""Generated and recorded files: the lessons' hidden code, and the recordings."""

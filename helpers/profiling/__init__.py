@@ -1,0 +1,1 @@
+"""What a GPU is asked to do: `transfers`, `traffic` and `timeline`."""

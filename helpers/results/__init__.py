@@ -1,0 +1,1 @@
+"""What `measure`, `compare` and `sweep` return: statistics, tables, charts, reports and files."""

@@ -1,0 +1,1 @@
+"""Generate the notebooks and the hidden code from lessons/."""

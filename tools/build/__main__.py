@@ -1,0 +1,55 @@
+"""Generate the learner's notebooks and the executed solutions from lessons/."""
+
+from __future__ import annotations
+
+import argparse
+import datetime
+import json
+from pathlib import Path
+
+import nbformat
+from nbclient.exceptions import CellExecutionError
+from nbformat import NotebookNode
+
+from helpers import machine
+from helpers.base import documents
+from helpers.base.words import count
+from helpers.devices import hardware
+
+from ..course import lessons, notebooks, sealed, source
+from . import messages, timetables
+from ..course.solving import provenance, run_solved
+
+
+def _write(notebook: NotebookNode, path: Path) -> None:
+    sealed.write(json.loads(nbformat.writes(notebook)), path)
+
+
+def build(lesson: Path) -> None:
+    solved = run_solved(lesson)
+    about = f"*This is the solved lesson. Its {provenance(lesson)}*"
+    solved.cells.insert(1, nbformat.v4.new_markdown_cell(about, id=notebooks.PROVENANCE))
+    _write(solved, lessons.solved_path(lesson))
+    _write(notebooks.generate(lesson, solved=False), lessons.learner_path(lesson))
+    documents.write(notebooks.checks(lesson), lessons.checks_path(lesson))
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(prog="run.py build", description=__doc__)
+    parser.add_argument(
+        "lessons", nargs="*", help="numbers such as 02, or the paths of your own; default: all"
+    )
+    chosen = lessons.sources(*parser.parse_args().lessons)
+    try:
+        for lesson in chosen:
+            print(f"{lesson.stem} -> {lessons.learner_path(lesson)}", flush=True)
+            build(lesson)
+    except source.Malformed as error:
+        raise SystemExit(str(error)) from None
+    if any(map(lessons.is_ours, chosen)):
+        messages.PAGE.write_text(messages.page(), encoding="utf-8", newline="\n")
+        timetables.write()
+
+
+if __name__ == "__main__":
+    main()

@@ -1,1 +1,0 @@
-"""Hand the course out: bundles, and a public address."""
