@@ -45,6 +45,8 @@ from ._shapes import (
 )  # fmt: skip
 from ._transfer import array, asarray, ascontiguousarray, asnumpy, copy, from_dlpack
 
+__version__ = "14.2.0+practice"  # libraries read it to choose which of CuPy's functions to call
+
 _methods.attach()
 max, min, round = amax, amin, around
 asanyarray = asarray
@@ -61,4 +63,7 @@ def __getattr__(name: str) -> _typing.Any:
 
 
 def __dir__() -> list[str]:
-    return sorted({*globals(), *_KERNELS} - {"cupyx", "errors", "kernels", "observer"})
+    return sorted({*globals(), *_KERNELS} - {"alias", "cupyx", "errors", "kernels", "observer"})
+
+
+__all__ = [name for name in __dir__() if not name.startswith("_")]

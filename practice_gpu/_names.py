@@ -2,7 +2,6 @@
 
 import functools
 import json
-import re
 from pathlib import Path
 from types import ModuleType
 from typing import Any
@@ -14,10 +13,13 @@ class Unlisted(NotInPractice, AttributeError):
     """Real CuPy has this name. Being an AttributeError too keeps `hasattr` working."""
 
 
+class UnlistedImport(NotInPractice, ModuleNotFoundError):
+    """Real CuPy has this name. Code that can do without it catches an ImportError."""
+
+
 # What `dir` does not show as public, what CuPy 14.2 and 14.3 added, and two classes as in 14.3.
 _OTHER_NAMES = {
-    "cupy": "__version__ cumulative_prod cumulative_sum isdtype make_aligned_dtype "
-    "matrix_transpose",
+    "cupy": "cumulative_prod cumulative_sum isdtype make_aligned_dtype matrix_transpose",
     "cupy.RawModule": "enable_cooperative_groups file_path module",
     "cupy.cuda": "cublas cufft curand cusolver cusparse jitify nvtx_enabled",
     "cupy.cuda.Device": "cutensor_handle",
@@ -36,15 +38,30 @@ def real_names() -> dict[str, list[str]]:
     return {owner: names.split() for owner, names in table.items()}
 
 
+def is_in_cupy(owner: str, name: str) -> bool:
+    return name in real_names().get(owner, ()) or name in _OTHER_NAMES.get(owner, "").split()
+
+
+def _advice(owner: str, name: str) -> str:
+    return (
+        f"Real CuPy has {owner}.{name}, but the practice device does not. You can write this "
+        "step with other functions: dir() lists the ones that exist here. Or download the "
+        "array with .get(), and use NumPy or SciPy for this one step. Or run your code on a GPU."
+    )
+
+
 def missing(owner: str, name: str, subject: str | None = None) -> AttributeError:
-    if name in (*real_names().get(owner, ()), *_OTHER_NAMES.get(owner, "").split()):
-        return Unlisted(
-            f"Real CuPy has {owner}.{name}, but the practice device does not. You can write this "
-            "step with other functions: dir() lists the ones that exist here. Or download the "
-            "array with .get(), and use NumPy or SciPy for this one step. Or run your code on a "
-            "GPU."
-        )
+    if is_in_cupy(owner, name):
+        return Unlisted(_advice(owner, name))
     return AttributeError(f"{subject or f'module {owner!r}'} has no attribute {name!r}")
+
+
+def not_importable(owner: str, name: str) -> ModuleNotFoundError:
+    if is_in_cupy(owner, name):
+        # Given this module's name, `from owner import name` would hide the error behind its own.
+        return UnlistedImport(_advice(owner, name))
+    module = f"{owner}.{name}" if owner else name
+    return ModuleNotFoundError(f"No module named {module!r} on the practice device", name=module)
 
 
 class Partial:
@@ -63,9 +80,7 @@ def namespace(owner: str, *members: Any, **aliases: Any) -> Any:
     def __getattr__(name: str) -> Any:
         raise missing(owner, name)
 
-    module = ModuleType(
-        re.sub("^cupy(?!x)", __package__, owner.replace("cupyx", f"{__package__}.cupyx"))
-    )
+    module = ModuleType(owner)
     named = {member.__name__.rpartition(".")[2]: member for member in members}
     vars(module).update(named, **aliases, __getattr__=__getattr__)
     return module

@@ -7,6 +7,7 @@ import warnings
 from types import ModuleType
 
 import practice_gpu
+from practice_gpu import alias
 
 from ..base.cards import Card, emit
 from ..base.words import describe_error
@@ -36,6 +37,9 @@ _NEW_RUNTIME = (
     "Start a new runtime with a T4 GPU. It comes with the right libraries for that GPU. In Colab, "
     "first choose Runtime > Disconnect and delete runtime."
 )
+
+# Once the practice device has CuPy's name, real CuPy cannot be asked again what is wrong.
+_passed_over_because: str | None = None
 
 
 def _not_cuda_12(among: dict[str, str]) -> list[str]:
@@ -106,6 +110,8 @@ def _runtime_problem(cupy: ModuleType, among: dict[str, str]) -> str | None:
 
 def working_cupy() -> tuple[ModuleType | None, str | None]:
     """Real CuPy if it can compute; otherwise the reason, if there is more to it than no GPU."""
+    if alias.installed():
+        return None, _passed_over_because
     among = libraries.distributions()
     if len(libraries.wheels("cupy", among)) > 1:
         return None, install_problem(among)
@@ -130,46 +136,49 @@ def working_cupy() -> tuple[ModuleType | None, str | None]:
     return cupy, None
 
 
-def load_cupy() -> ModuleType:
-    """Real `cupy` where a GPU works, otherwise the practice device. A banner says which."""
+def _choose() -> tuple[ModuleType, str | None]:
+    """What `import cupy` gives from now on, and the reason if a GPU cannot be used."""
+    global _passed_over_because
     cupy, problem = working_cupy()
     if cupy:
+        return cupy, None
+    _passed_over_because = problem
+    alias.install()
+    return practice_gpu, problem
+
+
+def load_cupy() -> ModuleType:
+    """Real `cupy` where a GPU works, otherwise the practice device. A banner says which.
+
+    Afterwards, `import cupy` and `import cupyx` give the same choice. `setup("cupy")` calls this.
+
+    >>> cp = load_cupy()
+    >>> cp.arange(3).sum()
+    array(3)
+    """
+    cupy, problem = _choose()
+    if cupy is not practice_gpu:
         name = cupy.cuda.runtime.getDeviceProperties(cupy.cuda.Device().id)["name"].decode()
         emit(Card(f"Real CuPy {cupy.__version__} on {name or 'a GPU'}.", tone="good"))
         return cupy
     emit(
         Card(
             "No usable GPU, so this is the practice device.",
-            "It has the same functions and rules as CuPy, but it computes with NumPy on the CPU. "
-            "Every exercise works on it. Code that runs on it is not timed.",
+            "Here, `import cupy` gives you a subset of CuPy that follows CuPy's rules, but "
+            "computes with NumPy on the CPU. Every exercise works on it. Code that runs on it is "
+            "not timed.",
             notes=[problem] if problem else [],
             tone="warn" if problem else "info",
         )
     )
-    if _NoCupyx not in sys.meta_path:
-        sys.meta_path.append(_NoCupyx)
-    return practice_gpu
+    return cupy
 
 
 def load_cupyx() -> ModuleType:
-    """The `cupyx` that goes with `load_cupy()`, with `cupyx.scipy.ndimage` imported."""
-    if working_cupy()[0]:
-        importlib.import_module("cupyx.scipy.ndimage")
-        return sys.modules["cupyx"]
-    from practice_gpu import cupyx
+    """The `cupyx` that goes with `load_cupy()`, with `cupyx.scipy.ndimage` imported.
 
-    return cupyx.module
-
-
-class _NoCupyx:
-    """The last place where Python looks for a module. It only improves the error for `cupyx`."""
-
-    @staticmethod
-    def find_spec(name: str, path: object = None, target: object = None) -> None:
-        if name == "cupyx":
-            raise ModuleNotFoundError(
-                "No module named 'cupyx': it comes with real CuPy. With the practice device, write "
-                "`from helpers import load_cupyx` and `cupyx = load_cupyx()`, and then use "
-                "`cupyx.scipy.ndimage`. The rest of cupyx needs a GPU.",
-                name=name,
-            )
+    >>> ndimage = load_cupyx().scipy.ndimage
+    """
+    _choose()
+    importlib.import_module("cupyx.scipy.ndimage")
+    return sys.modules["cupyx"]

@@ -12,7 +12,7 @@ from pathlib import Path
 
 from ..base import style
 from ..base.words import bytesize
-from . import hardware, libraries
+from . import cuda, hardware, libraries
 from .inventory import machine, summary
 
 _DEFAULTS = {
@@ -123,6 +123,7 @@ def setup(*needs: str, optional: Sequence[str] = ()) -> None:
     """Set safe defaults, make sure that the libraries in `needs` are there, name the machine.
 
     Those in `optional` are installed where `needs` would be, and are otherwise done without.
+    With "cupy" in `needs` and no usable GPU, `import cupy` then gives the practice device.
     """
     if unknown := [need for need in (*needs, *optional) if need not in _NEEDS]:
         raise ValueError(
@@ -141,6 +142,8 @@ def setup(*needs: str, optional: Sequence[str] = ()) -> None:
     style.use_style()
     found = machine()
     print(summary(found))
+    if "cupy" in needs:
+        cuda.load_cupy()
     if found.host == "colab" and "cupy" in needs and not hardware.has("gpu"):
         print(
             "Every exercise works here, but this lesson's live timings need a GPU. To get one, "

@@ -23,7 +23,6 @@ _MODULES = ["cupy.testing", "cupy.exceptions", "cupy.lib.stride_tricks", "cupy.c
         "linalg.eig",
         "testing.shaped_random",
         "cuda.alloc_pinned_memory",
-        "__version__",
         "cuda.cufft",
         "isdtype",
     ],

@@ -3,6 +3,7 @@ import importlib.util
 import pytest
 
 from helpers import transfers
+from practice_gpu import alias
 from tests.real_cupy import mock
 
 pytest.register_assert_rewrite("tests.practice_gpu.shared_behaviour")
@@ -14,7 +15,7 @@ _HOW = "`python -m tools.real_cupy` runs it on a mocked CUDA runtime"
 @pytest.fixture(scope="session")
 def cp():
     """Real CuPy: on the mock in the lane, and on a GPU anywhere else."""
-    if not importlib.util.find_spec("cupy"):
+    if alias.installed() or not importlib.util.find_spec("cupy"):
         pytest.skip(f"needs real CuPy and a GPU; {_HOW}")
     import cupy
 

@@ -87,7 +87,7 @@ def test_ledger_counts_a_pinned_source_and_not_its_allocation(cp):
 
 
 def test_load_cupyx_gives_the_real_one(cp):
-    assert load_cupyx().scipy.ndimage.__name__ == "cupyx.scipy.ndimage"
+    assert load_cupyx().scipy.ndimage.__file__.endswith("cupyx/scipy/ndimage/__init__.py")
 
 
 def test_ledger_keeps_the_users_pinned_allocator(cp):

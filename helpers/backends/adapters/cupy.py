@@ -12,9 +12,15 @@ from ..interface import Adapter, Placement
 _waited_for: dict[int, Any] = {}
 
 
+def _real_cupy() -> Any:
+    """The imported CuPy, or None. The practice device can be imported under its name."""
+    cupy = sys.modules.get("cupy")
+    return None if getattr(cupy, "__name__", None) == "practice_gpu" else cupy
+
+
 def _has_context() -> bool:
     try:
-        return bool(sys.modules["cupy"].cuda.driver.ctxGetCurrent())
+        return bool(_real_cupy().cuda.driver.ctxGetCurrent())
     except Exception:  # the type depends on the version, and on why no driver has started
         return False
 
@@ -23,7 +29,7 @@ class CuPy(Adapter):
     name, title, wheels = "cupy", "CuPy", r"cupy(-cuda\d+x?|-rocm.*)?"
 
     def owns(self, x: Any) -> bool:
-        return isinstance(x, getattr(sys.modules.get(self.name), "ndarray", ()))
+        return isinstance(x, getattr(_real_cupy(), "ndarray", ()))
 
     def placement(self, x: Any) -> Placement:
         return Placement(self.name, "gpu", (x.device.id,))
