@@ -9,6 +9,7 @@ Outside its list, or where it is stricter than CuPy, it raises `NotInPractice`.
 
 import typing as _typing
 
+import numpy as _numpy
 from numpy import (
     bool_, complex64, complex128, dtype, e, finfo, float16, float32, float64, floating, iinfo, inf,
     int8, int16, int32, int64, integer, issubdtype, nan, newaxis, pi, uint8, uint16, uint32, uint64,
@@ -16,7 +17,7 @@ from numpy import (
     promote_types, signedinteger, single, unsignedinteger,
 )  # fmt: skip
 
-from . import _array, _functions, _methods, _names, _ufuncs
+from . import _array, _numpy_rows, _methods, _names, _ufuncs
 from ._array import ndarray
 from ._creation import (
     arange, empty, empty_like, eye, full, full_like, identity, linspace, meshgrid, ones, ones_like,
@@ -32,7 +33,8 @@ from ._fusion import fuse
 from ._indexing import take
 from ._linalg import dot, linalg, matmul, outer, polyfit, tensordot
 from ._memory import get_default_memory_pool
-from ._modules import exceptions, lib, testing
+from ._testing import testing
+from ._numpy_rows import lib
 from ._random import module as random
 from ._reductions import (
     all, amax, amin, any, argmax, argmin, count_nonzero, cumsum, mean, median, nanmax, nanmean,
@@ -49,8 +51,11 @@ __version__ = "14.2.0+practice"  # libraries read it to choose which of CuPy's f
 
 _methods.attach()
 max, min, round = amax, amin, around
+exceptions = _names.namespace(
+    "cupy.exceptions", _numpy.exceptions.AxisError, _numpy.exceptions.ComplexWarning
+)
 asanyarray = asarray
-globals().update(_ufuncs.UFUNCS | _functions.FUNCTIONS | _functions.GRIDS)
+globals().update(_ufuncs.UFUNCS | _numpy_rows.FUNCTIONS | _numpy_rows.GRIDS)
 _KERNELS = ("ElementwiseKernel", "RawKernel", "RawModule", "ReductionKernel")
 
 

@@ -7,10 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from ._cuda import Device, is_stream
-from ._memory import Allocation, pool
-from ._names import Partial
-from ._rules import (
+from ._arguments import (
     IMPLICIT_CONVERSION,
     NEVER,
     as_shape,
@@ -26,6 +23,9 @@ from ._rules import (
     refuse,
     type_name,
 )
+from ._cuda import Device, is_stream
+from ._memory import Allocation, pool
+from ._names import Partial
 from .observer import record_download, record_upload, touch
 
 ANY_ORDER = one_of("C", "F", "K", "A")

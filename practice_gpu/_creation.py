@@ -5,10 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from ._array import ANY_ORDER, ndarray, on_device, wrap
-from ._indexing import fill_value as _fill_value
-from ._memory import pool
-from ._rules import (
+from ._arguments import (
     NEVER,
     converted,
     describe,
@@ -22,6 +19,9 @@ from ._rules import (
     optional,
     refuse,
 )
+from ._array import ANY_ORDER, ndarray, on_device, wrap
+from ._indexing import fill_value as _fill_value
+from ._memory import pool
 
 
 def empty(shape: Any, dtype: Any = float, order: Any = "C") -> ndarray:

@@ -5,8 +5,8 @@ from __future__ import annotations
 import threading
 from typing import Any, ClassVar
 
+from ._arguments import NEVER, is_int, listed, one_of, optional
 from ._names import Partial
-from ._rules import NEVER, is_int, listed, one_of, optional
 from .errors import NotInPractice
 
 _FLAG = one_of(True, False)

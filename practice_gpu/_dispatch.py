@@ -6,9 +6,9 @@ from typing import Any
 
 import numpy as np
 
+from ._arguments import is_scalar
 from ._array import ndarray, wrap
 from ._fusion import is_traced
-from ._rules import is_scalar
 from .errors import NotInPractice
 
 _COMPARISONS = ("equal", "not_equal", "less", "less_equal", "greater", "greater_equal")

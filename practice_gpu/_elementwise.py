@@ -5,8 +5,8 @@ from typing import Any
 import numpy as np
 
 from . import _fusion, _searching, _transfer, _ufuncs
+from ._arguments import describe, has_truth, is_real, listed, refuse
 from ._array import ndarray, on_device, wrap
-from ._rules import describe, has_truth, is_real, listed, refuse
 
 
 @listed()

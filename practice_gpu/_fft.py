@@ -4,10 +4,10 @@ from typing import Any
 
 import numpy as np
 
+from ._arguments import NEVER, is_int, is_ints, is_real, listed, one_of, optional, refuse
 from ._array import ndarray, on_device, wrap
+from ._declaring import NUMBER, POSITIVE, Array, Worded, choices, declare
 from ._names import namespace
-from ._rules import NEVER, is_int, is_ints, is_real, listed, one_of, optional, refuse
-from ._table import NUMBER, POSITIVE, Array, Worded, choices, declare
 
 _NORM = one_of("backward", "ortho", "forward")
 _along_one_axis = listed(axis=is_int, norm=_NORM, n=lambda n: is_int(n) and n > 0)

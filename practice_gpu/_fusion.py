@@ -15,8 +15,8 @@ from typing import Any, NoReturn
 
 import numpy as np
 
+from ._arguments import is_scalar, refuse
 from ._array import ndarray, wrap
-from ._rules import is_scalar, refuse
 from .observer import touch
 
 

@@ -5,9 +5,9 @@ from typing import Any
 import numpy as np
 
 from . import _transfer
+from ._arguments import NEVER, converted, describe, is_int, is_real, is_scalar, listed, refuse
 from ._array import ndarray, on_device, view_of, wrap
 from ._names import Partial
-from ._rules import NEVER, converted, describe, is_int, is_real, is_scalar, listed, refuse
 from .observer import record_download
 
 # CuPy counts a mask's true elements on the device, and fetches that int32 to size the result.

@@ -4,11 +4,11 @@ from typing import Any
 
 import numpy as np
 
+from ._arguments import NEVER, is_int, is_ints, listed, one_of, refuse
 from ._array import ndarray, on_device, typed, wrap
+from ._declaring import FINITE, FLAG, POSITIVE, Array, choices, declare
 from ._names import namespace
 from ._reductions import store
-from ._rules import NEVER, is_int, is_ints, listed, one_of, refuse
-from ._table import FINITE, FLAG, POSITIVE, Array, choices, declare
 
 
 def dot(a: Any, b: Any, out: Any = None) -> Any:

@@ -7,8 +7,8 @@ import gc
 import threading
 from typing import Any
 
+from ._arguments import NEVER, is_int, listed, optional
 from ._names import Partial
-from ._rules import NEVER, is_int, listed, optional
 from .errors import NotInPractice
 from .observer import record_allocation
 

@@ -11,16 +11,16 @@ import numpy as np
 from . import (
     _dispatch,
     _elementwise,
-    _functions,
     _indexing,
     _linalg,
+    _numpy_rows,
     _reductions,
     _searching,
     _transfer,
     _ufuncs,
 )
+from ._arguments import NEVER, is_int, listed, one_of, optional, refuse
 from ._array import ndarray
-from ._rules import NEVER, is_int, listed, one_of, optional, refuse
 
 
 def _operator(name: str, *, reflected: bool = False) -> Callable[[ndarray, Any], Any]:
@@ -189,7 +189,7 @@ class _Methods(ndarray):
         return _elementwise.around(self, decimals, out)
 
     cumprod, diagonal, ptp, searchsorted, trace = (
-        _functions.FUNCTIONS[name]
+        _numpy_rows.FUNCTIONS[name]
         for name in ("cumprod", "diagonal", "ptp", "searchsorted", "trace")
     )
 
@@ -208,6 +208,6 @@ class _Methods(ndarray):
 def attach() -> None:
     for name, member in vars(_Methods).items():
         if callable(member) or isinstance(member, property) or name == "__hash__":
-            if isinstance(member, FunctionType) and name not in _functions.FUNCTIONS:
+            if isinstance(member, FunctionType) and name not in _numpy_rows.FUNCTIONS:
                 member.__qualname__ = f"ndarray.{name}"  # as Python's own errors name it
             setattr(ndarray, name, member)

@@ -9,10 +9,10 @@ from typing import Any
 
 import numpy as np
 
+from ._arguments import NEVER, is_real, optional
 from ._array import ndarray
+from ._declaring import FINITE, FLAG, INT, NUMBER, POSITIVE, Array, Rule, Worded, choices, declare
 from ._names import namespace
-from ._rules import NEVER, is_real, optional
-from ._table import FINITE, FLAG, INT, NUMBER, POSITIVE, Array, Rule, Worded, choices, declare
 from .errors import NotInPractice
 from .observer import record_download
 

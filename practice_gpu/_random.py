@@ -5,10 +5,10 @@ from typing import Any
 
 import numpy as np
 
+from ._arguments import NEVER, describe, is_int, is_ints, is_real, listed, one_of, optional, refuse
 from ._array import ndarray, on_device, wrap
+from ._declaring import FLAG, Array, Worded, declare
 from ._names import Partial, namespace
-from ._rules import NEVER, describe, is_int, is_ints, is_real, listed, one_of, optional, refuse
-from ._table import FLAG, Array, Worded, declare
 from .errors import NotInPractice
 
 

@@ -10,8 +10,8 @@ from typing import Any
 import numpy as np
 
 from . import _fusion
+from ._arguments import NEVER, device_dtype, is_int, listed, refuse
 from ._array import ndarray, on_device, typed, wrap
-from ._rules import NEVER, device_dtype, is_int, listed, refuse
 from .observer import record_download
 
 _WITHOUT_IDENTITY = ("max", "min", "argmax", "argmin", "nanmax", "nanmin", "nanmean")

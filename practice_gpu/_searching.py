@@ -9,8 +9,8 @@ from typing import Any
 import numpy as np
 
 from . import _reductions, _transfer
+from ._arguments import NEVER, has_truth, is_int, is_real, listed, refuse
 from ._array import ndarray, on_device, view_of, wrap
-from ._rules import NEVER, has_truth, is_int, is_real, listed, refuse
 from .observer import record_download
 
 

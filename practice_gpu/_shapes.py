@@ -5,9 +5,7 @@ from typing import Any
 import numpy as np
 
 from . import _transfer
-from ._array import ndarray, on_device, typed, view_of, wrap
-from ._indexing import fill_value
-from ._rules import (
+from ._arguments import (
     NEVER,
     describe,
     device_dtype,
@@ -20,6 +18,8 @@ from ._rules import (
     refuse,
     type_name,
 )
+from ._array import ndarray, on_device, typed, view_of, wrap
+from ._indexing import fill_value
 
 
 # CuPy 14.0 calls the second parameter `newshape`, and later versions call it `shape`.

@@ -5,10 +5,10 @@ from typing import Any
 import numpy as np
 
 from . import _fusion, _indexing, _reductions
+from ._arguments import converted, describe, is_int, is_scalar, listed, one_of, refuse
 from ._array import ndarray, on_device, wrap
 from ._memory import pool
 from ._names import Partial
-from ._rules import converted, describe, is_int, is_scalar, listed, one_of, refuse
 
 _NAMES = """
     add subtract multiply divide floor_divide remainder power negative absolute sign square sqrt

@@ -1,11 +1,10 @@
-"""The small modules of CuPy: `cp.testing`, `cp.lib` and `cp.exceptions`."""
+"""`cp.testing`: assertions that take device arrays."""
 
 from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
-from ._functions import sliding_window_view
 from ._names import namespace
 from ._transfer import asnumpy
 
@@ -21,5 +20,3 @@ def _assertion(name: str) -> Callable[..., None]:
 
 _ASSERTIONS = "assert_allclose assert_array_almost_equal assert_array_equal assert_array_less"
 testing = namespace("cupy.testing", *map(_assertion, _ASSERTIONS.split()))
-lib = namespace("cupy.lib", namespace("cupy.lib.stride_tricks", sliding_window_view))
-exceptions = namespace("cupy.exceptions", np.exceptions.AxisError, np.exceptions.ComplexWarning)

@@ -5,9 +5,9 @@ from typing import Any
 
 import numpy as np
 
+from ._arguments import describe, is_int, is_ints, is_real, optional, refuse
 from ._array import ndarray
-from ._rules import describe, is_int, is_ints, is_real, optional, refuse
-from ._table import (
+from ._declaring import (
     FINITE,
     FLAG,
     INT,
@@ -19,6 +19,7 @@ from ._table import (
     choices,
     declare,
 )
+from ._names import namespace
 from ._transfer import asarray
 from .observer import record_download
 
@@ -293,3 +294,4 @@ sliding_window_view = declare(
     uploads=lambda given: [8 * np.size(given.window_shape)],
     downloads=lambda given: [1] * np.size(given.window_shape),
 )
+lib = namespace("cupy.lib", namespace("cupy.lib.stride_tricks", sliding_window_view))

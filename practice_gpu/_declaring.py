@@ -10,8 +10,8 @@ from typing import Any
 import numpy as np
 
 from . import _transfer
+from ._arguments import describe, is_int, is_ints, is_real, one_of, optional, refuse
 from ._array import ndarray, view_of, wrap
-from ._rules import describe, is_int, is_ints, is_real, one_of, optional, refuse
 from .observer import record_download, record_upload, touch
 
 Rule = Callable[[Any], bool]
