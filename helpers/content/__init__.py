@@ -1,1 +1,0 @@
-"""Generated and recorded files: the lessons' hidden code, and the recordings."""
