@@ -10,6 +10,7 @@ python3 run.py publish     write a public address into the badges and links (ins
 python3 run.py site        build the site and the slides into build/site/
 python3 run.py new         start a lesson of your own (installs nothing)
 python3 run.py build       generate the notebooks from lessons/
+python3 run.py mutate      list the small changes to model answers that the checks miss
 python3 run.py lint        run ruff and mypy
 python3 run.py lanes       test the other ways in: Colab's versions, Binder, conda, a browser
 python3 run.py benchmark   measure the course against its targets
@@ -64,6 +65,7 @@ COMMANDS = {
     "test": [["pytest", *NBVAL, *TWO_AT_ONCE]],
     "site": [["tools.site"]],
     "build": [["tools.build"]],
+    "mutate": [["tools.mutate"]],
     "grade": [["tools.grade"]],
     "lint": [["ruff", "check"], ["ruff", "format", "--check"], ["mypy"]],
     "lanes": [["pytest", *LANES, *TWO_AT_ONCE, "--no-loadscope-reorder"]],
@@ -75,7 +77,7 @@ BUILT_IN = {
     "new": "tools.new",
     "update": "tools.update",
 }
-TAKE_PATHS = ("build", "grade", "preflight")  # so they start from the user's folder
+TAKE_PATHS = ("build", "grade", "mutate", "preflight")  # so they start from the user's folder
 ADD_ONS = {"site": "site", "lanes": "site,lanes"}  # extras that a learner never needs
 
 

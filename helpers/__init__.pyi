@@ -22,8 +22,8 @@ from .teaching import rules as rules
 from .teaching.checks import check as check
 from .teaching.data import terrain as terrain
 from .teaching.expected_errors import fails_with as fails_with
-from .teaching.maps import show as show
 from .teaching.predictions import predict as predict
+from .teaching.showing import show as show
 from .teaching.sliders import explore as explore
 from .teaching.tally import progress as progress
 from .timing.measuring import compare as compare

@@ -210,7 +210,7 @@ print(narrow.dtype, np.abs(narrow - reference).max() < 0.001)
 #: You write the versions for Numba, JAX, TensorFlow and CUDA. Each one that passes its check is
 #: added to the comparison.
 # A *port* is a version of the function for another library or device. We will collect all the
-# versions in a dict called `ports`. Each exercise adds one version when its check passes. The next
+# versions in a dict called `ports`. Each exercise that you pass adds one version later. The next
 # two cells add these four versions for you:
 #
 # | Version | What it runs |
@@ -242,7 +242,7 @@ def contenders(z, names):
     return fns
 
 
-# %% tags=["result"] name="first_versions"
+# %% tags=["given"]
 def _step_by_step():
     one_step = jax.jit(lambda z: smooth(z, 1, xp=jax.numpy))
 
@@ -358,23 +358,22 @@ def _run_loops(step, z):
     return with_numba(step)(z, 3)
 
 
-ports.pop("Numba", None)
 if not numba:
     print("Left out: this needs Numba.")
-elif check(
-    step_loops,
-    lambda z: smooth(z.astype(float), 3),
-    lambda rng: [(rng.uniform(300, 400, (9, 14)).astype(np.float32),)],
-    run=_run_loops,
-    mistakes={
-        "that is only the change. The new height is the old one plus the pulls.": (
-            lambda z: [z := pulls(np.pad(z, 1, "edge")) for _ in range(3)][-1]
-        )
-    },
-    rtol=0,
-    atol=1e-3,
-):
-    ports["Numba"] = lambda step=step_loops: (np.float32, with_numba(step))
+else:
+    check(
+        step_loops,
+        lambda z: smooth(z.astype(float), 3),
+        lambda rng: [(rng.uniform(300, 400, (9, 14)).astype(np.float32),)],
+        run=_run_loops,
+        mistakes={
+            "that is only the change. The new height is the old one plus the pulls.": (
+                lambda z: [z := pulls(np.pad(z, 1, "edge")) for _ in range(3)][-1]
+            )
+        },
+        rtol=0,
+        atol=1e-3,
+    )
 
 # %% [markdown] tags=["hint"]
 # When `step_broken` reaches `p[i, j]`, what has already happened to the neighbour `p[i - 1, j]`?
@@ -437,26 +436,24 @@ def smooth_jax(z, steps=20):
 
 
 # %% tags=["check"]
-ports.pop("JAX", None)
 if not jax:
     print("Left out: this needs JAX.")
-elif check(
-    smooth_jax,
-    lambda z, steps: smooth(z.astype(float), steps),
-    lambda rng: [(rng.uniform(300, 400, (n, 14)).astype(np.float32), n // 2) for n in (6, 9)],
-    run=lambda fn, z, steps: jax.jit(fn, static_argnums=1)(z, steps),
-    rules=[rules.not_unrolled(lambda fn: jax.jit(fn, static_argnums=1), lambda z, n: (z, 2 * n))],
-    rtol=0,
-    atol=1e-3,
-    mistakes={
-        "the edges are pulled towards 0. Which padding does `smooth` use?": (
-            lambda z, steps: [z := z + pulls(np.pad(z, 1)) for _ in range(steps)][-1]
-        )
-    },
-):
-    ports["JAX"] = lambda fn=smooth_jax: (
-        lambda z: jax.numpy.float32(z),
-        jax.jit(lambda z: fn(z, 20)),
+else:
+    check(
+        smooth_jax,
+        lambda z, steps: smooth(z.astype(float), steps),
+        lambda rng: [(rng.uniform(300, 400, (n, 14)).astype(np.float32), n // 2) for n in (6, 9)],
+        run=lambda fn, z, steps: jax.jit(fn, static_argnums=1)(z, steps),
+        rules=[
+            rules.not_unrolled(lambda fn: jax.jit(fn, static_argnums=1), lambda z, n: (z, 2 * n))
+        ],
+        rtol=0,
+        atol=1e-3,
+        mistakes={
+            "the edges are pulled towards 0. Which padding does `smooth` use?": (
+                lambda z, steps: [z := z + pulls(np.pad(z, 1)) for _ in range(steps)][-1]
+            )
+        },
     )
 
 # %% [markdown] tags=["hint"]
@@ -518,29 +515,25 @@ def _compiled(fn):
     return tf.function(getattr(fn, "python_function", fn), jit_compile=True)
 
 
-ports.pop("TensorFlow XLA", None)
 if not tf:
     print("Left out: this needs TensorFlow.")
-elif check(
-    smooth_tf,
-    lambda z, steps: smooth(z.astype(float), steps),
-    lambda rng: [(rng.uniform(300, 400, (n, 14)).astype(np.float32), n // 2) for n in (6, 9)],
-    run=lambda fn, z, steps: _compiled(fn)(tf.constant(z), steps),
-    rules=[rules.not_unrolled(_compiled, lambda z, steps: (z, 2 * steps))],
-    rtol=0,
-    atol=1e-3,
-    mistakes={
-        "the edges are pulled towards 0. Which mode gives a copy of the edge?": (
-            lambda z, steps: [z := z + pulls(np.pad(z, 1)) for _ in range(steps)][-1]
-        ),
-        '"REFLECT" skips the edge point, and we want a copy of it.': (
-            lambda z, steps: [z := z + pulls(np.pad(z, 1, "reflect")) for _ in range(steps)][-1]
-        ),
-    },
-):
-    ports["TensorFlow XLA"] = lambda fn=smooth_tf: (
-        lambda z: tf.constant(z, tf.float32),
-        functools.partial(tf.function(fn, jit_compile=True), steps=20),
+else:
+    check(
+        smooth_tf,
+        lambda z, steps: smooth(z.astype(float), steps),
+        lambda rng: [(rng.uniform(300, 400, (n, 14)).astype(np.float32), n // 2) for n in (6, 9)],
+        run=lambda fn, z, steps: _compiled(fn)(tf.constant(z), steps),
+        rules=[rules.not_unrolled(_compiled, lambda z, steps: (z, 2 * steps))],
+        rtol=0,
+        atol=1e-3,
+        mistakes={
+            "the edges are pulled towards 0. Which mode gives a copy of the edge?": (
+                lambda z, steps: [z := z + pulls(np.pad(z, 1)) for _ in range(steps)][-1]
+            ),
+            '"REFLECT" skips the edge point, and we want a copy of it.': (
+                lambda z, steps: [z := z + pulls(np.pad(z, 1, "reflect")) for _ in range(steps)][-1]
+            ),
+        },
     )
 
 # %% [markdown] tags=["hint"]
@@ -627,19 +620,14 @@ def _run_kernel(body, z):
     return result
 
 
-ports.pop("CuPy kernel", None)
-if check(
+check(
     kernel_body,
     lambda z: smooth(z.astype(float), 1),
     lambda rng: [(cp.asarray(rng.uniform(300, 400, s), "f"),) for s in [(9, 14), (11, 40)]],
     run=rules.checked_kernels(_run_kernel),
     rtol=0,
     atol=1e-3,
-):
-    ports["CuPy kernel"] = lambda body=kernel_body: (
-        lambda z: cp.asarray(z, "f"),
-        with_kernel(body()),
-    )
+)
 
 # %% [markdown] tags=["hint"]
 # The neighbour in the row above is `z[row > 0 ? i - cols : i]`. Write the other three neighbours in
@@ -700,6 +688,29 @@ if parser and ort:
 # versions. Our function `contenders` prepares the versions for `compare`. It first copies `z` into
 # the memory of each version's library, so no copies are timed. The comparison can take more than
 # ten seconds, because several versions must be compiled.
+#
+# The next cell runs your four checks again, and adds each version that passes to `ports`.
+
+# %% tags=["given"]
+for name in ("Numba", "JAX", "TensorFlow XLA", "CuPy kernel"):
+    ports.pop(name, None)
+if numba and check("12/step_loops"):
+    ports["Numba"] = lambda step=step_loops: (np.float32, with_numba(step))
+if jax and check("12/smooth_jax"):
+    ports["JAX"] = lambda fn=smooth_jax: (
+        lambda z: jax.numpy.float32(z),
+        jax.jit(lambda z: fn(z, 20)),
+    )
+if tf and check("12/smooth_tf"):
+    ports["TensorFlow XLA"] = lambda fn=smooth_tf: (
+        lambda z: tf.constant(z, tf.float32),
+        functools.partial(tf.function(fn, jit_compile=True), steps=20),
+    )
+if check("12/kernel_body"):
+    ports["CuPy kernel"] = lambda body=kernel_body: (
+        lambda z: cp.asarray(z, "f"),
+        with_kernel(body()),
+    )
 
 # %% tags=["predict"] name="difference"
 #: show question

@@ -9,13 +9,12 @@ from helpers.devices import hardware, libraries, startup
 from run import TOOL_TESTS
 
 collect_ignore = ["lanes"]  # slow: `python3 run.py lanes` runs them
-ALSO_IN_THE_LANES = ["tests/lessons/test_lessons.py", *TOOL_TESTS]
 
 
 def pytest_ignore_collect(collection_path, config):
     """These slow tests run here only if they are chosen, with a path or with -k."""
     chosen = config.option.keyword or config.args_source == config.ArgsSource.ARGS
-    if not chosen and collection_path in [config.rootpath / path for path in ALSO_IN_THE_LANES]:
+    if not chosen and collection_path in [config.rootpath / path for path in TOOL_TESTS]:
         return True
     return None
 

@@ -17,11 +17,18 @@ def _starting(*_: Any) -> None:
     _before.update((name, id(value)) for name, value in _shell.user_ns.items())
 
 
+def _cell_id(info: Any) -> str | None:
+    """JupyterLab's id reaches IPython. Colab sends its own in the metadata of the request."""
+    request = getattr(_shell, "parent_header", None) or {}
+    colab = request.get("metadata", {}).get("colab", {})
+    return getattr(info, "cell_id", None) or colab.get("cell_id")
+
+
 def _finished(result: Any) -> None:
     if result is None or result.info is None:  # it was interrupted before it began
         return
     names = {"".join(found) for found in _DEFINITION.findall(result.info.raw_cell)}
-    if cell := getattr(result.info, "cell_id", None):  # its `def` line may be what is broken
+    if cell := _cell_id(result.info):  # its `def` line may be what is broken
         names = _defined_by[cell] = names | _defined_by.get(cell, set())
     for name in names & _shell.user_ns.keys():
         _outdated.pop(name, None)

@@ -28,6 +28,10 @@ class Rejected(Exception):
     """Carries a message and a verbatim detail from where a fault is found up to `check`."""
 
 
+class NotChecked(Exception):
+    """Raise this where a check cannot judge the answer. Its text says why, and what to do."""
+
+
 def shortened(text: str) -> str:
     return text if len(text) <= _LONGEST_TEXT else f"{text[:_LONGEST_TEXT]} ..."
 
@@ -41,13 +45,15 @@ def _described(error: BaseException) -> str:
 
 def summary(error: BaseException) -> str:
     lines = [line for line in _described(error).splitlines() if line.strip()]
-    lines = lines[:_ERROR_LINES] + ["..."] * (len(lines) > _ERROR_LINES)
+    if len(lines) > _ERROR_LINES:
+        lines = [*lines[:_ERROR_LINES], "..."]
     root, seen = error, {id(error)}
     while root.__cause__ is not None and id(root.__cause__) not in seen:
         root = root.__cause__
         seen.add(id(root))
-    if (cause := _described(root).splitlines()[0]).split(": ")[-1] not in _described(error):
-        lines += [f"Caused by {cause}"] * (root is not error)
+    cause = _described(root).splitlines()[0]
+    if root is not error and cause.split(": ")[-1] not in _described(error):
+        lines.append(f"Caused by {cause}")
     return shortened("\n".join(lines))
 
 
@@ -60,9 +66,9 @@ def returned(value: Any, kind: type[T], what: str) -> T:
     return value
 
 
-def raised(fn: Function, error: BaseException) -> Rejected:
+def raised(fn: Function, error: BaseException) -> Rejected | NotChecked:
     """Point at the last line of the learner's own code that the error passed through."""
-    from practice_gpu.kernels import KernelError  # slow to import
+    from practice_gpu.kernels import KernelError, NoCompiler  # slow to import
 
     code = getattr(inspect.unwrap(fn), "__code__", None)
     frames = traceback.extract_tb(error.__traceback__)
@@ -79,12 +85,20 @@ def raised(fn: Function, error: BaseException) -> Rejected:
         return Rejected(
             "your function tried to stop Python. Use `return`, and not `exit()`.", where
         )
+    if isinstance(error, NoCompiler):
+        return NotChecked("This machine cannot run a kernel.", str(error))
     if isinstance(error, NotInPractice):
-        limit = (
-            "this may work on a GPU, but the practice device cannot run it, so it cannot be "
-            "checked."
+        return NotChecked(
+            "Your answer may work on a GPU, but the practice device cannot run it.",
+            where + str(error),
         )
-        return Rejected(limit, where + str(error))
+    if isinstance(error, ValueError) and "truth value of an array" in str(error):
+        return Rejected(
+            "your function raised ValueError, because Python needed one True or False and got an "
+            "array. Python's `if`, `and`, `or`, `max` and `min` do not work on each element. The "
+            "array versions are `where`, `&`, `|`, `maximum` and `minimum`.",
+            where,
+        )
     return Rejected(f"your function raised {type(error).__name__}.", where + summary(error))
 
 

@@ -1,7 +1,5 @@
-"""`show`: draw grids of numbers as images."""
+"""Draw grids of numbers as images."""
 
-import re
-import sys
 from collections.abc import Mapping
 from typing import Any
 
@@ -10,7 +8,6 @@ import numpy as np
 from ..backends.arrays import to_host
 from ..base.descriptions import describe
 from ..base.style import literal
-from . import stored
 
 
 def _image_in_words(grid: np.ndarray, unit: str | None) -> str:
@@ -21,13 +18,8 @@ def _image_in_words(grid: np.ndarray, unit: str | None) -> str:
     return f"Map of {len(grid)} by {grid.shape[1]} grid points, showing {unit or 'values'}, {span}."
 
 
-def show(images: Any, *, cmap: str = "gray", unit: str | None = None) -> Any:
-    """Draw a 2-D array from any library, or a dict of them side by side on one colour scale.
-
-    Given a name, such as "15/kernel_sum", it gives that GPU result of a lesson.
-    """
-    if isinstance(images, str) and re.match(r"\d\d/", images):
-        return stored.run_by_name("results", images, sys._getframe(1).f_globals)
+def draw(images: Any, cmap: str, unit: str | None) -> None:
+    """A 2-D array from any library, or a dict of them side by side on one colour scale."""
     import matplotlib.pyplot as plt
 
     named = to_host(images if isinstance(images, Mapping) else {"": images})
@@ -39,7 +31,8 @@ def show(images: Any, *, cmap: str = "gray", unit: str | None = None) -> Any:
         )
     finite = np.concatenate([grid[np.isfinite(grid)] for grid in grids.values()])
     low, high = (finite.min(), finite.max()) if finite.size else (0, 1)
-    size = (min(4.2 * len(grids), 9) + bool(unit), 3.6 if len(grids) < 3 else 2.9)
+    colour_bar = 1 if unit else 0
+    size = (min(4.2 * len(grids), 9) + colour_bar, 3.6 if len(grids) < 3 else 2.9)
     figure, row = plt.subplots(1, len(grids), figsize=size, squeeze=False, layout="constrained")
     for ax, (name, grid) in zip(row[0], grids.items(), strict=True):
         drawn = ax.imshow(grid, cmap=cmap, vmin=low, vmax=high)

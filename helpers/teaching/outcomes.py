@@ -22,11 +22,15 @@ in_this_kernel: dict[str, Outcome] = {}
 
 @dataclass(frozen=True, repr=False)
 class Outcome:
-    """`status` is "passed", "failed", "not attempted" or "not checked"."""
+    """`status` is "passed", "failed", "not attempted" or "not checked".
+
+    `at_par` is None unless the answer has passed an exercise that has a par.
+    """
 
     status: str
     message: str
     detail: str = ""
+    at_par: bool | None = None
 
     def card(self) -> Card:
         headline, tone = _HEADLINES[self.status]
@@ -46,6 +50,8 @@ def announce(outcome: Outcome, exercise: str | None) -> None:
     if exercise:
         in_this_kernel[exercise] = outcome
     about = {"version": VERSION, "exercise": exercise, "status": outcome.status}
+    if outcome.at_par is not None:
+        about["at_par"] = outcome.at_par
     emit(outcome.card(), {KEY: about} if exercise else {})
 
 
@@ -67,8 +73,10 @@ def saved(notebook: dict[str, Any]) -> Iterator[tuple[str, Outcome]]:
         called = re.search(r'\bcheck\(\s*(?:"(\d\d)/)?(\w+)', _text(cell["source"]))
         by_source = called and f"{called[1] or number}/{called[2]}"
         for output in cell.get("outputs", []):
-            name = output.get("metadata", {}).get(KEY, {}).get("exercise", by_source)
+            about = output.get("metadata", {}).get(KEY, {})
+            name = about.get("exercise", by_source)
             first, _, detail = _text(output.get("data", {}).get("text/plain", "")).partition("\n")
             for status, (headline, _) in _HEADLINES.items():
                 if name and first.startswith(headline):
-                    yield name, Outcome(status, first.removeprefix(headline).strip(), detail)
+                    message = first.removeprefix(headline).strip()
+                    yield name, Outcome(status, message, detail, about.get("at_par"))

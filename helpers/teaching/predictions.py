@@ -6,7 +6,7 @@ from typing import Any
 
 from ..base.cards import Card, emit
 from ..base.switches import in_notebook, switch
-from . import stored, widgets
+from . import showing, widgets
 
 _chosen: dict[str, str] = {}  # by question, so that running the cell again keeps the answer
 
@@ -26,10 +26,18 @@ def _without_buttons(question: str, options: Sequence[str], explained: Card) -> 
 def predict(question: str, options: Sequence[str] = (), *, answer: str = "", why: str = "") -> None:
     """Ask for a prediction with one button for each option, then explain.
 
-    Given only a name, such as "02/two_places", it asks that question of a lesson.
+    Args:
+        question: The question. Given alone, a name such as "02/two_places" asks that question of
+            a lesson.
+        options: The text of each button.
+        answer: The text of the right option.
+        why: The explanation, which is shown after the learner has chosen.
+
+    Example:
+        predict("Is 0.1 + 0.2 == 0.3?", ["Yes", "No"], answer="No", why="Floats are rounded.")
     """
     if not (options or answer or why):
-        return stored.run_by_name("predictions", question, sys._getframe(1).f_globals)
+        return showing.by_name("predictions", question, sys._getframe(1).f_globals)
     if isinstance(options, str) or len(set(options)) < 2 or answer not in options:
         raise ValueError(
             "predict() needs two or more options. The answer must be the text of one option, as in "

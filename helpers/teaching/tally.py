@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 import os
+from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
@@ -13,6 +14,7 @@ from urllib.parse import quote
 from ..base.cards import Card, Displayed
 from ..base.words import count
 from . import outcomes, stored
+from .outcomes import Outcome
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -26,7 +28,14 @@ class _Exercise:
     lesson: str
     heading: str
     status: str
+    at_par: bool | None
     file: Path
+
+    @property
+    def result(self) -> str:
+        if self.at_par is None:
+            return self.status
+        return "passed, at par" if self.at_par else "passed, above par"
 
 
 @dataclass(frozen=True, repr=False)
@@ -39,25 +48,28 @@ class Progress(Displayed):
     def table(self) -> pd.DataFrame:
         import pandas as pd
 
-        rows = [(each.name, each.status, each.lesson) for each in self._exercises]
-        return pd.DataFrame(rows, columns=["exercise", "status", "lesson"])
+        rows = [(each.name, each.status, each.lesson, each.at_par) for each in self._exercises]
+        return pd.DataFrame(rows, columns=["exercise", "status", "lesson", "at_par"])
 
     def _next(self) -> _Exercise | None:
         """The first that is not passed, from the latest lesson in which the learner has worked."""
         tried = [each.lesson for each in self._exercises if each.status in ("passed", "failed")]
         left = [each for each in self._exercises if each.status != "passed"]
-        return next(
-            iter([each for each in left if each.lesson >= max(tried, default="")] or left), None
-        )
+        latest = max(tried, default="")
+        ahead = [each for each in left if each.lesson >= latest]
+        return next(iter(ahead + left), None)
 
     def _rows(self) -> list[list[str]]:
         if self._one_lesson:
-            return [["exercise", "status"], *([e.heading, e.status] for e in self._exercises)]
-        passed: dict[str, list[bool]] = {}
-        for each in self._exercises:
-            passed.setdefault(each.lesson, []).append(each.status == "passed")
-        rows = [[lesson, f"{sum(each)} of {len(each)}"] for lesson, each in passed.items()]
-        return [["lesson", "exercises passed"], *rows]
+            return [["exercise", "status"], *([e.heading, e.result] for e in self._exercises)]
+        rows = [["lesson", "exercises passed"]]
+        for lesson in dict.fromkeys(each.lesson for each in self._exercises):
+            own = [each for each in self._exercises if each.lesson == lesson]
+            passed = f"{sum(each.status == 'passed' for each in own)} of {len(own)}"
+            if any(each.at_par is not None for each in own):
+                passed += f", {sum(each.at_par is True for each in own)} at par"
+            rows.append([lesson, passed])
+        return rows
 
     def card(self) -> Card:
         passed = sum(each.status == "passed" for each in self._exercises)
@@ -75,21 +87,35 @@ class Progress(Displayed):
             notes.append("The results of other lessons come from their saved notebooks.")
         tone = "good" if passed == len(self._exercises) else "plain"
         headline += " in this lesson." if self._one_lesson else "."
+        if unjudged := [each.name for each in self._exercises if each.status == "not checked"]:
+            notes.append(f"Not checked: {', '.join(unjudged)}. Run a check again to see why.")
         return Card(headline, prose, link=link, rows=self._rows(), notes=notes, tone=tone)
 
 
-def _saved(folder: Path, unreadable: list[str]) -> Iterator[tuple[str, str, Path]]:
+def _rank(outcome: Outcome) -> tuple[int, bool]:
+    return _BEST_LAST.index(outcome.status), outcome.at_par is True
+
+
+def _saved(folder: Path, unreadable: list[str]) -> Iterator[tuple[str, Outcome, Path]]:
     for file in sorted(folder.glob("[!.]*.ipynb")):
         try:
             found = list(outcomes.saved(json.loads(file.read_bytes())))
         except (OSError, ValueError, LookupError, TypeError, AttributeError):
             unreadable.append(file.name)
         else:
-            yield from ((name, outcome.status, file) for name, outcome in found)
+            yield from ((name, outcome, file) for name, outcome in found)
 
 
 def progress(folder: str | os.PathLike[str] | None = None, *, lesson: str = "") -> Progress:
-    """The exercises passed in the whole course, or in one `lesson`, such as "02"."""
+    """Show which exercises you have passed, and which puzzles are at par.
+
+    Args:
+        folder: The folder that holds your saved notebooks. By default, it is the current one.
+        lesson: A lesson's number, such as "02", to list only its exercises.
+
+    Example:
+        progress(lesson="02")
+    """
     where = Path(folder or "").expanduser()
     if not where.is_dir():
         raise NotADirectoryError(
@@ -100,16 +126,19 @@ def progress(folder: str | os.PathLike[str] | None = None, *, lesson: str = "") 
     lessons, unreadable = stored.lessons(where), list[str]()
     if lesson and lesson not in lessons:
         raise ValueError(f"There is no lesson {lesson!r}. The lessons are {', '.join(lessons)}.")
-    best_last = sorted(_saved(where, unreadable), key=lambda found: _BEST_LAST.index(found[1]))
-    statuses = {name: status for name, status, _ in best_last}
+    best_last = sorted(_saved(where, unreadable), key=lambda found: _rank(found[1]))
     files = {name.partition("/")[0]: file for name, _, file in best_last}
-    statuses |= {name: outcome.status for name, outcome in outcomes.in_this_kernel.items()}
+    found = defaultdict(lambda: Outcome("not attempted", ""), {n: o for n, o, _ in best_last})
+    for name, outcome in outcomes.in_this_kernel.items():
+        if outcome.status != "not checked" or not found[name]:  # it says nothing against a pass
+            found[name] = outcome
     exercises = [
         _Exercise(
             name,
             about["title"],
             exercise["heading"],
-            statuses.get(name, "not attempted"),
+            found[name].status,
+            found[name].at_par,
             files.get(number, where / about["notebook"]),
         )
         for number, about in lessons.items()

@@ -80,6 +80,11 @@ def execute(binder):
     return lambda notebook: run_alone(notebook, "python", home / "notebooks", env, through)
 
 
+@pytest.fixture(scope="module")
+def twice():
+    return True
+
+
 def test_every_lesson_runs_on_one_core_with_no_gap(run):
     assert "Binder: 1 CPU" in shown(run.first.cells[1])
     # `gaps` looks for the TPU compiler in this process. The test above looks for Binder's.

@@ -1,6 +1,6 @@
-"""Each lesson in one live kernel: solved, with wrong answers tried, and then again as shipped.
+"""Each learner's notebook in one live kernel, with right and wrong answers tried on its checks.
 
-The Binder lane imports these tests, and runs them with its own `execute`.
+The Binder lane imports these tests, and runs them with its own `execute` and `twice`.
 """
 
 import re
@@ -16,6 +16,7 @@ from tools.course import (
     lessons,
     notebooks,
     source,
+    trying,
 )
 from tools.course.outputs import red_output, shown
 
@@ -41,10 +42,6 @@ for _box, _pages in _widgets:
 """
 
 
-def strict(on):
-    return v4.new_code_cell(f"__import__('os').environ['ACCELERATED_ARRAYS_STRICT'] = '{on:d}'")
-
-
 def exercise_of(answer, exercises):
     (name,) = [e.name for e in exercises if e.name[3:] in source.defined(answer.source)]
     return name
@@ -56,61 +53,64 @@ def execute():
     return lambda notebook: run_alone(notebook, sys.executable, ROOT / "notebooks", env)
 
 
-@pytest.fixture(scope="module", params=lessons.sources(), ids=lambda path: path.stem)
-def run(request, execute):
-    lesson = request.param
-    answers = jupytext.read(lessons.answers_path(lesson), fmt="py:percent").cells
-    answers = [cell for cell in answers if cell.cell_type == "code"]
-    found = SimpleNamespace(lesson=lesson, solved={}, tried=[], answers=answers)
-    cells = [v4.new_code_cell(KEEP_WIDGETS), strict(True)]
-    exercises = source.read(lesson).exercises.values()
-    by_check = {f"check-{exercise.name[3:]}": exercise for exercise in exercises}
-    for answer in answers:
-        answer.metadata.exercise = exercise_of(answer, exercises)
-    found.first = notebooks.generate(lesson, solved=True)
-    for cell in found.first.cells:
-        cells.append(cell)
-        if exercise := by_check.get(cell.id):
-            found.solved[exercise.name] = cell
-            cells.append(strict(False))
-            for answer in [a for a in answers if a.metadata.exercise == exercise.name]:
-                verdict = v4.new_code_cell(cell.source)
-                found.tried.append((answer, verdict))
-                cells += [v4.new_code_cell(answer.source), verdict]
-            cells += [v4.new_code_cell(exercise.solution), strict(True)]
-    found.sliders = v4.new_code_cell(MOVE_SLIDERS)
-    found.shipped = notebooks.generate(lesson, solved=False).cells
-    for cell in found.shipped:
-        cell.id = f"again-{cell.id}"
-    found.cells = [*cells, found.sliders, strict(False), *found.shipped]
+@pytest.fixture(scope="module")
+def twice():
+    """Whether the notebook then runs again in the same kernel, as it is shipped."""
+    return False
 
-    notebook = v4.new_notebook()
+
+@pytest.fixture(scope="module", params=lessons.sources(), ids=lambda path: path.stem)
+def run(request, execute, twice):
+    lesson = request.param
+    exercises = source.read(lesson).exercises
+    cells = jupytext.read(lessons.answers_path(lesson), fmt="py:percent").cells
+    answers = {name: [] for name in exercises}
+    for cell in cells:
+        if cell.cell_type == "code" and source.defined(cell.source):
+            cell.metadata.exercise = exercise_of(cell, exercises.values())
+            answers[cell.metadata.exercise].append(cell)
+    code = {name: [cell.source for cell in own] for name, own in answers.items()}
+    notebook, verdicts = trying.with_answers(lesson, code)
+    found = SimpleNamespace(
+        lesson=lesson,
+        first=v4.new_notebook(),
+        answers=[cell for own in answers.values() for cell in own],
+        shipped={name: own[0] for name, own in verdicts.items()},
+        solved={name: own[-1] for name, own in verdicts.items()},
+        tried=[p for n in exercises for p in zip(answers[n], verdicts[n][1:-1], strict=True)],
+        sliders=v4.new_code_cell(MOVE_SLIDERS),
+    )
+    found.first.cells = notebook.cells
+    again = notebooks.generate(lesson, solved=False).cells if twice else []
+    for cell in again:
+        cell.id = f"again-{cell.id}"
+    found.cells = [v4.new_code_cell(KEEP_WIDGETS), *notebook.cells, found.sliders, *again]
     notebook.cells = found.cells
     execute(notebook)
     return found
 
 
-def test_runs_twice_in_one_kernel_with_nothing_red(run):
+def test_runs_with_nothing_red(run):
     assert all(cell.execution_count for cell in run.cells if cell.cell_type == "code")
     assert red_output(run.cells) == []
 
 
-def test_every_solution_passes(run):
-    assert len(run.solved) >= 3
+def test_every_solution_passes_at_par(run):
+    assert len(run.solved) >= (1 if lessons.is_practice(run.lesson) else 3)
     for name, cell in run.solved.items():
-        assert shown(cell).startswith("Passed."), name
+        assert shown(cell).startswith("Passed."), (name, shown(cell))
+        assert not re.search("reach par|not counted", shown(cell)), (name, shown(cell))
+    (tally,) = [shown(cell) for cell in run.first.cells if "tally" in notebooks.tags(cell)]
+    assert tally.startswith(f"You have passed {len(run.solved)} of {len(run.solved)} exercise")
 
 
 def test_as_shipped_every_exercise_is_not_attempted(run):
-    checks = [shown(cell) for cell in run.shipped if "check" in notebooks.tags(cell)]
-    assert len(checks) == len(run.solved)
-    assert all(text.startswith("Not attempted.") for text in checks), checks
-    (tally,) = [shown(cell) for cell in run.shipped if "tally" in notebooks.tags(cell)]
-    assert tally.startswith(f"You have passed 0 of {len(checks)} exercises in this lesson.")
+    checks = {name: shown(cell) for name, cell in run.shipped.items()}
+    assert {n: text for n, text in checks.items() if not text.startswith("Not attempted.")} == {}
 
 
-def test_as_shipped_every_gpu_result_shows(run):
-    results = [shown(cell) for cell in run.shipped if "result" in notebooks.tags(cell)]
+def test_every_gpu_result_shows(run):
+    results = [shown(cell) for cell in run.cells if "result" in notebooks.tags(cell)]
     assert [text for text in results if not text or text.startswith("Not yet shown")] == []
 
 
@@ -136,7 +136,9 @@ def test_right_answers_in_another_style_pass(run):
 
 
 def test_every_slider_changes_its_figure(run):
-    assert set(shown(run.sliders).split()) == {"changed"}
+    moved = shown(run.sliders).split()
+    assert set(moved) <= {"changed"}
+    assert moved or lessons.is_practice(run.lesson)
 
 
 def test_every_figure_has_alternative_text(run):

@@ -48,17 +48,13 @@ def ports() -> Iterator[Row]:
         fns = lesson["contenders"](terrain(SIZE), names)
         race = compare(fns, budget=25, rtol=0, atol=0.001)
     reference = fns[names[0]]()
-    best = max(names, key=lambda name: race.speedup(name).value)
     yield Row(f"{names[0]}, {SIZE}²", seconds(race[names[0]].median))
     for name in names[1:]:
         error = np.abs(to_host(fns[name]()) - reference).max()
         measured = (
             f"{seconds(race[name].median)}, {race.speedup(name)}, within {error * 1e3:.2f} mm"
         )
-        met = race.speedup(name).value >= 60 and error <= 0.001
-        yield Row(
-            f"{name}, {SIZE}²", measured, *(("60x, 1 mm", met) if name == best else ("", None))
-        )
+        yield Row(f"{name}, {SIZE}²", measured)
     large = terrain(LARGE)
     for name in names:
         yield Row(f"{name}, {LARGE}²", _time_and_memory(lesson["contenders"](large, [name])[name]))

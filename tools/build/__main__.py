@@ -3,22 +3,17 @@
 from __future__ import annotations
 
 import argparse
-import datetime
 import json
 from pathlib import Path
 
 import nbformat
-from nbclient.exceptions import CellExecutionError
 from nbformat import NotebookNode
 
-from helpers import machine
 from helpers.base import documents
-from helpers.base.words import count
-from helpers.devices import hardware
 
 from ..course import lessons, notebooks, sealed, source
-from . import messages, timetables
 from ..course.solving import provenance, run_solved
+from . import hidden_code, messages, timetables
 
 
 def _write(notebook: NotebookNode, path: Path) -> None:
@@ -26,12 +21,12 @@ def _write(notebook: NotebookNode, path: Path) -> None:
 
 
 def build(lesson: Path) -> None:
+    documents.write(hidden_code.text(lesson), lessons.checks_path(lesson))
     solved = run_solved(lesson)
     about = f"*This is the solved lesson. Its {provenance(lesson)}*"
     solved.cells.insert(1, nbformat.v4.new_markdown_cell(about, id=notebooks.PROVENANCE))
     _write(solved, lessons.solved_path(lesson))
     _write(notebooks.generate(lesson, solved=False), lessons.learner_path(lesson))
-    documents.write(notebooks.checks(lesson), lessons.checks_path(lesson))
 
 
 def main() -> None:

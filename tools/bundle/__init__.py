@@ -3,11 +3,12 @@
 import argparse
 import base64
 import io
-import json
 import zipfile
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from pathlib import Path
+
+from helpers.teaching import stored
 
 from ..course import lessons, plans, sealed
 from ..course.lessons import ROOT
@@ -18,8 +19,8 @@ Choice = Mapping[Path, Sequence[str] | None]  # lessons in order, with their exe
 
 PACKAGES = ("helpers", "practice_gpu")
 HANDOUT = "accelerated_arrays_handout"  # a key of a tailored notebook's metadata
-_RECORDINGS = ROOT / "helpers" / "content" / "recordings"
-_CHECKS = ROOT / "helpers" / "checks"
+_CONTENT = ROOT / "helpers" / "content"
+_RECORDINGS = _CONTENT / "recordings"
 _EMPTY = '_find_helpers(embedded=""'
 _STILL_THERE = """\
 The answers are left out, and the hints stay. A determined student can still find solutions:
@@ -33,13 +34,9 @@ So use these notebooks for practice, and do not use them for an exam."""
 def _needed(file: Path, code: str) -> bool:
     """Whether a notebook with this code needs the file. A recording is needed if it is named."""
     if _RECORDINGS not in file.parents:
-        return file.is_file() and "__pycache__" not in file.parts and file.parent != _CHECKS
+        return file.is_file() and "__pycache__" not in file.parts and file.parent != _CONTENT
     word = "tpu.compile" if file.parent.name == "tpu" else f'"{file.stem}"'
     return file.suffix == ".json" and word in code
-
-
-def _as_file(checks: Checks) -> bytes:
-    return (json.dumps(checks, indent=1, ensure_ascii=False) + "\n").encode()
 
 
 def _packed(code: str, lesson: Path, checks: Checks) -> str:
@@ -47,7 +44,7 @@ def _packed(code: str, lesson: Path, checks: Checks) -> str:
     code = "\n".join([code, *tailoring.stored_code(checks)])
     files = (file for name in PACKAGES for file in (ROOT / name).rglob("*"))
     contents = {file: file.read_bytes() for file in files if _needed(file, code)}
-    contents[_CHECKS / lessons.checks_path(lesson).name] = _as_file(checks)
+    contents[_CONTENT / lessons.checks_path(lesson).name] = stored.to_text(checks).encode()
     buffer = io.BytesIO()
     with zipfile.ZipFile(buffer, "w") as archive:
         for file in sorted(contents):
@@ -59,7 +56,7 @@ def _packed(code: str, lesson: Path, checks: Checks) -> str:
 def _checks(lesson: Path) -> Checks:
     path = lessons.checks_path(lesson)
     try:
-        return json.loads(path.read_bytes())
+        return stored.read(path)
     except (OSError, ValueError):
         advice = f'Run: python3 run.py build "{lesson}"'
         raise ValueError(f"{path} is missing or damaged. {advice}") from None
@@ -100,7 +97,7 @@ def bundle(folder: Path, choice: Choice | None = None, *, answers: bool = True) 
         # Where the course is installed, a notebook uses that copy, and the checks beside it.
         beside = folder / "checks" / lessons.checks_path(lesson).name
         if tailored or beside.exists():
-            beside.write_bytes(_as_file(checks[lesson]))
+            beside.write_bytes(stored.to_text(checks[lesson]).encode())
     return [folder / path.name for path in found]
 
 

@@ -9,12 +9,13 @@ import symtable
 from collections.abc import Collection
 from typing import Any
 
+from helpers.teaching.stored import CALLS
+
 from ..course import address, sealed
 
 Cell = dict[str, Any]
 Checks = dict[str, Any]  # the contents of a lesson's checks file
 
-_CALLS = {"exercises": "check", "predictions": "predict", "results": "show"}
 _HEADING = re.compile(r"^(#+) (.*)", re.MULTILINE)
 _LESSON_LINK = re.compile(r"\[([^\]]*)\]\((?:\./)?(\d\d_[^/)#]*\.ipynb)(?:#[^)]*)?\)")
 _NEXT = re.compile(r"\s*^\*\*Next:\*\*(?:.+\n?)*(?<!\n)", re.MULTILINE)
@@ -41,23 +42,24 @@ def _called(call: str, stored: dict[str, Any], cells: list[Cell]) -> dict[str, A
 
 def checks_in(cells: list[Cell], checks: Checks) -> Checks:
     """A checks file with only the exercises, predictions and results that these cells call."""
-    return checks | {kind: _called(call, checks[kind], cells) for kind, call in _CALLS.items()}
+    return checks | {kind: _called(call, checks[kind], cells) for kind, call in CALLS.items()}
 
 
 def stored_code(checks: Checks) -> list[str]:
-    return [each["code"] for kind in _CALLS for each in checks[kind].values()]
+    return [each["code"] for kind in CALLS for each in checks[kind].values()]
 
 
 def _still_needed(leaving: list[Cell], later: list[Cell], checks: Checks) -> list[Cell]:
     """The code of a leaving exercise that later cells depend on, folded."""
-    codes = [cell["source"] for cell in later if cell["cell_type"] == "code"]
     wanted = set[str]()
-    for code in [*codes, *stored_code(checks_in(later, checks))]:
-        wanted |= _names(code)[1]
+    for cell in later:
+        if cell["cell_type"] == "code":
+            wanted |= _names(cell["source"])[1]
+    for code in stored_code(checks_in(later, checks)):
+        wanted.update(re.findall(r"\w+", code.partition("\n")[0])[2:])  # its parameters
     kept: list[Cell] = []
     for cell in reversed([cell for cell in leaving if cell["cell_type"] == "code"]):
-        code = "\n".join([cell["source"], *stored_code(checks_in([cell], checks))])
-        defined, read = _names(code)
+        defined, read = _names(cell["source"])
         if defined & wanted:
             wanted |= read
             source = _KEPT + "\n" + re.sub(r"\A#@title .*\n", "", cell["source"])
@@ -99,7 +101,8 @@ def _without(cells: list[Cell], name: str, checks: Checks) -> list[Cell]:
     text = _without_empty_section(cells[at]["source"][:offset].rstrip(), needed + later)
     if later and later[0]["id"] != "tally" and not later[0]["source"].startswith(("#", _GAP)):
         text = f"{text}\n\n{_GAP}".lstrip()
-    return cells[:at] + [cells[at] | {"source": text}] * bool(text) + needed + later
+    rest = [cells[at] | {"source": text}] if text else []
+    return cells[:at] + rest + needed + later
 
 
 def keep_exercises(cells: list[Cell], kept: Collection[str], checks: Checks) -> list[Cell]:

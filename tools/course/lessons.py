@@ -15,6 +15,11 @@ def is_ours(lesson: Path) -> bool:
     return lesson.resolve().parent == FOLDER.resolve()
 
 
+def is_practice(lesson: Path) -> bool:
+    """Whether this is a ladder of puzzles, the clinic or a project. These have no slides."""
+    return is_ours(lesson) and lesson.stem >= "20"
+
+
 def _at(path: Path) -> list[Path]:
     """The lessons in this file or folder, if it is one. An instructor's own can be anywhere."""
     found = in_folder(path) if path.is_dir() else [f for f in in_folder(path.parent) if f == path]
@@ -64,5 +69,5 @@ def solved_path(lesson: Path) -> Path:
 
 def checks_path(lesson: Path) -> Path:
     """Ours travel in the package, and an instructor's own beside the notebook."""
-    folder = ROOT / "helpers" if is_ours(lesson) else learner_path(lesson).parent
-    return folder / "checks" / f"{lesson.stem[:2]}.json"
+    folder = ROOT / "helpers/content" if is_ours(lesson) else learner_path(lesson).parent / "checks"
+    return folder / f"lesson_{lesson.stem[:2]}.py"

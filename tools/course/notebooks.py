@@ -3,14 +3,11 @@
 from __future__ import annotations
 
 import hashlib
-import json
 from collections import Counter
 from pathlib import Path
 from typing import Any
 
 from nbformat import NotebookNode, v4
-
-from helpers.teaching import stored
 
 from . import address, lessons, sealed, source
 
@@ -22,6 +19,7 @@ _FOLDED = {
     "figure": "Picture: run this cell to draw it",
     "result": "Result: run this cell to show it",
     "given": "Given: run this cell, and open it if you are curious",
+    "hidden": "For the checks: run this cell",
     "tally": "Your results: run this cell to count the exercises that you have passed",
 }
 # In the learner's notebook these cells are one call each, as their code gives answers away.
@@ -88,30 +86,12 @@ def _identity(cell: source.Cell) -> str:
     )
 
 
-def checks(path: Path) -> str:
-    """The file that holds the code which the learner's notebook calls by name."""
-    lesson = source.read(path)
-    document = {
-        "format": stored.FORMAT,
-        "version": stored.VERSION,
-        "title": lesson.title,
-        "notebook": lessons.learner_path(path).name,
-        "exercises": {
-            name: {"heading": each.heading, "defines": each.defines, "code": each.check}
-            for name, each in lesson.exercises.items()
-        },
-        "predictions": {name: {"code": code} for name, code in lesson.predictions.items()},
-        "results": {name: {"code": code} for name, code in lesson.results.items()},
-    }
-    return json.dumps(document, indent=1, ensure_ascii=False) + "\n"
-
-
 def generate(lesson: Path, *, solved: bool) -> NotebookNode:
     found, seen = source.read(lesson), Counter[str]()
     cells: list[NotebookNode] = []
     for cell in found.cells:
         seen[name := _identity(cell)] += 1
-        if solved or "claim" not in cell.tags:
+        if solved or not {"claim", "hidden"} & set(cell.tags):
             text = cell_text(found, cell, solved, hint=seen[name])
             made = (
                 _code_cell(text, cell.tags, solved) if cell.is_code else v4.new_markdown_cell(text)

@@ -4,10 +4,11 @@
 """
 
 import itertools
-import json
 import re
 from dataclasses import dataclass
 from pathlib import Path
+
+from helpers.teaching import stored
 
 from . import lessons
 
@@ -157,7 +158,7 @@ class Part:
 
 
 def _part(lesson: Path, day: Day) -> Part:
-    exercises = json.loads(lessons.checks_path(lesson).read_bytes())["exercises"]
+    exercises = stored.read(lessons.checks_path(lesson))["exercises"]
     fewest = 0 if lesson.stem[:2] in day.may_only_show.split() else 1
     return Part(lesson, minutes(lesson), list(exercises), fewest)
 

@@ -10,7 +10,18 @@ from typing import NoReturn
 
 import jupytext
 
-CODE_TAGS = {"setup", "predict", "check", "figure", "result", "given", "exercise", "same", "claim"}
+CODE_TAGS = {
+    "setup",
+    "predict",
+    "check",
+    "figure",
+    "result",
+    "given",
+    "exercise",
+    "same",
+    "claim",
+    "hidden",
+}
 PROSE_TAGS = {"hint", "answer"}
 _MARK = "#:"  # starts a line that is for the slides, and is in no notebook
 RUNTIMES = ("cpu", "gpu", "tpu")

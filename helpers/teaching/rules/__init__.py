@@ -1,19 +1,18 @@
 """What exercises ask of an answer beyond its values, for `check(..., rules=[...])`.
 
-A rule takes a `Trial`, and returns what is wrong, or None. `returned` and `onnx_model` are for
-`run=`, where they look at an answer before it is used.
+A rule takes a `Trial`, and returns what is wrong, or None. If it cannot judge, it raises
+`NotChecked`. `returned` and `onnx_model` are for `run=`, where they look at an answer before it is
+used. docs/writing-checks.md has an example of each.
 """
 
-from typing import Any
-
-import numpy as np
-
-from ...backends.arrays import placement
-from ...base.words import count
-from ...profiling.ledger import transfers
-from ..checks import Rule, Trial
-from ..faults import RIGHT
+from ..faults import NotChecked as NotChecked
 from ..faults import returned as returned
+from ..trials import Par as Par
+from ..trials import Trial as Trial
+from .copy_rules import at_most as at_most
+from .copy_rules import computed_on_device as computed_on_device
+from .copy_rules import no_loop_over_rows as no_loop_over_rows
+from .copy_rules import same_place as same_place
 from .graph_rules import explained as explained
 from .graph_rules import no_loop_over_tensor as no_loop_over_tensor
 from .graph_rules import not_unrolled as not_unrolled
@@ -29,90 +28,10 @@ from .kernel_rules import one_element_each as one_element_each
 from .kernel_rules import traffic_at_most as traffic_at_most
 from .watching import ScriptedDevice as ScriptedDevice
 from .watching import call_log as call_log
+from .watching import calls as calls
 from .watching import dask_computations as dask_computations
 from .watching import few_arrays as few_arrays
 from .watching import no_loop_over_cells as no_loop_over_cells
 from .watching import one_number as one_number
 from .watching import sides as sides
 from .watching import within_memory as within_memory
-
-
-def at_most(*, uploads: int | None = None, downloads: int | None = None, hint: str = "") -> Rule:
-    """No more than so many copies between the host and CuPy's device."""
-
-    def rule(trial: Trial) -> str | None:
-        limits = [
-            ("upload", trial.transfers.uploads, uploads),
-            ("download", trial.transfers.downloads, downloads),
-        ]
-        for noun, made, allowed in limits:
-            if allowed is not None and made > allowed:
-                problem = f"{RIGHT} you made {count(made, noun)} (allowed: {allowed})."
-                return " ".join(filter(None, [problem, hint, *_sources(trial, noun)]))
-        return None
-
-    return rule
-
-
-def _sources(trial: Trial, noun: str) -> list[str]:
-    """A sentence for each of the two lines that made the most such copies."""
-    lines = trial.transfers.lines.query(f"{noun}s > 0 and source != ''").nlargest(2, f"{noun}s")
-    return [
-        f"The line `{source}` made {made} of them."
-        for source, made in zip(lines["source"], lines[f"{noun}s"], strict=True)
-    ]
-
-
-def same_place(trial: Trial) -> str | None:
-    """The result is held by the same library and device as the first argument."""
-    got, want = placement(trial.result), placement(trial.args[0])
-    if got != want:
-        return (
-            f"{RIGHT} the result is held by {got}, but the input is held by {want}. Use the same "
-            "library and device for both."
-        )
-    return None
-
-
-def computed_on_device(trial: Trial) -> str | None:
-    """Every argument, a NumPy array, is uploaded before any arithmetic is done on it."""
-
-    class Watched(np.ndarray):
-        used = False
-
-        def __array_ufunc__(self, ufunc: Any, method: Any, *inputs: Any, **options: Any) -> Any:
-            Watched.used = True
-            return getattr(ufunc, method)(*map(np.asarray, inputs), **options)
-
-    trial.fn(*(argument.view(Watched) for argument in trial.args))
-    if Watched.used or trial.transfers.uploads < len(trial.args):
-        return f"{RIGHT} NumPy computed some of them. Upload every argument first."
-    return None
-
-
-def no_loop_over_rows(trial: Trial) -> str | None:
-    """The number of arrays made on CuPy's device does not grow with the first argument's rows."""
-    first, *others = trial.args
-    taller = np.concatenate([first] * max(2, 1 + 64 // len(first)))
-    with transfers() as ledger:
-        trial.fn(taller, *others)
-    # For a larger array, real CuPy may choose a method that needs a few more workspaces.
-    if ledger.arrays > trial.transfers.arrays + 8:
-        return (
-            f"{RIGHT} your function makes {trial.transfers.arrays} device arrays for "
-            f"{count(len(first), 'row')}, and {ledger.arrays} for {len(taller)} rows. "
-            "Replace the loop over rows with operations on the whole array."
-        )
-    return None
-
-
-def calls(name: str, namespace: dict[str, Any]) -> Rule:
-    """The answer calls `name`, which it finds in `namespace`: in a lesson, `globals()`."""
-    from unittest import mock  # slow to import
-
-    def rule(trial: Trial) -> str | None:
-        with mock.patch.dict(namespace, {name: (spy := mock.Mock(wraps=namespace[name]))}):
-            trial.fn(*trial.args)
-        return None if spy.called else f"{RIGHT} `{name}` was never called."
-
-    return rule

@@ -13,8 +13,8 @@ from typing import Any
 import numpy as np
 
 from ... import graphs
-from ..checks import Rule, Trial
 from ..faults import RIGHT, Function, Rejected, raised, returned
+from ..trials import Rule, Trial
 
 _CALLS_PYTHON = re.compile("PyFunc|(pure|io)_callback")
 # A pattern in the name or the text of a library's error, and what it means for the learner.

@@ -18,8 +18,8 @@ import numpy as np
 
 from ...backends.arrays import to_host
 from ...profiling.traffic import traffic
-from ..checks import Rule, Trial
 from ..faults import RIGHT, Function, Rejected
+from ..trials import Rule, Trial
 
 Plan = Callable[..., tuple[Any, Any, Any, Any]]
 

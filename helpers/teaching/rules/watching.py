@@ -13,8 +13,8 @@ from typing import Any
 
 import numpy as np
 
-from ..checks import Rule, Trial
 from ..faults import RIGHT, Rejected, returned
+from ..trials import Rule, Trial
 
 CallLog = dict[str, list[Any]]
 
@@ -187,3 +187,15 @@ def one_number(fn: Callable[..., Any], *args: Any) -> Any:
     if shape := getattr(result := fn(*args), "shape", ()):
         raise Rejected(f"the result is an array of shape {shape}. Reduce it to one number.")
     return result
+
+
+def calls(name: str, namespace: dict[str, Any]) -> Rule:
+    """The answer calls `name`, which it finds in `namespace`: in a lesson, `globals()`."""
+    from unittest import mock  # slow to import
+
+    def rule(trial: Trial) -> str | None:
+        with mock.patch.dict(namespace, {name: (spy := mock.Mock(wraps=namespace[name]))}):
+            trial.fn(*trial.args)
+        return None if spy.called else f"{RIGHT} `{name}` was never called."
+
+    return rule

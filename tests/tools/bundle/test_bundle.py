@@ -10,8 +10,10 @@ import zipfile
 
 import pytest
 
+from helpers.teaching import stored
 from tests.support import ROOT, python
 from tools import bundle, new
+from tools.build import hidden_code
 from tools.bundle import tailoring
 from tools.course import address, answers, lessons, plans, sealed
 
@@ -21,7 +23,7 @@ nbformat = pytest.importorskip("nbformat")
 
 
 def checks_of(lesson):
-    return json.loads(lessons.checks_path(lesson).read_bytes())
+    return stored.read(lessons.checks_path(lesson))
 
 
 def cells_of(lesson):
@@ -37,7 +39,9 @@ class Bundled:
         encoded = re.search(r'embedded="(.+?)"', self.cells["setup"])[1]
         self.zip = zipfile.ZipFile(io.BytesIO(base64.b64decode(encoded)))
         self.text = "\n".join(self.cells.values()).replace(encoded, "")
-        self.checks = json.loads(self.zip.read(f"helpers/checks/{lesson.stem[:2]}.json"))
+        self.checks = stored.parse(
+            self.zip.read(f"helpers/content/lesson_{lesson.stem[:2]}.py").decode()
+        )
 
     def ids(self, kind):
         return [name.partition("-")[2] for name in self.cells if name.startswith(f"{kind}-")]
@@ -55,7 +59,9 @@ def test_a_notebook_carries_both_packages_and_only_its_own_recordings_and_checks
     for package in ("helpers", "practice_gpu"):
         modules = {path.relative_to(ROOT).as_posix() for path in (ROOT / package).rglob("*.py")}
         assert modules and modules <= set(carried)
-    assert [name for name in carried if "/checks/" in name] == [f"helpers/checks/{number}.json"]
+    assert [name for name in carried if "/lesson_" in name] == [
+        f"helpers/content/lesson_{number}.py"
+    ]
     used = re.findall(r'\b(?:recorded|timeline)\(\s*"(\w+)"', lesson.read_text("utf-8"))
     recordings = {
         name.split("/")[-1] for name in carried if name.startswith("helpers/content/recordings/")
@@ -181,7 +187,7 @@ def own_lesson(folder, name):
 
     lesson = new.write(name, folder)
     lessons.checks_path(lesson).parent.mkdir(parents=True)
-    lessons.checks_path(lesson).write_text(notebooks.checks(lesson), encoding="utf-8")
+    lessons.checks_path(lesson).write_text(hidden_code.text(lesson), encoding="utf-8")
     sealed.write(notebooks.generate(lesson, solved=False), lessons.learner_path(lesson))
     return lesson
 

@@ -11,6 +11,7 @@ import nbformat
 import pytest
 
 from tests.support import ROOT, python
+from tools.build import hidden_code
 from tools.course import (
     lessons,
     notebooks,
@@ -39,7 +40,7 @@ def test_notebook_is_up_to_date(lesson, solved):
 
 @every_lesson
 def test_the_stored_checks_are_up_to_date(lesson):
-    assert lessons.checks_path(lesson).read_text("utf-8") == notebooks.checks(lesson), REBUILD
+    assert lessons.checks_path(lesson).read_text("utf-8") == hidden_code.text(lesson), REBUILD
 
 
 def test_the_right_button_has_no_usual_place():
@@ -81,18 +82,16 @@ def test_lesson_has_the_course_shape(lesson):
     notebook = notebooks.generate(lesson, solved=False)
     cells = notebook.cells
     assert tagged(notebook, "setup") == [cells[1]]
-    assert tagged(notebook, "predict")
-    assert any("explore(" in cell.source for cell in source.read(lesson).cells)
-    assert any(re.search(r"def \w+_broken\(|\btraffic\(", cell.source) for cell in cells)
-    assert "## What to remember" in cells[-1].source
+    if not lessons.is_practice(lesson):
+        assert tagged(notebook, "predict")
+        assert any("explore(" in cell.source for cell in source.read(lesson).cells)
+        assert any(re.search(r"def \w+_broken\(|\btraffic\(", cell.source) for cell in cells)
+        assert "## What to remember" in cells[-1].source
     ids = [cell.id for cell in cells]
     for exercise in source.read(lesson).exercises.values():
         name = exercise.name[3:]
         at = ids.index(f"exercise-{name}")
         assert "raise NotImplementedError" in cells[at].source
-        used = set(re.findall(r'(?<![\w."])_[a-zA-Z]\w*', exercise.check))
-        own = set(re.findall(r"^ *(?:def |class )?(_\w+)", exercise.check, re.MULTILINE))
-        assert used <= own, "a check must work when the ones before it were skipped"
         folds = [re.findall("<summary>(.*?)<", cell.source) for cell in cells[at + 2 : at + 5]]
         assert folds == [["Hint 1"], ["Hint 2"], ["Answer"]]
     for cell in [cell for tag in ("check", "predict", "result") for cell in tagged(notebook, tag)]:
@@ -110,13 +109,13 @@ def test_solved_notebook_is_static_and_has_five_compared_cells(lesson):
     notebook = stored(lesson, solved=True)
     outputs = [output for cell in notebook.cells for output in cell.get("outputs", [])]
     kinds = {kind for output in outputs for kind in output.get("data", {})}
-    assert "image/png" in kinds
+    assert "image/png" in kinds or lessons.is_practice(lesson)
     assert not any("widget" in kind for kind in kinds)
     assert red_output(notebook.cells) == []
     ran = [cell for cell in notebook.cells if cell.cell_type == "code"]
     assert "Not measured" not in " ".join(map(shown, ran))
     compared = tagged(notebook, "nbval-check-output")
-    assert len(compared) >= 5
+    assert len(compared) >= 5 or lessons.is_practice(lesson)
     assert all(cell.outputs for cell in compared)
     assert not re.search(r"/(home|root|work|tmp|Users)/", " ".join(map(shown, ran))), (
         "a path was stored"

@@ -1,0 +1,159 @@
+"""The hidden code of a lesson. `run.py build` writes this file, so do not edit it.
+
+Each function stands alone. Its parameters are all that it takes from the learner's notebook.
+"""
+
+LESSON = {
+    "format": "accelerated-arrays-checks",
+    "version": 2,
+    "title": "14 · Port a real program",
+    "notebook": "14_port_a_program.ipynb",
+    "exercises": {
+        "14/best_seconds": {
+            "heading": "Exercise 1: the shortest possible time on a GPU",
+            "defines": [
+                "best_seconds"
+            ]
+        },
+        "14/new_centres": {
+            "heading": "Exercise 2: move the centres without a download",
+            "defines": [
+                "new_centres"
+            ]
+        },
+        "14/lakes": {
+            "heading": "Exercise 3: a second program",
+            "defines": [
+                "lakes"
+            ]
+        }
+    },
+    "predictions": {
+        "14/slowest_part": {},
+        "14/count_of_downloads": {}
+    },
+    "results": {}
+}
+
+
+def check_best_seconds(best_seconds):
+    from helpers import check
+
+    def _seconds(n, k, steps, bandwidth, rate, link, size=80, copies=2, combine=max):
+        return steps * combine([size * n * k / bandwidth, 6 * n * k / rate]) + copies * 8 * n / link
+
+    return check(
+        best_seconds,
+        _seconds,
+        lambda rng: [
+            (138_632, 6, 10, 320e9, 0.25e12, 10e9),
+            (int(rng.integers(10**6, 10**7)), 9, 25, 3030e9, 64e12, 7e9),
+            (int(rng.integers(10**4, 10**5)), 4, 30, 300e9, 1e10, 10e9),
+        ],
+        mistakes={
+            "each temporary array is written and then read, so its bytes count twice.": (
+                lambda *a: _seconds(*a, size=40)
+            ),
+            "the three arrays do not all have the same shape. What does `sum(axis=2)` remove?": (
+                lambda *a: _seconds(*a, size=96)
+            ),
+            "the differences have the shape `(n, k, 2)`, and so do their squares.": (
+                lambda *a: _seconds(*a, size=48)
+            ),
+            "take the longer of the two times. Do not add them.": lambda *a: _seconds(*a, combine=sum),
+            "the GPU in this test is limited by its arithmetic rate. Take the longer of the two times.": (
+                lambda *a: _seconds(*a, combine=lambda times: times[0])
+            ),
+            "add the time of the upload and the download.": lambda *a: _seconds(*a, copies=0),
+            "there are two copies: one upload and one download.": lambda *a: _seconds(*a, copies=1),
+            "the copies happen once, and not in every step of the loop.": lambda *a: _seconds(
+                *a, copies=2 * a[2]
+            ),
+        },
+    )
+
+
+def check_new_centres(new_centres):
+    from helpers import check
+    from helpers import load_cupy
+    from helpers import rules
+    import numpy as np
+
+    cp = load_cupy()
+
+    def _points(rng):
+        for n, k in [(40, 3), (61, 7)]:
+            labels = rng.permutation(np.r_[np.arange(k), rng.integers(0, k, n - k)])
+            yield cp.asarray(rng.normal(size=(n, 2))), cp.asarray(labels), k
+
+    def _sums(x, labels, k):
+        return np.stack([x[labels == j].sum(axis=0) for j in range(k)])
+
+    return check(
+        new_centres,
+        lambda x, labels, k: _sums(x, labels, k) / np.bincount(labels)[:, None],
+        _points,
+        library="cupy",
+        rules=[rules.at_most(downloads=0)],
+        mistakes={
+            "these are the sums. Divide each by the number of points with that label.": _sums,
+            "you divide by the number of all points. Count only the points with each label.": (
+                lambda x, labels, k: _sums(x, labels, k) / len(x)
+            ),
+        },
+    )
+
+
+def check_lakes(lakes):
+    from helpers import check
+    from helpers import load_cupy
+    from helpers import rules
+    import numpy as np
+    import scipy.ndimage
+
+    cp = load_cupy()
+
+    def _flooded(ground, levels, lowest=0):
+        return np.maximum(levels[:, None, None] - ground, lowest).sum(axis=(1, 2))
+
+    return check(
+        lakes,
+        lambda z, levels: _flooded(scipy.ndimage.gaussian_filter(z, 1), levels),
+        lambda rng: [
+            (cp.asarray(rng.uniform(200, 900, shape)), rng.uniform(500, 600, count))
+            for shape, count in [((9, 14), 5), ((12, 7), 8)]
+        ],
+        library="cupy",
+        rules=[rules.at_most(uploads=3, downloads=0)],
+        mistakes={
+            "the ground must still be smoothed, as in `lakes_broken`.": _flooded,
+            "where the ground is above the water, the depth must be 0.": (
+                lambda z, levels: _flooded(scipy.ndimage.gaussian_filter(z, 1), levels, -np.inf)
+            ),
+        },
+    )
+
+
+def predict_slowest_part():
+    from helpers import predict
+
+    return predict(
+        "Which part of the program takes the most time?",
+        ["Smoothing the heights", "Finding the nearest centres", "Moving the centres"],
+        answer="Finding the nearest centres",
+        why="To find the nearest centres, the program compares every point with every centre, in each "
+        "of the ten iterations. The smoothing happens only once.",
+    )
+
+
+def predict_count_of_downloads():
+    from helpers import predict
+
+    return predict(
+        "The port calls `.get()` once, and its loop runs 10 times with 6 centres. "
+        "How many downloads does it make?",
+        ["1", "11", "61", "71"],
+        answer="71",
+        why="Each iteration makes one download for each of its 6 boolean masks, `x[labels == j]`, and "
+        "one for its `if`. Ten iterations make 70 downloads, and `.get()` makes one more.",
+    )
