@@ -294,7 +294,6 @@ def main(arguments: "list[str]") -> int:
         print(__doc__)
         return 0 if command in ("-h", "--help") else 2
     prepare(command)
-    signal.signal(signal.SIGINT, lambda *_: None)  # Ctrl-C is for the program that we start
     path = os.pathsep.join([str(PYTHON.parent), os.environ.get("PATH", "")])
     environment = dict(os.environ, PATH=path)
     folder = str(ROOT)
@@ -304,10 +303,12 @@ def main(arguments: "list[str]") -> int:
             filter(None, [str(ROOT), os.environ.get("PYTHONPATH")])
         )
     rest = [first_page(), *rest] if command == "lab" else rest
-    return max(
-        abs(subprocess.call([str(PYTHON), "-m", *module, *rest], cwd=folder, env=environment))
-        for module in COMMANDS[command]
-    )
+    steps = [[str(PYTHON), "-m", *module, *rest] for module in COMMANDS[command]]
+    if command == "grade" and os.name == "posix":  # so that `kill` ends the marking itself
+        sys.stdout.flush()
+        os.execve(steps[0][0], steps[0], environment)
+    signal.signal(signal.SIGINT, lambda *_: None)  # Ctrl-C is for the program that we start
+    return max(abs(subprocess.call(step, cwd=folder, env=environment)) for step in steps)
 
 
 if __name__ == "__main__":

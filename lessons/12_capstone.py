@@ -19,7 +19,6 @@ from helpers import (
     check,
     compare,
     explore,
-    load_cupy,
     machine,
     measure,
     predict,
@@ -37,6 +36,7 @@ setup("cupy", optional=["numba", "jax", "tensorflow", "onnx", "onnxruntime"])
 import functools
 import importlib.util
 
+import cupy as cp
 import matplotlib.pyplot as plt
 import numpy as np
 
@@ -47,7 +47,6 @@ def if_installed(name):
     print(f"{name} is not installed, so it is left out.")
 
 
-cp = load_cupy()
 numba, jax, tf, parser, ort = map(
     if_installed, ["numba", "jax", "tensorflow", "onnx.parser", "onnxruntime"]
 )

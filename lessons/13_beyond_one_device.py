@@ -19,7 +19,6 @@ from helpers import (
     check,
     compare,
     explore,
-    load_cupy,
     predict,
     recorded,
     rules,
@@ -694,7 +693,7 @@ alt_text("Map of the area's smoothed heights, with axes labelled south and east,
 # it calls CuPy's own `pad`.
 
 # %%
-cp = load_cupy()
+import cupy as cp
 
 
 # %% tags=["same"]

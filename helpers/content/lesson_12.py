@@ -235,11 +235,9 @@ def check_smooth_tf(smooth_tf):
 
 def check_kernel_body(kernel_body):
     from helpers import check
-    from helpers import load_cupy
     from helpers import rules
+    import cupy as cp
     import numpy as np
-
-    cp = load_cupy()
 
     def pull(d):
         return 0.2 * d / (1 + (d / 30) ** 2)

@@ -58,7 +58,7 @@ def test_a_notebook_carries_both_packages_and_only_its_own_recordings_and_checks
     carried = Bundled(tmp_path, lesson).zip.namelist()
     for package in ("helpers", "practice_gpu"):
         modules = {path.relative_to(ROOT).as_posix() for path in (ROOT / package).rglob("*.py")}
-        assert modules and modules <= set(carried)
+        assert modules and {m for m in modules if "/lesson_" not in m} <= set(carried)
     assert [name for name in carried if "/lesson_" in name] == [
         f"helpers/content/lesson_{number}.py"
     ]
