@@ -5,6 +5,7 @@ import math
 import numbers
 import reprlib
 from collections.abc import Iterable, Iterator, Sequence, Set
+from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -90,6 +91,13 @@ class _Numbers(NamedTuple):
         if "float32" in formats:
             formats += [part.precision for part in coarse if part.covers(self.path)]
         return max(RTOL.get(name, 0.0) for name in formats)
+
+    def judge(self, rtol: float, atol: float | None) -> tuple[np.ndarray, np.ndarray]:
+        """Which values agree, and which of the others differ only as cancellation could."""
+        agree = rounding.close(self.got, self.want, rtol, atol)
+        if agree.all() or atol is not None or not rtol:
+            return agree, np.zeros_like(agree)
+        return agree, rounding.cancelled(self.got, self.want, agree, rtol)
 
     def require(self, same: np.ndarray) -> None:
         if same.all():
@@ -205,7 +213,7 @@ def _arrays(path: str, got: Any, want: Any) -> Iterator[_Numbers]:
         else:
             yield from _objects(path, pair.got, pair.want)
     else:
-        pair.require(rounding.close(pair.got, pair.want, 0, 0))
+        pair.require(rounding.identical(pair.got, pair.want))
 
 
 def _repacked(x: Any, other: Any) -> Any:
@@ -265,34 +273,79 @@ def difference(
 ) -> str | None:
     """How two host results differ, in words, or None if they agree.
 
-    With `exact_containers`, a list or a labelled array does not stand for a plain array.
+    This gives a plain yes or no, so it accepts cancellation only where 0 is expected, and in a few
+    other values: two, plus a tenth of the array. With `exact_containers`, a list or a labelled
+    array does not stand for a plain array.
     """
     try:
         for pair in _pairs("", got, want, exact_containers):
-            relative = pair.default_rtol(coarse) if rtol is None else rtol
-            pair.require(rounding.close(pair.got, pair.want, relative, atol))
+            agree, cancelled = pair.judge(pair.default_rtol(coarse) if rtol is None else rtol, atol)
+            rare = np.sum(cancelled & (pair.want != 0)) <= 2 + cancelled.size // 10
+            pair.require(agree | cancelled if rare else agree)
     except _Unlike as unlike:
         return str(unlike)
     return None
 
 
-def gaps(
-    got: Any, want: Any, rtol: float | None, coarse: Sequence[Coarse]
-) -> list[tuple[float, float]]:
-    """For each part that differs: by how much, and the default tolerance of its largest value.
+@dataclass
+class Findings:
+    """All that comparing two results shows. The counts are complete only if there is no problem."""
 
-    The list is empty if the results differ in anything but floating-point numbers.
-    """
+    problem: str | None = None
+    values: int = 0
+    nans: int = 0
+    only_nan: list[str] = field(default_factory=list)  # the paths of such arrays
+    cancelled: int = 0  # values whose difference only cancellation could explain
+    largest: float = 0.0  # of those differences
+
+
+def examine(
+    got: Any, want: Any, rtol: float | None, atol: float | None, coarse: Sequence[Coarse]
+) -> Findings:
+    """Like `difference`, but it counts the doubtful values, and does not decide about them."""
+    found = Findings()
+    try:
+        for pair in _pairs("", got, want, exact_containers=False):
+            agree, cancelled = pair.judge(pair.default_rtol(coarse) if rtol is None else rtol, atol)
+            pair.require(agree | cancelled)
+            nans = int(np.sum(pair.want != pair.want))
+            found.values += pair.want.size
+            found.nans += nans
+            if nans == pair.want.size > 1:
+                found.only_nan.append(pair.path)
+            if cancelled.any():
+                errors = rounding.errors(pair.got[cancelled], pair.want[cancelled])
+                found.cancelled += errors.size
+                found.largest = max(found.largest, float(errors.max()))
+    except _Unlike as unlike:
+        found.problem = str(unlike)
+    return found
+
+
+class Gap(NamedTuple):
+    """The largest differences in one array, and the default tolerance of its largest value."""
+
+    absolute: float
+    relative: float
+    allowed_for_largest: float
+
+
+@np.errstate(all="ignore")
+def gaps(got: Any, want: Any, rtol: float | None, coarse: Sequence[Coarse]) -> list[Gap]:
+    """One for each array that differs. None at all if anything but floating-point values differ."""
     found = []
-    with contextlib.suppress(_Unlike):
+    try:
         for pair in _pairs("", got, want, exact_containers=False):
             usual = pair.default_rtol(coarse)
             wrong = ~rounding.close(pair.got, pair.want, usual if rtol is None else rtol, 0)
-            if wrong.any():
-                if not usual:
-                    return []
-                gap = np.abs(pair.got[wrong].astype(complex) - pair.want[wrong]).max()
-                largest = np.abs(pair.want[np.isfinite(pair.want)]).max(initial=0)
-                found.append((float(gap), usual * float(largest)))
-        return found
-    return []
+            if not wrong.any():
+                continue
+            errors = rounding.errors(pair.got[wrong], pair.want[wrong])
+            if not usual or not np.isfinite(errors).all():
+                return []
+            relative = errors / np.abs(pair.want[wrong])
+            largest = np.abs(pair.want[np.isfinite(pair.want)]).max()
+            found.append(Gap(float(errors.max()), float(relative.max()), usual * float(largest)))
+    except _Unlike:
+        return []
+    return found

@@ -15,17 +15,14 @@ from ..base.words import bytesize
 from . import cuda, hardware, libraries
 from .inventory import machine, summary
 
+# None of these may make a library slower than it is in the learner's own programs.
 _DEFAULTS = {
     # Left alone, the first framework to start takes most of the GPU's memory.
     "TF_FORCE_GPU_ALLOW_GROWTH": "true",
     "XLA_PYTHON_CLIENT_PREALLOCATE": "false",
     "ORT_DISABLE_TELEMETRY": "1",
-    # Below level 3 TensorFlow reports the lack of a GPU as an error. Its oneDNN notice obeys no
-    # level, and goes away only with oneDNN's rewrites.
+    # Below level 3 TensorFlow reports the lack of a GPU as an error.
     "TF_CPP_MIN_LOG_LEVEL": "3",
-    "TF_ENABLE_ONEDNN_OPTS": "0",
-    # Numba's idle threads would spin, and on a busy machine make `prange` slower than one thread.
-    "OMP_WAIT_POLICY": "passive",
 }
 _NEEDS = (
     *libraries.names(),
@@ -40,6 +37,13 @@ _NEEDS = (
     "scipy",
 )
 _STOOD_IN_FOR = ("cupy", "libtpu")  # by the practice device, and by recorded answers
+_KEEPING_WORK = {
+    "binder": "Binder does not keep your work. Before you take a break, choose File > Download.",
+    "colab": (
+        "If you opened this notebook from a link, Colab does not keep your work. To keep it, "
+        "choose File > Save a copy in Drive."
+    ),
+}
 _MEMORY_NEEDED = 600_000_000
 _MEMORY_NEEDED_BY_TENSORFLOW = 1_300_000_000
 
@@ -120,10 +124,18 @@ def _import_quietly(name: str) -> None:
 
 
 def setup(*needs: str, optional: Sequence[str] = ()) -> None:
-    """Set safe defaults, make sure that the libraries in `needs` are there, name the machine.
+    """Prepare a notebook: set safe defaults, look for libraries, and describe the machine.
 
-    Those in `optional` are installed where `needs` would be, and are otherwise done without.
-    With "cupy" in `needs` and no usable GPU, `import cupy` then gives the practice device.
+    Call it before you import TensorFlow, JAX or CuPy.
+
+    Args:
+        needs: The libraries that must be there. Colab and Kaggle install a missing one. Elsewhere,
+            an error gives the command. With "cupy" and no usable GPU, `import cupy` then gives
+            the practice device.
+        optional: Libraries that are installed in the same way, but may also be missing.
+
+    Example:
+        setup("jax", optional=["tensorflow"])
     """
     if unknown := [need for need in (*needs, *optional) if need not in _NEEDS]:
         raise ValueError(
@@ -142,6 +154,8 @@ def setup(*needs: str, optional: Sequence[str] = ()) -> None:
     style.use_style()
     found = machine()
     print(summary(found))
+    if found.host in _KEEPING_WORK:
+        print(_KEEPING_WORK[found.host])
     if "cupy" in needs:
         cuda.load_cupy()
     if found.host == "colab" and "cupy" in needs and not hardware.has("gpu"):
@@ -158,8 +172,7 @@ def setup(*needs: str, optional: Sequence[str] = ()) -> None:
             "down the other notebooks (Kernel > Shut Down All Kernels), and try again."
         )
 
-    # TensorFlow's GPU build writes notices as it loads, before it has read the log level.
-    build = found.libraries.get("tensorflow")
-    noisy = build and "gpu" in build.built_for and not _missing(["tensorflow"])
-    if loads_tensorflow and noisy and os.environ["TF_CPP_MIN_LOG_LEVEL"] == "3":
+    # As it loads, TensorFlow writes notices that obey no log level.
+    quiet = os.environ["TF_CPP_MIN_LOG_LEVEL"] == "3"
+    if loads_tensorflow and quiet and not _missing(["tensorflow"]):
         _import_quietly("tensorflow")

@@ -55,6 +55,7 @@ class Comparison(Kept):
     interrupted: bool = False
     origin: Origin | None = field(default=None, compare=False)
     loosened: str = ""
+    doubts: tuple[str, ...] = ()  # what keeps the results from simply agreeing
 
     def __getitem__(self, name: str) -> Timing:
         if name not in self.timings:
@@ -77,11 +78,20 @@ class Comparison(Kept):
         return max(len(timing.samples) for timing in self.timings.values())
 
     @property
+    def notes(self) -> list[str]:
+        """What both the display and the report say about how the results were compared."""
+        untimed = [f"{name} {PRACTICE}" for name, t in self.timings.items() if not t.samples]
+        return [note for note in (*self.doubts, self.loosened, *untimed) if note]
+
+    @property
     def warnings(self) -> tuple[str, ...]:
         found = [f"{name}: {c}" for name, t in self.timings.items() for c in t.cautions]
-        first_with = {t.dtype: name for name, t in reversed(list(self.timings.items())) if t.dtype}
+        first_with: dict[str, str] = {}
+        for name, timing in self.timings.items():
+            if timing.dtype:
+                first_with.setdefault(timing.dtype, name)
         if len(first_with) > 1:
-            listed = ", ".join(f"{name} gives {d}" for d, name in reversed(first_with.items()))
+            listed = ", ".join(f"{name} gives {d}" for d, name in first_with.items())
             found.append(f"the dtypes differ ({listed}), so the functions do different work.")
         if self.interrupted:
             found.append(INTERRUPTED)
@@ -127,20 +137,19 @@ class Comparison(Kept):
 
     def report(self) -> markdown.Markdown:
         """A few lines of Markdown for a pull request. Print them to copy them."""
-        rows, notes = [REPORT_COLUMNS, *report_rows(self)], [self.loosened, *self.warnings]
+        rows, notes = [REPORT_COLUMNS, *report_rows(self)], [*self.notes, *self.warnings]
         return markdown.report(agreement_of([self]), rows, notes, str(self.origin or here()))
 
     def card(self) -> Card:
         rows = [["", "time (95% interval)", "speed-up (95% interval)", "first call", "result"]]
         rows += [[name, *timings, held_by] for name, held_by, *timings, _ in report_rows(self)]
-        untimed = [f"{name} {PRACTICE}" for name, t in self.timings.items() if not t.samples]
         return Card(
-            "The results agree." if self.checked else "The results were not compared.",
+            f"{verdict_of([self])}.",
             f"Timed in {count(self._rounds, 'round')}, each in a random order."
             if self._rounds
             else "",
             rows=rows,
-            notes=[*untimed, *filter(None, [self.loosened]), *self.warnings, *self._credit],
+            notes=[*self.notes, *self.warnings, *self._credit],
             tone="warn" if self.warnings else "plain",
         )
 
@@ -163,10 +172,21 @@ def report_rows(found: Comparison) -> Iterator[list[str]]:
         yield [name, timing.held_by(), timing.spread(), gain, first, _repaid(found, name)]
 
 
-def agreement_of(comparisons: list[Comparison]) -> str:
+def verdict_of(comparisons: list[Comparison], where: str = "") -> str:
+    """The headline of a display or a report, without its full stop."""
     if not comparisons:
-        return "**No size was measured.**"
+        return "No size was measured"
     if not all(found.checked for found in comparisons):
-        return "**The results were not compared.**"
+        return "The results were not compared"
+    if any(found.doubts for found in comparisons):
+        return f"The results may agree{where}, but read the note below"
+    return f"The results agree{where}"
+
+
+def agreement_of(comparisons: list[Comparison]) -> str:
+    """The verdict in Markdown, with the way in which the results were compared."""
+    verdict = verdict_of(comparisons)
+    if not comparisons or not all(found.checked for found in comparisons):
+        return f"**{verdict}.**"
     criterion = comparisons[0].criterion or "the default tolerance for their dtypes and devices"
-    return f"**The results agree**, tested with {markdown.literal(criterion)}."
+    return f"**{verdict}.** They were tested with {markdown.literal(criterion)}."

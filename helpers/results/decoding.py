@@ -66,6 +66,7 @@ def _load_comparison(stored: dict[str, Any], origin: Origin) -> Comparison:
         checked=checked,
         criterion=criterion,
         loosened=_typed(stored.get("loosened", agreement.loosened(parts)), str),
+        doubts=tuple(_typed(doubt, str) for doubt in _typed(stored.get("doubts", []), list)),
         interrupted=_typed(stored["interrupted"], bool),
         origin=origin,
     )
@@ -74,7 +75,7 @@ def _load_comparison(stored: dict[str, Any], origin: Origin) -> Comparison:
 def _load_step(stored: dict[str, Any], origin: Origin) -> Step:
     found = None if stored["comparison"] is None else _load_comparison(stored["comparison"], origin)
     note = _typed(stored["note"], str)
-    # Files from release c0ce01f lack the field. This is what their notes say, for good.
+    # The first files of version 1 lack this field, so it is read from their notes.
     differs = stored.get("differs", " does not agree with " in note)
     return Step(_positive(stored["size"]), found, note, _typed(differs, bool))
 

@@ -2,6 +2,7 @@
 
 import json
 import math
+import re
 from pathlib import Path
 from typing import Any
 
@@ -11,7 +12,7 @@ from ..base.words import bytesize
 FORMAT = "accelerated-arrays-timings"
 VERSION = 1
 Fields = dict[str, Any]
-_OPTIONAL = {"finished": True, "spent": 0.0, "loosened": "", "differs": False}
+_OPTIONAL = {"finished": True, "spent": 0.0, "loosened": "", "doubts": (), "differs": False}
 
 
 def _rounded(seconds: float) -> float | None:
@@ -39,9 +40,12 @@ def _comparison(fields: Fields) -> Fields:
 
 
 def _step(fields: Fields) -> Fields:
-    return _stored(fields) | {
-        "comparison": fields["comparison"] and _comparison(fields["comparison"])
-    }
+    step = _stored(fields)
+    if step["comparison"]:
+        step["comparison"] = _comparison(step["comparison"])
+    if failure := re.match(r"failed: \w+", step["note"]):
+        step["note"] = failure[0]  # the error's type alone, as its text may quote names or data
+    return step
 
 
 def write(result: Fields, origin: Fields, path: Path) -> None:

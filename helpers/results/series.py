@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
 from ..base.cards import Card
 from ..base.words import ratio, seconds
 from . import charts, markdown
-from .comparisons import REPORT_COLUMNS, Comparison, Kept, agreement_of, report_rows
+from .comparisons import REPORT_COLUMNS, Comparison, Kept, agreement_of, report_rows, verdict_of
 from .origin import Origin, here
 from .timings import NOT_TIMED
 
@@ -50,14 +51,10 @@ class Sweep(Kept):
         return [f"Size {step.size:,}: {step.note}" for step in self.steps if step.note]
 
     @property
-    def loosened(self) -> str:
-        return " ".join(dict.fromkeys(c.loosened for _, c in self.measured if c.loosened))
-
-    @property
     def mismatch(self) -> str:
         """A sentence that names the sizes at which the results differ, or nothing."""
         sizes = "; ".join(f"{step.size:,}" for step in self.steps if step.differs)
-        return sizes and f"The results do not agree at size {sizes}."
+        return f"The results do not agree at size {sizes}." if sizes else ""
 
     @property
     def names(self) -> list[str]:
@@ -88,20 +85,28 @@ class Sweep(Kept):
     def plot(self, ax: Axes | None = None) -> Axes:
         return self._credited(charts.speedups(self.table, ax))
 
-    @property
-    def warnings(self) -> tuple[str, ...]:
+    def _with_sizes(self, sentences: Callable[[Comparison], Iterable[str]]) -> list[str]:
+        """Each sentence once, followed by the sizes to which it applies."""
         sizes: dict[str, list[str]] = {}
         for size, found in self.measured:
-            for warning in found.warnings:
-                sizes.setdefault(warning, []).append(f"{size:,}")
-        return tuple(f"{text} (Size {'; '.join(where)}.)" for text, where in sizes.items())
+            for sentence in sentences(found):
+                sizes.setdefault(sentence, []).append(f"{size:,}")
+        return [f"{text} (Size {'; '.join(where)}.)" for text, where in sizes.items()]
+
+    @property
+    def notes(self) -> list[str]:
+        return [*self.skipped, *self._with_sizes(lambda found: found.notes)]
+
+    @property
+    def warnings(self) -> tuple[str, ...]:
+        return tuple(self._with_sizes(lambda found: found.warnings))
 
     def report(self) -> markdown.Markdown:
         """A few lines of Markdown for a pull request. Print them to copy them."""
         rows = [[f"{size:,}", *row] for size, found in self.measured for row in report_rows(found)]
         starts = {name: self.crossover(name) for name in self.names[1:]}
         notes = [f"At size {n:,} and above, {name} is faster." for name, n in starts.items() if n]
-        notes += [*self.skipped, self.loosened, *self.warnings]
+        notes += [*self.notes, *self.warnings]
         agreed = agreement_of([found for _, found in self.measured])
         verdict = f"**{self.mismatch}**" if self.mismatch else agreed
         table = [["size", *REPORT_COLUMNS], *rows]
@@ -111,16 +116,15 @@ class Sweep(Kept):
         rows = [["size", *self.names]]
         for size, found in self.measured:
             rows.append([f"{size:,}", *(_sweep_cell(found, name) for name in self.names)])
-        notes = [*self.skipped, *filter(None, [self.loosened]), *self.warnings, *self._credit]
+        notes = [*self.notes, *self.warnings, *self._credit]
         if not self.measured:
             return Card(self.mismatch or "No size was measured.", notes=notes, tone="warn")
         last = self.measured[-1][1]
         places = "; ".join(f"{name}: {last[name].held_by()}" for name in last)
-        checked = all(found.checked for _, found in self.measured)
-        where = "the sizes that were measured" if self.skipped else "every size"
-        verdict = f"The results agree at {where}." if checked else "The results were not compared."
+        where = " at the sizes that were measured" if self.skipped else " at every size"
+        verdict = verdict_of([found for _, found in self.measured], where)
         return Card(
-            self.mismatch or verdict,
+            self.mismatch or f"{verdict}.",
             "The table gives the time for one call, and the speed-up over the first function.",
             rows=rows,
             notes=[f"Results: {places}.", *notes],

@@ -1,8 +1,9 @@
-"""When two results differ, name the likely cause, or the tolerance that would pass."""
+"""What to say when two results differ. A cause is named only after a test has shown it."""
 
 import contextlib
+import copy
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from itertools import islice
 from typing import Any
 
@@ -10,7 +11,11 @@ import numpy as np
 
 from ..backends import agreement, containers
 
-_MOST_PARTS = 100  # sorting each of a long list's numbers would take long, and show nothing
+_MOST_PARTS = 100  # rearranging each of a long list's numbers would take long, and show nothing
+
+
+def _on_arrays(change: Callable[[np.ndarray], np.ndarray], result: Any) -> Any:
+    return containers.map_leaves(lambda x: change(x) if isinstance(x, np.ndarray) else x, result)
 
 
 def _sorted(leaf: Any) -> Any:
@@ -26,20 +31,33 @@ def for_arrangement(got: Any, want: Any, coarse: Sequence[agreement.Coarse]) -> 
     """Advice for results that hold the same values in another shape or order."""
     if len(list(islice(containers.leaves(want), _MOST_PARTS + 1))) > _MOST_PARTS:
         return None
-    ours, theirs = (containers.map_leaves(_sorted, result) for result in (got, want))
-    if agreement.difference(ours, theirs, coarse=coarse):
+    if not agreement.difference(*_on_arrays(np.ravel, [got, want]), coarse=coarse):
+        how = "in another shape"
+    elif not agreement.difference(_on_arrays(np.transpose, got), want, coarse=coarse):
+        how = "transposed"
+    # Once they are sorted, any two large samples are close. So these must be equal.
+    elif not agreement.difference(*containers.map_leaves(_sorted, [got, want]), rtol=0):
+        how = "in another order"
+    else:
         return None
     return (
-        "The two results hold the same values in another shape or order. Make both functions "
-        "return the same shape and order, or pass check= with a function that accepts this "
-        "difference."
+        f"The two results hold the same values, {how}. Make both functions return the same shape "
+        "and order."
     )
 
 
+def _comparable(leaf: Any) -> bool:
+    try:
+        return not agreement.difference(copy.deepcopy(leaf), leaf)
+    except Exception:  # each library has its own error for what it cannot copy
+        return type(leaf).__eq__ is not object.__eq__
+
+
 def for_objects(result: Any) -> str | None:
-    """Advice for a result such as a fitted model, which equals nothing but itself."""
+    """Advice for a result such as a fitted model, which does not even equal a copy of itself."""
     for _, leaf in containers.leaves(result):
-        if type(leaf).__eq__ is object.__eq__ and leaf is not None:
+        plain = isinstance(leaf, (np.ndarray, np.generic, *containers.SCALARS))
+        if not plain and not _comparable(leaf):
             return (
                 f"A result of type {type(leaf).__name__} cannot be compared. Return its arrays "
                 "instead, or pass check=lambda base, other: ... to compare them."
@@ -47,26 +65,26 @@ def for_objects(result: Any) -> str | None:
     return None
 
 
-def for_rounding(
+def _power_of_ten_above(value: float) -> str:
+    return f"{10.0 ** math.ceil(math.log10(value)):g}"
+
+
+def for_tolerance(
     got: Any, want: Any, rtol: float | None, coarse: Sequence[agreement.Coarse]
 ) -> str | None:
-    """The tolerance that would accept the results, if their difference may be rounding."""
+    """The size of a small difference, and the tolerance that would accept it."""
     if not (gaps := agreement.gaps(got, want, rtol, coarse)):
         return None
-    for looser in (1e-8, 1e-7, 1e-6, 1e-5, 1e-4, 1e-3) if rtol is None else ():
-        if not agreement.difference(got, want, looser):
-            return (
-                "The difference may be a rounding error. If it is small enough for you, pass "
-                f"rtol={looser:g}."
-            )
-    if all(0 < gap < 10 * of_largest for gap, of_largest in gaps):
-        gap = max(gaps)[0]
-        return (
-            f"The largest difference is {gap:.2g}, which may be a rounding error from larger "
-            f"values. You can pass atol={10.0 ** math.ceil(math.log10(gap)):.0e}, but only if an "
-            "error of that size is harmless in every value."
-        )
-    return None
+    relative, absolute = max(gap.relative for gap in gaps), max(gap.absolute for gap in gaps)
+    if rtol is None and relative <= 1e-3:
+        size = f"The largest relative difference is {relative:.2g}."
+        option = f"rtol={_power_of_ten_above(relative)}"
+    elif all(gap.absolute < 10 * gap.allowed_for_largest for gap in gaps):
+        size = f"The largest difference is {absolute:.2g}."
+        option = f"atol={_power_of_ten_above(absolute)}"
+    else:
+        return None
+    return f"{size} Only if an error of that size is harmless in every value, pass {option}."
 
 
 def for_randomness(name: str) -> str:

@@ -5,8 +5,7 @@ import random
 from collections.abc import Callable
 from typing import Any
 
-from practice_gpu.errors import NotInPractice
-
+from ..backends.adapters.practice import NotInPractice
 from ..base.switches import switch
 from ..base.words import count
 from ..results import origin, stats
@@ -15,17 +14,17 @@ from ..results.timings import INTERRUPTED, Timing
 from . import stopwatch
 from .arguments import Functions, require_function, require_functions, require_seconds
 from .first_calls import Check, Criterion, first_calls
-from .status_line import Progress
+from .status_line import StatusLine
 
 _COMPARE_EXAMPLE = 'compare({"old": lambda: f(x), "new": lambda: g(x)})'
 _LONGEST_BATCH = 0.02
 
 
-def _calibrate(watches: list[stopwatch.Stopwatch], budget: float, progress: Progress) -> float:
+def _calibrate(watches: list[stopwatch.Stopwatch], budget: float, line: StatusLine) -> float:
     """Size each function's sample, which also takes the first round. Returns a round's time."""
     one_call = []
     for watch in watches:
-        progress.say("timing the first round.")
+        line.say("timing the first round.")
         one_call.append(watch.calibrate())
     # A lone short call after a long one would run with cold caches every time.
     length = min(max(one_call) / 4, _LONGEST_BATCH, budget / 50)
@@ -36,7 +35,7 @@ def _calibrate(watches: list[stopwatch.Stopwatch], budget: float, progress: Prog
 
 
 def _take_rounds(
-    watches: list[stopwatch.Stopwatch], budget: float, overtime: float, progress: Progress
+    watches: list[stopwatch.Stopwatch], budget: float, overtime: float, line: StatusLine
 ) -> bool:
     """Sample every function once a round, in a new order each time, for `budget` seconds.
 
@@ -45,7 +44,7 @@ def _take_rounds(
     if not watches:
         return False
     start = stopwatch.now()
-    last_round = _calibrate(watches, budget, progress)
+    last_round = _calibrate(watches, budget, line)
     shuffle = random.Random().shuffle  # leaves the user's seeded generator alone
     try:
         while True:
@@ -54,9 +53,10 @@ def _take_rounds(
                 watch.spent = began - start
             if done >= stats.MIN_SAMPLES and switch("BRIEF"):
                 return False
-            if began + last_round / 2 > start + max(budget, overtime * (done < stats.MIN_SAMPLES)):
+            allowed = max(budget, overtime) if done < stats.MIN_SAMPLES else budget
+            if began + last_round / 2 > start + allowed:
                 return False
-            progress.say(
+            line.say(
                 f"{count(done, 'round')} done. If you interrupt now, the finished rounds are kept."
             )
             shuffle(watches)
@@ -71,13 +71,25 @@ def _take_rounds(
 
 
 def measure(fn: Callable[[], Any], *, budget: float = 1.0) -> Timing:
-    """Time `fn()` for about `budget` seconds, until its work is finished, the first call apart."""
+    """Time a function until its work is finished, on whichever device it uses.
+
+    Args:
+        fn: A function without arguments. It should return its result.
+        budget: The seconds to spend on timing. The first call is extra, and is timed separately.
+
+    Returns:
+        A timing with `.median`, `.low`, `.high`, `.first` and `.launch`, all in seconds.
+
+    Example:
+        timing = measure(lambda: np.sort(x))
+        print(timing.median)
+    """
     require_function(fn, "The first argument", "measure(lambda: f(x))")
     require_seconds("budget", budget)
     watch = stopwatch.Stopwatch(fn)
-    with contextlib.closing(Progress()) as progress:
+    with contextlib.closing(StatusLine()) as line:
         watch.first_call()
-        if not watch.in_practice and _take_rounds([watch], budget, 0, progress):
+        if not watch.in_practice and _take_rounds([watch], budget, 0, line):
             watch.warnings.append(INTERRUPTED)
     if watch.in_practice:
         raise NotInPractice(
@@ -89,15 +101,16 @@ def measure(fn: Callable[[], Any], *, budget: float = 1.0) -> Timing:
 
 
 def run_comparison(
-    fns: Functions, budget: float, overtime: float, criterion: Criterion, progress: Progress
+    fns: Functions, budget: float, overtime: float, criterion: Criterion, line: StatusLine
 ) -> Comparison:
     """`compare`, which may go on for up to `overtime` seconds to get enough rounds."""
     watches = {name: stopwatch.Stopwatch(fn) for name, fn in fns.items()}
-    checked, loosened = first_calls(watches, criterion, progress)
+    checked, loosened, doubts = first_calls(watches, criterion, line)
     timed = [watch for watch in watches.values() if not watch.in_practice]
-    interrupted = _take_rounds(timed, budget, overtime, progress)
+    interrupted = _take_rounds(timed, budget, overtime, line)
     timings = {name: watch.timing() for name, watch in watches.items()}
-    return Comparison(timings, checked, str(criterion), interrupted, origin.here(), loosened)
+    here = origin.here()
+    return Comparison(timings, checked, str(criterion), interrupted, here, loosened, doubts)
 
 
 def compare(
@@ -108,8 +121,28 @@ def compare(
     rtol: float | None = None,
     atol: float | None = None,
 ) -> Comparison:
-    """Check that the functions agree, then time them in shuffled rounds against the first."""
+    """Check that several functions give the same result, and then time them.
+
+    Args:
+        fns: A dict from names to functions without arguments. The first is the baseline.
+        budget: The seconds to spend on timing, for all the functions together.
+        check: False skips the check. A function `check(base, other)` replaces it: it receives two
+            results on the host, and returns whether they agree.
+        rtol: The difference allowed in a value, as a fraction of that value. The default depends
+            on the dtype: 1e-9 for float64, and 1e-4 for float32.
+        atol: A further difference allowed in every value. It matters for values near zero.
+
+    Returns:
+        A comparison with `.speedup(name)`, `.table`, `.plot()`, `.report()` and `.save(path)`.
+
+    Raises:
+        ValueError: If a result differs from the baseline's.
+
+    Example:
+        found = compare({"Python": lambda: sum(x), "NumPy": lambda: x.sum()})
+        print(found.speedup("NumPy"))
+    """
     require_functions(fns, _COMPARE_EXAMPLE)
     require_seconds("budget", budget)
-    with contextlib.closing(Progress()) as progress:
-        return run_comparison(fns, budget, 0, Criterion(check, rtol, atol), progress)
+    with contextlib.closing(StatusLine()) as line:
+        return run_comparison(fns, budget, 0, Criterion(check, rtol, atol), line)

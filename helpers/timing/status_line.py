@@ -5,7 +5,7 @@ import sys
 from ..base.switches import switch
 
 
-class Progress:
+class StatusLine:
     def __init__(self, shown: bool = True) -> None:
         from tqdm import tqdm  # slow to import
 

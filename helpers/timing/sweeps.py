@@ -14,7 +14,7 @@ from ..results import origin
 from ..results.series import Step, Sweep
 from . import arguments, measuring, stopwatch
 from .first_calls import Check, Criterion, ResultsDiffer
-from .status_line import Progress
+from .status_line import StatusLine
 
 _EXAMPLE = 'sweep(lambda n: {"old": lambda: f(n), "new": lambda: g(n)}, [100, 1000])'
 _USABLE_MEMORY = 0.8
@@ -91,7 +91,7 @@ def sweep(
             return Step(size, None, reason)
         fns = make(size)
         arguments.require_functions(fns, _EXAMPLE)
-        found = measuring.run_comparison(fns, budget, left / 2, criterion, Progress(shown=False))
+        found = measuring.run_comparison(fns, budget, left / 2, criterion, StatusLine(shown=False))
         if one_round := sum(found[name].median for name in found if found[name].samples):
             costs.append((size, one_round))
         return Step(size, found)

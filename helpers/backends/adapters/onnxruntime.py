@@ -1,4 +1,4 @@
-"""ONNX Runtime: a session has a place, and `run` returns finished NumPy arrays."""
+"""ONNX Runtime: a session and an OrtValue have a place, and `run` returns finished NumPy arrays."""
 
 import importlib.util
 import sys
@@ -19,9 +19,17 @@ class OnnxRuntime(Adapter):
     name, title, wheels = "onnxruntime", "ONNX Runtime", "onnxruntime(-gpu)?"
 
     def owns(self, x: Any) -> bool:
-        return isinstance(x, sys.modules[self.name].InferenceSession)
+        ort = sys.modules[self.name]
+        return isinstance(x, ort.InferenceSession) or (
+            isinstance(x, ort.OrtValue) and x.is_tensor()
+        )
 
     def placement(self, x: Any) -> Placement:
+        if isinstance(x, sys.modules[self.name].OrtValue):
+            if x.device_name() == "cpu":
+                return Placement(self.name, "cpu")
+            index = x.__dlpack_device__()[1] if hasattr(x, "__dlpack_device__") else 0
+            return Placement(self.name, "gpu", (index,))
         # These are the providers that the session got. A missing one is dropped with a warning.
         provider = x.get_providers()[0]
         if not provider.startswith(_GPU_PROVIDERS):
@@ -30,6 +38,8 @@ class OnnxRuntime(Adapter):
         return Placement(self.name, "gpu", (index,))
 
     def to_host(self, x: Any) -> Any:
+        if isinstance(x, sys.modules[self.name].OrtValue):
+            return x.numpy().copy()  # on the CPU, `numpy` gives a view
         raise TypeError("An InferenceSession holds no array. Pass what session.run(...) returns.")
 
     def built_for(self, installed: Collection[str]) -> tuple[str, ...]:

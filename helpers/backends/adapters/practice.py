@@ -6,6 +6,7 @@ import numpy as np
 
 import practice_gpu
 from practice_gpu import observer
+from practice_gpu.errors import NotInPractice as NotInPractice  # for the timer
 
 from ..interface import Adapter, Placement
 

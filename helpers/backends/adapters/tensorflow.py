@@ -15,10 +15,12 @@ class TensorFlow(Adapter):
 
     def owns(self, x: Any) -> bool:
         tf = sys.modules[self.name]
-        return isinstance(x, tf.Tensor | tf.Variable)
+        return isinstance(x, tf.Tensor | tf.Variable | tf.IndexedSlices)
 
     def placement(self, x: Any) -> Placement:
         tf = sys.modules[self.name]
+        if isinstance(x, tf.IndexedSlices):  # the gradient of a lookup
+            x = x.values
         if tf.is_symbolic_tensor(x):
             raise TypeError(
                 "This tensor is a placeholder for tracing, so it is not on a device yet. Call "
@@ -34,6 +36,9 @@ class TensorFlow(Adapter):
         self.drain()  # TensorFlow cannot wait for one tensor
 
     def to_host(self, x: Any) -> np.ndarray:
+        tf = sys.modules[self.name]
+        if isinstance(x, tf.IndexedSlices):
+            x = tf.convert_to_tensor(x)
         return np.asarray(x.numpy())
 
     def drain(self) -> None:

@@ -29,6 +29,7 @@ TABLE = np.array([(1e9, 0.5)], [("large", "f4"), ("small", "f4")])
         ((1.0, 2), [np.array(1.0), np.array(2)]),
         ({"a": X, "b": "text"}, {"b": "text", "a": X}),
         (X + 1j, (X + 1j).astype("complex64")),
+        (np.fft.ifft(np.fft.fft(np.eye(9))), np.eye(9, dtype=int)),
         (np.empty((0, 3)), np.empty((0, 3))),
         (X.T, np.ascontiguousarray(X.T)),
         ({1, 9, 17}, frozenset([17, 9, 1])),

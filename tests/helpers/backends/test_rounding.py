@@ -2,8 +2,9 @@
 
 import numpy as np
 import pytest
+from scipy import ndimage, signal, special
 
-from helpers.backends.agreement import Coarse, difference
+from helpers.backends.agreement import Coarse, difference, examine
 from helpers.backends.interface import Placement
 
 SEEDS = range(40)
@@ -40,7 +41,7 @@ def test_a_slight_error_in_one_value_is_found(scales, dtype):
 
 
 @pytest.mark.parametrize("scales", SCALES)
-def test_an_error_is_found_among_values_that_are_all_rounded(scales):
+def test_an_error_among_values_that_are_all_rounded_is_refused_or_counted(scales):
     for seed in SEEDS:
         rng = np.random.default_rng(seed)
         want = mixed(rng, SHAPES[seed % len(SHAPES)], scales).astype("float32")
@@ -49,7 +50,23 @@ def test_an_error_is_found_among_values_that_are_all_rounded(scales):
         for place in victims(rng, want):
             got = rounded.copy()
             got.flat[place] *= 1.1
-            assert difference(got, want), seed
+            found = examine(got, want, None, None, ())
+            assert found.problem or found.cancelled == 1, seed
+            assert difference(got, want, atol=0), seed
+
+
+@pytest.mark.parametrize(
+    ("scales", "shape"),
+    [("one", (500,)), ("columns", (200, 4)), ("rows", (3, 100)), ("rows", (6, 5, 20))],
+)
+def test_rounding_in_other_rows_or_columns_hides_nothing(scales, shape):
+    for seed in SEEDS:
+        rng = np.random.default_rng(seed)
+        want = mixed(rng, shape, scales).astype("float32")
+        for place in victims(rng, want):
+            got = (want * rng.normal(1, 3e-7, shape)).astype("float32")
+            got.flat[place] *= 1.001
+            assert examine(got, want, None, None, ()).problem, seed
 
 
 @pytest.mark.parametrize("sentinel", [-9999, 1e30, np.inf, np.nan])
@@ -67,12 +84,90 @@ def test_sentinels_hide_nothing(sentinel, share):
 
 
 @pytest.mark.parametrize("small", [2, 50, 900])
-def test_small_values_that_are_all_lost_are_found(small):
+def test_small_values_that_are_all_lost_are_counted(small):
     rng = np.random.default_rng(small)
     want = np.r_[rng.uniform(1, 2, small) * 1e-3, rng.normal(0, 1e6, 1000)].astype("float32")
-    got = (want * rng.normal(1, 3e-7, want.shape)).astype("float32")
-    got[:small] = 0
+    got = np.where(np.arange(len(want)) < small, 0, want)
     assert difference(got, want).startswith(f"{small} of")
+    got[small:] *= rng.normal(1, 3e-7, 1000)
+    assert examine(got, want, None, None, ()).cancelled == small
+
+
+def test_a_check_refuses_an_offset_that_only_the_largest_values_hide():
+    want = np.random.default_rng(0).normal(0, 10, 1000).astype("float32")
+    assert difference(want + np.float32(1e-3), want)
+
+
+def test_a_result_that_has_underflowed_as_a_whole_is_refused():
+    want = np.array([1e-50, 1e-60])
+    assert difference(want.astype("float32"), want)
+    assert difference(np.r_[1, want].astype("float32"), np.r_[1, want]) is None
+    assert difference(np.r_[1, want].astype("float32"), np.r_[1, want], atol=0)
+
+
+def blur(rng, dtype):
+    image, weights = np.zeros((64, 64), dtype), np.full((5, 5), 1 / 25, dtype)
+    image[20:40, 20 : rng.integers(22, 60)] = 10 ** rng.uniform(-6, 6)
+    return signal.fftconvolve(image, weights, "same"), signal.convolve2d(image, weights, "same")
+
+
+def round_trip(rng, dtype):
+    x = (rng.normal(size=1000) * (rng.random(1000) < 0.1)).astype(dtype)
+    return np.fft.irfft(np.fft.rfft(x)).astype(dtype), x
+
+
+def tones(rng, dtype):
+    t = np.arange(256) / 256
+    x = sum(rng.normal() * np.sin(2 * np.pi * k * t) for k in rng.integers(1, 100, 3))
+    matrix = np.exp(-2j * np.pi * np.outer(np.arange(256), t))
+    return np.fft.fft(x.astype(dtype)), matrix @ x
+
+
+def pure_tone(rng, dtype):
+    x = np.sin(2 * np.pi * rng.integers(1, 50) * np.arange(1024) / 1024)
+    return np.fft.fft(x.astype(dtype)), np.fft.fft(3 * x) / 3
+
+
+def stencil(rng, dtype):
+    y, x = np.mgrid[-8:8:48j, -8:8:48j]
+    hill = np.exp(-(x * x + y * y) / rng.uniform(1, 3))
+    z = hill.astype(dtype)
+    ours = z[2:, 1:-1] + z[:-2, 1:-1] + z[1:-1, 2:] + z[1:-1, :-2] - 4 * z[1:-1, 1:-1]
+    return ours, ndimage.laplace(hill)[1:-1, 1:-1]
+
+
+def wave(rng, dtype):
+    x = np.linspace(0, 2 * np.pi * rng.integers(1, 5), 1001)
+    return np.cos(x.astype(dtype) - np.pi / 2), np.sin(x)
+
+
+def polynomial(rng, dtype):
+    roots, x = rng.integers(-2, 3, 4) / 3, np.linspace(-1, 1, 301)
+    return np.polyval(np.poly(roots).astype(dtype), x.astype(dtype)), (x[:, None] - roots).prod(1)
+
+
+def softmax(rng, dtype):
+    scores = (20 * rng.normal(size=(32, 256))).astype(dtype)
+    return special.softmax(scores, 1), special.softmax(scores.astype(float), 1)
+
+
+def anomalies(rng, dtype):
+    x = rng.normal(288, 5, (100, 30))
+    return x.astype(dtype) - x.astype(dtype).mean(0), x - x.mean(0)
+
+
+@pytest.mark.parametrize("dtype", ["float32", "float64"])
+@pytest.mark.parametrize(
+    "family", [blur, round_trip, tones, pure_tone, stencil, wave, polynomial, softmax, anomalies]
+)
+def test_correct_code_is_not_refused_but_one_wrong_value_is(family, dtype):
+    for seed in range(15):
+        rng = np.random.default_rng(seed)
+        got, want = family(rng, dtype)
+        assert examine(got, want, None, None, ()).problem is None, seed
+        assert examine(want, got, None, None, ()).problem is None, seed
+        got.flat[rng.integers(got.size)] += 1e-3 * np.abs(want).max()
+        assert examine(got, want, None, None, ()).problem, seed
 
 
 @pytest.mark.parametrize("dtype", ["float32", "float64"])

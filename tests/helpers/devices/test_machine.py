@@ -97,6 +97,21 @@ def test_setup_sets_defaults_and_keeps_the_users(pretend, capsys):
     assert len(capsys.readouterr().out.splitlines()) == 1
 
 
+def test_setup_turns_off_no_optimisation(pretend):
+    os.environ.pop("OMP_WAIT_POLICY", None)
+    setup()
+    assert not {"TF_ENABLE_ONEDNN_OPTS", "OMP_WAIT_POLICY"} & set(os.environ)
+
+
+@pytest.mark.parametrize(
+    ("sign", "step"), [("BINDER_REPO_URL", "Download"), ("COLAB_RELEASE_TAG", "Save a copy")]
+)
+def test_setup_says_how_to_keep_work_where_it_would_be_lost(pretend, capsys, sign, step):
+    os.environ[sign] = "set"
+    setup()
+    assert step in capsys.readouterr().out
+
+
 def test_setup_leaves_jax_its_accelerator(pretend):
     pretend.add_t4()
     setup()

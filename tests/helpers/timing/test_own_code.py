@@ -43,9 +43,16 @@ def refusal(fns, **options):
     ids=["batch axis", "flat", "transposed", "dict", "labelled rows"],
 )
 def test_another_arrangement_is_named_and_no_code_is_suggested(base, same, wrong):
-    assert "same values in another shape or order" in refusal(pair(base, same))
+    assert "hold the same values" in refusal(pair(base, same))
     assert "lambda" not in refusal(pair(base, same))
     assert "Fix the difference" in refusal(pair(base, wrong))
+
+
+@pytest.mark.parametrize("change", ["one value", "every value"])
+def test_wrong_values_are_not_blamed_on_their_order(change):
+    right, another = np.random.default_rng(0).uniform(288, 290, (2, 100_000)).astype("float32")
+    wrong = right + (np.arange(len(right)) == 500) if change == "one value" else another
+    assert "same values" not in refusal(pair(right, wrong))
 
 
 def test_a_random_result_is_recognised_on_either_side():
@@ -68,7 +75,7 @@ def test_rounding_gets_a_tolerance_unless_one_was_chosen():
 def test_rounding_around_zero_gets_an_absolute_tolerance_that_passes():
     exact = np.array([0.0, 1.0, 0.0, -1.0])
     fns = pair(exact, np.sin(np.arange(4) * np.pi / 2))
-    assert refusal(fns).count("pass atol=1e-15, but only if") == 1
+    assert refusal(fns).count("pass atol=1e-15.") == 1
     assert compare(fns, atol=1e-15, **QUICK).checked
 
 
@@ -76,7 +83,7 @@ def test_rounding_around_zero_gets_an_absolute_tolerance_that_passes():
     ("base", "other"), [(10**7, 10**7 + 1), ((1.0, 10**7), (1.0, 10**7 + 1)), (GRID, HOLES)]
 )
 def test_a_wrong_count_or_a_nan_is_not_called_rounding(base, other):
-    assert "rounding" not in refusal(pair(base, other))
+    assert "Fix the difference" in refusal(pair(base, other))
 
 
 @pytest.mark.parametrize("verdict", [iter([False]), "no", 0.25, 1, [], GRID, np.allclose])
@@ -90,6 +97,30 @@ def test_an_object_that_cannot_be_compared_is_not_called_random():
         pass
 
     assert "type Model cannot be compared" in refusal({"a": Model, "b": Model})
+
+
+def test_an_object_with_no_truth_in_its_equality_is_not_called_random(tf):
+    def ragged():
+        return tf.ragged.constant([[1, 2], [3]])
+
+    assert "type RaggedTensor cannot be compared" in refusal({"a": ragged, "b": ragged})
+
+
+def test_constants_that_differ_can_be_compared():
+    assert "Fix the difference" in refusal(pair(np.add, np.subtract))
+
+
+def test_the_gradient_of_a_lookup_is_compared_as_a_dense_array(tf):
+    table = tf.Variable(np.ones((4, 2), "float32"))
+
+    def gradient():
+        with tf.GradientTape() as tape:
+            total = tf.reduce_sum(tf.gather(table, [0, 3, 3]))
+        return tape.gradient(total, table)
+
+    by_hand = np.float32([[1, 1], [0, 0], [0, 0], [2, 2]])
+    assert compare({"by hand": by_hand.copy, "tape": gradient}, **QUICK).checked
+    assert "Fix the difference" in refusal({"ones": lambda: np.sign(by_hand), "tape": gradient})
 
 
 def test_a_check_may_return_an_array():
