@@ -1,14 +1,18 @@
 """Take a new version of the course, and keep your answers and the cells that you added."""
 
-# This runs before anything is installed, so it uses only the standard library and git.
+# This runs before anything is installed, so it and its imports use only the standard library.
 
 import argparse
+import contextlib
 import json
 import re
 import shutil
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
+
+from helpers.base.words import count
+from helpers.teaching import stored
 
 from ..course import answers, sealed
 from ..course.lessons import ROOT
@@ -38,17 +42,21 @@ class _Changes:
     def add_notebook(self, name: str, carried: carrying.Carried) -> None:
         text = sealed.to_json(carried.notebook)
         counts = {"answer": carried.answers, "added or edited cell": carried.cells}
-        kept = [f"{n} {noun}{'s' * (n != 1)}" for noun, n in counts.items() if n]
+        kept = [count(n, noun) for noun, n in counts.items() if n]
         news = f"kept {' and '.join(kept)}." if kept else "it had no answers to keep."
         if carried.check_again:
             news += (
                 f" These checks have changed, so run them again: {', '.join(carried.check_again)}."
             )
+        for line in carried.quoted:
+            news += f'\n  Your edit could not be applied, so a "Your edit" note holds it: {line}'
         self.add(name, text.encode(errors="backslashreplace"), news)
 
 
-def _checks_file(notebook: str) -> str:
-    return f"helpers/checks/{Path(notebook).name[:2]}.json"
+def _checks_files(notebook: str) -> tuple[str, str]:
+    """Where a lesson's hidden code is, and where releases up to 7594b56 kept it."""
+    number = Path(notebook).name[:2]
+    return f"helpers/content/lesson_{number}.py", f"helpers/checks/{number}.json"
 
 
 def _on_disk(folder: Path) -> Reader:
@@ -62,12 +70,17 @@ def _edition(name: str, notebooks: Reader, checks: Reader) -> carrying.Edition:
             parts["notebook"] = json.loads(content)
             for cell in parts["notebook"]["cells"]:
                 cell["source"] = sealed.text_of(cell["source"])
-        if content := checks(_checks_file(name)):
-            parts["checks"] = json.loads(content)
     except (ValueError, LookupError, TypeError):
         raise Refused(
-            f"The course's own copy of {name}, or of its checks, is damaged. Tell your instructor."
+            f"The course's own copy of {name} is damaged. Tell your instructor."
         ) from None
+    # A later version may store its checks in a new way. Then they all count as changed.
+    with contextlib.suppress(ValueError):
+        as_python, as_json = map(checks, _checks_files(name))
+        if as_python:
+            parts["checks"] = stored.parse(sealed.text_of(as_python.decode()))
+        elif as_json:
+            parts["checks"] = json.loads(as_json)
     return carrying.Edition(**parts)
 
 
@@ -109,7 +122,7 @@ def _work_out(repository: Repository, version: Version, changed: list[str]) -> _
     }
     for name in sorted(edited):
         is_lesson = _LESSON.fullmatch(name)
-        affected = name in changed or (is_lesson and _checks_file(name) in changed)
+        affected = name in changed or (is_lesson and set(_checks_files(name)) & set(changed))
         if not affected or (mine := _on_disk(root)(name)) is None or mine == (theirs := new(name)):
             continue
         if theirs is None:
@@ -146,7 +159,9 @@ def update(root: Path, wanted: str | None = None) -> list[str]:
 
     touched = [root / name for name in (*changed, *changes.contents)]
     backups = [backup / name for name in changes.contents]
-    with files.all_or_nothing(root, [*touched, *backups, repository.inner("index")]):
+    before = repository.line("rev-parse", "HEAD")
+    paths = [*touched, *backups, repository.inner("index")]
+    with files.all_or_nothing(root, paths, also_undo=lambda: repository.move_to(before)):
         for name in changes.contents:
             files.copy(root / name, backup / name)
         for name, content in changes.contents.items():
@@ -191,6 +206,11 @@ def bring_over(root: Path, earlier: Path) -> list[str]:
             files.write(root / name, content, (earlier / name).stat().st_mtime)
     if not changes.report:
         return [f"The lessons in {earlier} hold no work. Nothing was changed."]
+    if not has_git:
+        changes.report.append(
+            "Without git, an edit to the course's own text, set-up or checks cannot always be "
+            "found. If you made such an edit, copy it by hand."
+        )
     return [
         *changes.report,
         f"{earlier} is unchanged, and is your backup. Copy any files of your own from there.",

@@ -4,19 +4,20 @@ import ast
 import contextlib
 import hashlib
 import re
+import textwrap
 from collections import defaultdict
 from dataclasses import dataclass, field
 from typing import Any
 
-from ..course import address, answers
+from ..course import answers
 from ..course.answers import Cell, Notebook
+from . import copies
 
 Checks = dict[str, Any]  # the contents of a lesson's checks file
 
 _VALID_ID = re.compile(r"[a-zA-Z0-9_-]{1,64}")
-_CONTENT_ID = re.compile(r"[0-9a-f]{10}(-\d+)?")
 _OWN_METADATA = ("kernelspec", "language_info", "widgets")
-_EDITED = "**Your edit.** The update changed the cell that you had edited. This was your version:"
+_EDITED = "**Your edit.** The update replaced a cell that you had edited. This was your version:"
 _NEW_START = "**This exercise has changed.** Your answer is below. The exercise now starts from:"
 
 
@@ -34,16 +35,12 @@ class Carried:
     answers: int = 0
     cells: int = 0  # that the learner added or edited
     check_again: list[str] = field(default_factory=list)
+    quoted: list[str] = field(default_factory=list)  # a line from each edit that is now in a note
 
     @property
     def has_work(self) -> bool:
         ran = any(cell.get("outputs") for cell in self.notebook["cells"])
-        return bool(self.answers or self.cells or self.check_again or ran)
-
-
-def _text(cell: Cell) -> str:
-    """Without the links that each publication rewrites."""
-    return cell["source"].split(address.MARK)[0].strip()
+        return bool(self.answers or self.cells or self.check_again or self.quoted or ran)
 
 
 def _exercise_id(name: str) -> str:
@@ -87,7 +84,9 @@ class _Merge:
 
         # A learner who commits their work has it in the old version too.
         then = answers.find(old.notebook, names)
-        given = [c for at, c in enumerate(old.notebook["cells"]) if at not in then.added]
+        self.new_texts = {copies.text(cell) for cell in self.cells.values()}
+        committed = copies.find(old.notebook["cells"], self.new_texts, complete=False)
+        given = [c for at, c in enumerate(old.notebook["cells"]) if at not in committed]
         stubs = {name: old.notebook["cells"][at]["source"] for name, at in then.answers.items()}
         self.stubs = {name: stub for name, stub in stubs.items() if "NotImplementedError" in stub}
         self.restarted = {  # the exercises whose starting code has changed
@@ -95,13 +94,34 @@ class _Merge:
             for name, stub in self.stubs.items()
             if not _same_code(stub, self.cells.get(_exercise_id(name), {}).get("source", ""))
         }
-        self.given = {i: cell for i, cell in self.cells.items() if _CONTENT_ID.fullmatch(i)}
+        self.given = {i: cell for i, cell in self.cells.items() if copies.CONTENT_ID.fullmatch(i)}
         self.given |= {cell["id"]: cell for cell in given if "id" in cell}
 
         work = answers.find(mine, names, [new.notebook, {"cells": given}])
-        self.added, self.answers = work.added, {at: name for name, at in work.answers.items()}
+        self.answers = {at: name for name, at in work.answers.items()}
+        handed_out = self.new_texts | {copies.text(cell) for cell in given}
+        own = copies.find(self.mine, handed_out, complete=bool(given))
+        self.added = own.union(work.added) - set(self.answers)
         self.partners = self._partners()
         self.carried = Carried(new.notebook)
+
+    def _original(self, cell: Cell) -> Cell:
+        """A cell of the course as it was handed out, or the cell itself if that is unknown."""
+        return self.given.get(copies.course_id(cell) or "", cell)
+
+    def _edited(self, cell: Cell) -> bool:
+        text = copies.text(cell)
+        if text in self.new_texts:
+            return False
+        return text != copies.text(self._original(cell)) or copies.fails_its_checksum(cell)
+
+    def _quote(self, cell: Cell) -> Cell:
+        """A note that holds an edit which cannot be put into the new version's cell."""
+        given = self._original(cell)["source"].splitlines()
+        lines = [line for line in cell["source"].splitlines() if line.strip()]
+        first_new = next((line for line in lines if line not in given), lines[0])
+        self.carried.quoted.append(textwrap.shorten(first_new, 50, placeholder=" ..."))
+        return _note(_EDITED, cell)
 
     def _partners(self) -> dict[int, str]:
         """For each of the learner's cells that the new version still has, its id there."""
@@ -110,8 +130,9 @@ class _Merge:
         for at, cell in enumerate(self.mine):
             if at in self.added:
                 continue
-            text = _text(self.given.get(cell.get("id"), cell))
-            likely = [cell.get("id"), *(i for i, new in self.cells.items() if _text(new) == text)]
+            text = copies.text(self._original(cell))
+            same_text = [i for i, new in self.cells.items() if copies.text(new) == text]
+            likely = [copies.course_id(cell), *same_text]
             if at in self.answers:
                 function = self.answers[at].partition("/")[2]
                 likely = [_exercise_id(self.answers[at])]
@@ -128,34 +149,34 @@ class _Merge:
         self.carried.answers += 1
         if not new:  # the exercise has left the course
             return cell | {"id": "", "metadata": {}}
-        note = _note(_NEW_START, new) if name in self.restarted else None
+        note = _note(_NEW_START, new)
         new.update(source=cell["source"], **_results(cell))
-        return note
+        # An update that lost its power half way may have written the note already.
+        noted = any(each["source"] == note["source"] for each in self.mine)
+        return note if name in self.restarted and not noted else None
 
-    def _unchanged(self, kind: str, name: str, cell: Cell) -> bool:
-        """Whether a check or a prediction is still the one that gave this cell's output."""
-        by_name = f'("{name}")' in cell["source"]
-        code = self.old.checks[kind].get(name, {}).get("code", "") if by_name else cell["source"]
-        if kind == "exercises" and name in self.restarted:
+    def _unchanged(self, kind: str, name: str) -> bool:
+        """Whether a check or a prediction is the same in both versions."""
+        old, new = self.old.checks[kind].get(name), self.new.checks[kind].get(name)
+        if not (old and new) or (kind == "exercises" and name in self.restarted):
             return False
-        return _same_code(code, self.new.checks[kind].get(name, {}).get("code", ""))
+        return _same_code(old["code"], new["code"])
 
     def _saved_result(self, cell: Cell, new: Cell) -> None:
         called = re.search(r'^(check|predict)\("(.+?)"\)', new["source"], re.MULTILINE)
         if not (called and cell.get("outputs")):
             return
-        if self._unchanged("exercises" if called[1] == "check" else "predictions", called[2], cell):
+        if self._unchanged("exercises" if called[1] == "check" else "predictions", called[2]):
             new.update(_results(cell))
         elif called[1] == "check":
             self.carried.check_again.append(called[2])
 
     def _course_cell(self, cell: Cell, new: Cell | None) -> Cell | None:
-        given = self.given.get(cell.get("id"), cell)
-        edited = _text(cell) != _text(given)
-        self.carried.cells += edited
-        if not new or _text(new) != _text(given) or new["cell_type"] != cell["cell_type"]:
-            return _note(_EDITED, cell) if edited else None
+        edited, given = self._edited(cell), copies.text(self._original(cell))
+        if not new or copies.text(new) != given or new["cell_type"] != cell["cell_type"]:
+            return self._quote(cell) if edited else None
         if edited:
+            self.carried.cells += 1
             new["source"] = cell["source"]
             new |= {key: cell[key] for key in ("attachments",) if key in cell}
         if new["cell_type"] == "code":
@@ -167,11 +188,15 @@ class _Merge:
         cell, new = self.mine[at], self.cells.get(self.partners.get(at, ""))
         if at in self.added:
             self.carried.cells += 1
-            return dict(cell)
+            return copies.as_own(cell)
         if at in self.answers:
             return self._answer(self.answers[at], cell, new)
+        if not copies.text(cell):
+            return None
         if not answers.is_plumbing(cell):
             return self._course_cell(cell, new)
+        if self._edited(cell):  # the lesson needs the course's own version of such a cell
+            return self._quote(cell)
         if new:
             self._saved_result(cell, new)
         return None

@@ -154,9 +154,9 @@ class Repository:
             listed = ("--pathspec-from-file=-", "--pathspec-file-nul")
             self.git("reset", "--quiet", *listed, version.commit, paths=changed)
         self.git("checkout-index", "--force", "--index", "-z", "--stdin", paths=unedited)
-        before = self._version("HEAD").commit
-        try:
-            self.git("update-ref", "-m", "run.py update", "HEAD", version.commit)
-        except KeyboardInterrupt:  # git may have finished, and the files are about to be put back
-            self.git("update-ref", "HEAD", before)
-            raise
+        self.move_to(version.commit)
+
+    def move_to(self, commit: str) -> None:
+        """Make `commit` the current one, and change no file."""
+        if self.line("rev-parse", "HEAD") != commit:
+            self.git("update-ref", "-m", "run.py update", "HEAD", commit)

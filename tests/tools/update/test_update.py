@@ -5,14 +5,16 @@ import json
 import os
 import re
 import shutil
+import signal
 import subprocess
 
 import pytest
 
-from helpers.teaching import outcomes
+from helpers.teaching import outcomes, stored
 from tests.support import ROOT, python
 from tools import update
 from tools.course import answers, sealed
+from tools.update import copies
 from tools.update.repository import Refused, Repository
 
 nbformat = pytest.importorskip("nbformat")
@@ -44,8 +46,8 @@ def write(path, text):
     path.write_text(text, encoding="utf-8")
 
 
-def write_lesson(folder, above=("x = 1",), checks=None, stub=STUB, numbered=False):
-    """As the build writes it now. If `numbered`, as release c0ce01f did."""
+def write_lesson(folder, above=("x = 1",), checks=None, stub=STUB, numbered=False, as_json=False):
+    """As the build writes it. `numbered` is as in release c0ce01f, and `as_json` as in 7594b56."""
     checks = checks or {"first": "check(first, 1)", "second": "check(second, 2)"}
     cells = [cell("# 01 · Small", "markdown"), cell("import helpers", name="setup", tag="setup")]
     cells += map(cell, above)
@@ -63,8 +65,13 @@ def write_lesson(folder, above=("x = 1",), checks=None, stub=STUB, numbered=Fals
     (folder / "notebooks").mkdir(parents=True, exist_ok=True)
     (folder / NOTEBOOK).unlink(missing_ok=True)
     sealed.write(notebook, folder / NOTEBOOK)
-    stored = {f"01/{name}": {"defines": [name], "code": code} for name, code in checks.items()}
-    write(folder / "helpers/checks/01.json", json.dumps({"exercises": stored, "predictions": {}}))
+    lesson = {"version": 2, "exercises": {}, "predictions": {}, "results": {}}
+    for name, code in checks.items():
+        code = code if as_json else f"def check_{name}({name}):\n    return {code}"
+        lesson["exercises"][f"01/{name}"] = {"defines": [name], "code": code}
+    if as_json:
+        return write(folder / "helpers/checks/01.json", json.dumps(lesson | {"version": 1}))
+    write(folder / "helpers/content/lesson_01.py", stored.to_text(lesson))
 
 
 def commit(folder, tag=None):
@@ -227,6 +234,70 @@ def test_an_edited_cell_stays_or_is_quoted_beside_its_new_version(course, new):
         assert text[3] == new and text[4].startswith("**Your edit.**") and "x = 99" in text[4]
 
 
+@pytest.mark.parametrize("name", ["5d0c7a1e-copy", "check-first", None])
+def test_code_in_a_copy_of_a_course_cell_is_kept_as_an_ordinary_cell(course, name):
+    def copy_two(cells):
+        title = "#@title Picture: run this cell to draw it\n"
+        cells.insert(6, cell(f"{title}draw(mine)", name="77aa0c1e-copy", tag="figure"))
+        cells.insert(6, cells[7] | {"id": name, "source": "mine = 1"})
+
+    work(learner := clone(course), copy_two)
+    for above in ("import math", "import cmath"):
+        write_lesson(course, above=(above, "x = 1"))
+        commit(course)
+        assert "4 added or edited cells" in update.update(learner)[1]
+        kept = answers.read(learner / NOTEBOOK)["cells"][7:9]
+        assert [(c["source"], c["metadata"]) for c in kept] == [
+            ("mine = 1", {}),
+            ("draw(mine)", {}),
+        ]
+        assert passed(learner) == ["01/first", "01/second"]
+
+
+@pytest.mark.parametrize("at", [1, 2, 6], ids=["set-up", "changed cell", "check"])
+@pytest.mark.parametrize("colab", [False, True])
+def test_an_edit_that_cannot_be_applied_is_quoted_and_named(course, at, colab):
+    def edit(cells):
+        cells[at]["source"] += "\nmine = 1"
+        for each in cells if colab else ():
+            each["metadata"]["id"] = each.pop("id")
+
+    work(learner := clone(course), edit)
+    write_lesson(course, above=("x = 2",))
+    commit(course)
+    assert update.update(learner)[1].endswith("note holds it: mine = 1")
+    (note,) = [text for text in sources(learner) if "mine = 1" in text]
+    assert note.startswith("**Your edit.**")
+
+
+def test_an_edit_to_code_is_found_without_git(tmp_path, course):
+    work(learner := clone(course), lambda cells: cells[2].update(source="x = 99"))
+    (learner / ".git").rename(tmp_path / "elsewhere")
+    write_lesson(course, above=("x = 2",))
+    assert "x = 99" in update.bring_over(course, learner)[0]
+    assert any("x = 99" in text for text in sources(course))
+
+
+def test_no_cell_of_the_real_course_looks_edited_or_copied():
+    for path in ROOT.glob("notebooks/[0-9][0-9]_*.ipynb"):
+        cells = sealed.originals([path])[path]["cells"]
+        assert not any(map(copies.fails_its_checksum, cells)), path
+        assert not copies.find(cells, (), complete=True), path
+
+
+@pytest.mark.parametrize("later", ["python", "unknown"])
+def test_answers_survive_a_change_in_how_checks_are_stored(tmp_path, later):
+    course = make_course(tmp_path / "course", as_json=True)
+    work(learner := clone(course))
+    shutil.rmtree(course / "helpers")
+    write_lesson(course)
+    if later == "unknown":
+        write(course / "helpers/content/lesson_01.py", '""\nLESSON = {"version": 99}')
+    commit(course)
+    assert "run them again: 01/first, 01/second" in update.update(learner)[1]
+    assert {MINE.format("first"), MINE.format("second")} <= set(sources(learner))
+
+
 def test_a_notebook_whose_ids_were_lost_gets_no_cell_twice(course, changed):
     notebook = answers.read(changed / NOTEBOOK)
     for each in notebook["cells"]:
@@ -257,7 +328,7 @@ def test_a_notebook_of_release_c0ce01f_is_carried_over(tmp_path, way):
     assert text[2:5] == ["import math", "x = 1", "print(x)"]
     assert text[6:8] == [MINE.format("first"), '#@title Check: run this\ncheck("01/first")']
     assert text[9:] == [MINE.format("second"), text[10], "My notes"]
-    assert passed(updated) == ["01/first"]
+    assert passed(updated) == []
 
 
 def test_committed_work_is_brought_over_but_never_onto_other_work(course, changed):
@@ -348,13 +419,18 @@ def test_a_failure_changes_nothing(changed, words):
     assert state(changed) == before
 
 
-def test_an_interruption_at_the_very_end_changes_nothing(changed, monkeypatch):
+@pytest.mark.parametrize("stop", ["SIGINT", "SIGTERM", "SIGHUP"])
+def test_an_interruption_at_the_very_end_changes_nothing(changed, monkeypatch, request, stop):
+    if not (number := getattr(signal, stop, None)):
+        pytest.skip(f"this system has no {stop}")
+    handler = signal.signal(number, lambda *_: pytest.fail("nothing would have been undone"))
+    request.addfinalizer(lambda: signal.signal(number, handler))
     real = Repository.git
 
     def interrupted(self, *arguments, **options):
         printed = real(self, *arguments, **options)
         if "run.py update" in arguments:
-            raise KeyboardInterrupt
+            signal.raise_signal(number)  # and once more while the update is undone
         return printed
 
     monkeypatch.setattr(Repository, "git", interrupted)
@@ -367,6 +443,9 @@ def test_an_interruption_at_the_very_end_changes_nothing(changed, monkeypatch):
 def test_the_command_needs_no_package_and_gives_a_copy_without_git_its_next_step(tmp_path, changed):
     new = shutil.copytree(tmp_path / "course", tmp_path / "new", ignore=lambda *_: [".git"])
     shutil.copytree(ROOT / "tools", new / "tools", dirs_exist_ok=True)
+    shutil.copytree(
+        ROOT / "helpers", new / "helpers", ignore=lambda *_: ["content"], dirs_exist_ok=True
+    )
     shutil.copy(ROOT / "run.py", new)
     done = python("-S", "run.py", "update", cwd=new, PYTHONPATH="")
     assert done.returncode == 1
