@@ -1190,7 +1190,7 @@ bars(recorded("kernel_product", kernel_product), ["naive", "tiled", "a @ b"])
 #
 # | Message | What it means |
 # |:--|:--|
-# | `sectors a request, where ... would do` | The access is not coalesced. Compute the column from `threadIdx.x`. |
+# | `sectors in each request, but its data fits in` | The access is not coalesced. Compute the column from `threadIdx.x`. |
 # | `shared memory with ... bank conflict` | Several threads of a warp use one bank. Pad the rows of the tile. |
 #
 # **Further reading:** CuPy's guide to

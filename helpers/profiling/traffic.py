@@ -34,20 +34,23 @@ def _counts(access: Access) -> dict[str, int]:
 
 
 def _finding(access: Access) -> str | None:
-    start = f"Line {access.line.number} {traffic_pictures.VERBS[access.action]}"
+    line, verb = f"Line {access.line.number}", traffic_pictures.VERBS[access.action]
     if access.bank_conflicts:
         each = access.bank_conflicts / access.requests
-        return f"{start} shared memory with {each:.3g} bank conflict{'s' * (each != 1)} a request."
+        conflicts = "conflict" if each == 1 else "conflicts"
+        return f"{line} {verb} shared memory with {each:.3g} bank {conflicts} in each request."
     if access.shared:
         return None
     if access.action == "atomic" and len({t.byte for t in access.worst}) < len(access.worst):
         return (
-            f"{start} global memory {count(access.executions, 'time')}. "
+            f"{line} {verb} global memory {count(access.executions, 'time')}. "
             "Threads that update the same element must take turns."
         )
     if access.sectors >= _WASTEFUL * access.fewest_sectors:
         used, needed = access.sectors / access.requests, access.fewest_sectors / access.requests
-        return f"{start} {used:.3g} sectors a request, where {needed:.3g} would do."
+        return (
+            f"{line} {verb} {used:.3g} sectors in each request, but its data fits in {needed:.3g}."
+        )
     return None
 
 
@@ -88,10 +91,17 @@ class Traffic(Displayed):
         """One sentence for each wasteful access."""
         return list(dict.fromkeys(filter(None, map(_finding, self._accesses))))
 
+    @property
+    def wasteful_lines(self) -> str:
+        """The source of the lines that `findings` speaks of."""
+        lines = (str(access.line) for access in self._accesses if _finding(access))
+        return "\n".join(dict.fromkeys(lines))
+
     def card(self) -> Card:
         table = self.lines
-        used = [name for name in _COUNTS if getattr(self, name) or name == "bank_conflicts"]
-        used = used if self.shared_requests else used[:-1]
+        used = [name for name in _COUNTS if getattr(self, name)]
+        if self.shared_requests and not self.bank_conflicts:
+            used.append("bank_conflicts")
         rows = [
             ["line", *(name.replace("_", " ") for name in used)],
             *([f"{n:,}" for n in row] for row in table[["line", *used]].to_numpy()),
@@ -115,7 +125,19 @@ class Traffic(Displayed):
 
 
 def traffic(kernel: Any, grid: Any, block: Any, args: Any, *, shared_mem: int = 0) -> Traffic:
-    """Count the memory accesses of `kernel(grid, block, args)`, on the CPU. No array changes."""
+    """Count the memory accesses of `kernel(grid, block, args)`, on the CPU. No array changes.
+
+    Args:
+        kernel: A `RawKernel`, from real CuPy or from the practice device.
+        grid: The number of blocks, as a tuple of one to three sizes.
+        block: The number of threads in a block, in the same form.
+        args: The kernel's arguments, as a tuple.
+        shared_mem: The bytes of dynamic shared memory for each block.
+
+    Example:
+        found = traffic(kernel, (4,), (256,), (x, y, cp.int32(x.size)))
+        found.load_sectors, found.findings
+    """
     from practice_gpu import kernels  # slow to import
     from practice_gpu.kernels import counting
 

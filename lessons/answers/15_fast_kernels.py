@@ -1,4 +1,4 @@
-# %% says="16 sectors a request, where 4 would do"
+# %% says="16 sectors in each request, but its data fits in 4"
 def twice_source():
     return TWICE_BROKEN
 
@@ -83,7 +83,7 @@ def tiled_source():
     }"""
 
 
-# %% says="reads 32 sectors a request" shortcut=true
+# %% says="reads 32 sectors in each request" shortcut=true
 def tiled_source():
     return NAIVE.replace(
         "out[col * n + row] = z[row * n + col]", "out[row * n + col] = z[col * n + row]"
@@ -114,17 +114,17 @@ def tiled_source():
     }"""
 
 
-# %% says="with 1 bank conflict a request"
+# %% says="with 1 bank conflict in each request"
 def conflict_free_source():
     return TILED.replace("tile[32][32]", "tile[32][34]")
 
 
-# %% says="with 31 bank conflicts a request"
+# %% says="with 31 bank conflicts in each request"
 def conflict_free_source():
     return TILED.replace("tile[32][32]", "tile[33][32]")
 
 
-# %% says="writes 32 sectors a request" shortcut=true
+# %% says="writes 32 sectors in each request" shortcut=true
 def conflict_free_source():
     return NAIVE
 

@@ -11,7 +11,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from . import declarations, diagnostics, process, toolchain
+from . import declarations, diagnostics, loops, process, toolchain
 from .compiler import Compiler, Symbol, workspace
 from .errors import CUDADriverError, NoCompiler
 from .source import Line, Source, labelled
@@ -55,6 +55,7 @@ class CompiledKernel:
     parameter_names: tuple[str, ...]
     shared: tuple[SharedVariable, ...]
     dynamic_shared: str | None  # the name of the `extern __shared__` array, if there is one
+    loops: tuple[tuple[int, int], ...]  # only if it was built to count
 
     @property
     def shared_size(self) -> int:
@@ -120,6 +121,7 @@ def _build(source: Source, tools: Toolchain) -> CompiledKernel:
             signature.parameters,
             _shared_variables(compiler.symbols("kernel", "--defined-only", "--demangle")),
             dynamic_shared,
+            loops.find(compiler.disassembly()) if source.counting else (),
         )
     if program.shared_size > SHARED_LIMIT:
         problem = f"it has {program.shared_size:,} bytes of shared memory (limit: {SHARED_LIMIT:,})"

@@ -1,4 +1,4 @@
-"""Run g++ and nm, with the flags that make g++ behave like NVRTC and check each access."""
+"""Run g++ and binutils, with the flags that make g++ behave like NVRTC and check each access."""
 
 import contextlib
 import functools
@@ -28,7 +28,7 @@ _KERNEL_FLAGS = (
     *("-O0", "-g1", "-gdwarf-4", "-fno-builtin", "-fno-threadsafe-statics"),
     # As strict as NVRTC, and with a GPU's integers.
     *("-std=c++17", "-nostdinc", "-undef", "-Wpedantic", "-Wno-narrowing", "-Wno-write-strings"),
-    *("-fno-dollars-in-identifiers", "-fwrapv", "-fsigned-char"),
+    *("-fno-dollars-in-identifiers", "-fsigned-char"),
     # An `extern __shared__` array has no constructor to call.
     "-fno-extern-tls-init",
     "-fsanitize=thread",  # native/hooks.h receives a call before each access
@@ -41,8 +41,10 @@ _KERNEL_FLAGS = (
 )
 # A build that counts goes without these, because they read `a[i]` twice in `s[a[i]]`.
 _CHECKS = (
-    "-fsanitize=alignment,bounds,return,integer-divide-by-zero,shift-exponent,float-cast-overflow"
+    "-fsanitize=alignment,bounds,return,shift-exponent,float-cast-overflow",
+    "-fsanitize=integer-divide-by-zero,signed-integer-overflow",
 )
+_COUNTING = ("-fwrapv", "-fsanitize-coverage=trace-pc")  # for native/paths.h
 # A sum that is never set to zero should not come out right by luck. g++ 12 added this.
 _POISON_LOCALS = "-ftrivial-auto-var-init=pattern"
 # The kernel's header and the runner have these parts only if the source has their names.
@@ -90,7 +92,7 @@ class Compiler:
         return list(tokenize(result.stdout)), result.stderr
 
     def compile(self, text: str) -> subprocess.CompletedProcess[str]:
-        poison = [_POISON_LOCALS] * toolchain.works((*self.tools.compiler, _POISON_LOCALS))
+        poison = [_POISON_LOCALS] if toolchain.works((*self.tools.compiler, _POISON_LOCALS)) else []
         return self._run(text, "-include", *poison, "-c", "-o", "kernel.o")
 
     def check(self, text: str) -> subprocess.CompletedProcess[str]:
@@ -102,7 +104,7 @@ class Compiler:
         if self.source.counting:  # counting goes warp by warp
             parts: tuple[str, ...] = (_WARPS, "-D_PRACTICE_COUNTING")
         else:
-            parts = (_WARPS,) * (_WARPS in self._optional())
+            parts = (_WARPS,) if _WARPS in self._optional() else ()
         (self.folder / "runner.o").write_bytes(_runner(self.tools, parts))
         objects = ("kernel.o", "runner.o")
         linked = _gxx(self.tools, self.folder, *objects, "-o", "kernel", *_LINK_FLAGS)
@@ -120,13 +122,17 @@ class Compiler:
             for name, value, _, kind, size, _, _ in (row for row in rows if len(row) == 7)
         ]
 
+    def disassembly(self) -> str:
+        command = [self.tools.objdump, "-d", "--no-show-raw-insn", str(self.folder / "kernel")]
+        return process.run(command, seconds=COMPILE_SECONDS).stdout
+
     def _optional(self) -> list[str]:
         return [flag for flag, names in _OPTIONAL.items() if re.search(names, self.words)]
 
     def _run(self, text: str, include: str, *flags: str) -> subprocess.CompletedProcess[str]:
         headers = ["cuda.h", "cupy.h"] if self.source.cupy_headers else ["cuda.h"]
         includes = [word for header in headers for word in (include, str(NATIVE / header))]
-        options = [*self.source.options, *[_CHECKS] * (not self.source.counting)]
+        options = [*self.source.options, *(_COUNTING if self.source.counting else _CHECKS)]
         arguments = [*_KERNEL_FLAGS, *options, *self._optional(), *includes, *flags, "-xc++", "-"]
         return _gxx(self.tools, self.folder, *arguments, stdin=text)
 

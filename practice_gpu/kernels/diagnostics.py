@@ -11,7 +11,6 @@ from .source import Line, Source
 _GPU_ONLY_NAME = re.compile(
     r"""
       __(match|reduce|uni_sync|activemask|threadfence|syncthreads_)\w*
-    | __(shfl(_up|_down|_xor)?|ballot|any|all)
     | __(half|nv_|managed__|nanosleep|trap|brev|byte_perm|funnelshift)\w*
     | __(u?mul|u?sad|clzll|ffsll|sincosf|ld[cl]|st[cw])\w* | __\w+_r[nzud]
     | atomic\w+_(block|system) | (tex|surf)[123]D\w* | cuda[A-Z]\w+ | NV_[A-Z]\w+
@@ -25,6 +24,7 @@ _GPU_ONLY_NAME = re.compile(
 _GPU_ONLY_HEADER = re.compile(
     r"cupy/|cuda|cub/|thrust/|cooperative_groups|curand|cuComplex|mma|math_constants|vector_|device_"
 )
+_REMOVED_NAME = re.compile(r"__(shfl(_up|_down|_xor)?|ballot|any|all)")
 _UNKNOWN_NAME = re.compile(
     r"'(\w+)' (?:was not declared|has not been declared|does not name)|no arguments to '(\w+)'"
 )
@@ -36,6 +36,7 @@ _EXTENSION = re.compile(
 )
 _NVRTC_ALLOWS = re.compile(r"anonymous struct|extra ';'")
 
+_NEEDS_A_CONSTANT = r"variable length array|(isn't|not|non-)[\w ]*constant"
 _HINTS = {
     r"read-only": "Inputs, and anything else declared const, cannot be written to.",
     r"overloaded .* is ambiguous": (
@@ -75,6 +76,14 @@ def explain(source: Source, log: str) -> Exception:
     if feature := _gpu_only_feature(problem):
         return gpu_only(feature, line)
     hints = [hint for pattern, hint in _HINTS.items() if re.search(pattern, problem)]
+    if (name := _unknown_name(problem)) and _REMOVED_NAME.fullmatch(name):
+        problem = f"CUDA has removed {name} for the T4 and all later GPUs"
+        hints = [
+            f"Use {name}_sync. Its first argument is a mask of the lanes that take part, as in "
+            f"{name}_sync(0xffffffff, ...) for the whole warp."
+        ]
+    elif re.search(_NEEDS_A_CONSTANT, problem) and "warpSize" in source.text:
+        hints.append("warpSize is not a constant in CUDA. Write 32, or `const int WARP = 32;`.")
     message = str(compile_error(source, problem, line))
     if line and 0 < column <= len(line.text) + 1:
         message += "\n" + "^".rjust(len(str(line)) - len(line.text) + column)
@@ -115,9 +124,13 @@ def _locate(source: Source, log: str) -> tuple[Line | None, int]:
     return None, 0
 
 
+def _unknown_name(problem: str) -> str | None:
+    unknown = _UNKNOWN_NAME.search(problem)
+    return (unknown[1] or unknown[2]) if unknown else None
+
+
 def _gpu_only_feature(problem: str) -> str | None:
-    if unknown := _UNKNOWN_NAME.search(problem):
-        name = unknown[1] or unknown[2]
+    if name := _unknown_name(problem):
         return name if _GPU_ONLY_NAME.fullmatch(name) else None
     if header := _NO_HEADER.search(problem):
         name = header[1] or header[2]

@@ -1,5 +1,7 @@
 """Run a compiled kernel in a child process, on a copy of its arrays."""
 
+import filecmp
+import itertools
 import json
 import math
 import subprocess
@@ -25,6 +27,9 @@ MAX_THREADS = 2**28
 
 _PAGE = 65536  # the largest in use, since the runner maps each region from the file
 _REPORTED = 3  # the runner's exit status when it found a problem
+# The bytes of an undefined shuffle's value. In every type, one of them gives a very small number
+# and one a very large number, so that neither `min` nor `max` hides them all.
+_UNDEFINED_BYTES = (0xFE, 0x7E, 0x00)
 
 Argument = ArrayArgument | np.generic
 Dimensions = tuple[int, int, int]
@@ -58,15 +63,16 @@ def launch(
         *_plan_arrays(arrays, regions),
         *_plan_arguments(arguments, arrays),
         *_plan_constants(constants),
+        len(program.loops),
+        *itertools.chain(*program.loops),
     ]
+    reporter = Reporter(program, grid, block, arrays, [*regions, *shared], RUN_SECONDS)
     with workspace() as folder:
         memory = folder / "memory"
-        _copy_in(regions, memory)
-        result = _run(program, folder, memory, plan)
+        result = _run(program, regions, memory, plan, _UNDEFINED_BYTES[0])
         if keep:
             print(result.stdout, end="")
         if result.returncode == _REPORTED:
-            reporter = Reporter(program, grid, block, arrays, [*regions, *shared], RUN_SECONDS)
             raise reporter.error(json.loads(result.stderr))
         if result.returncode:
             reason = result.stderr.strip() or f"signal {-result.returncode}"
@@ -74,6 +80,9 @@ def launch(
                 f"{program.source.name} was stopped ({reason}). This machine may have too little "
                 "free memory."
             )
+        shuffled_undefined_value = result.stderr and not program.source.counting
+        if shuffled_undefined_value and _depends_on_it(program, regions, memory, plan):
+            raise reporter.error(json.loads(result.stderr))
         if keep:
             _copy_out(regions, memory)
     return Finished([*regions, *shared], result.stderr)
@@ -97,10 +106,23 @@ def _check_size(threads: int, regions: list[GlobalRegion]) -> None:
             )
 
 
+def _depends_on_it(
+    program: CompiledKernel, regions: list[GlobalRegion], memory: Path, plan: list[int]
+) -> bool:
+    """Whether another value for undefined shuffles gives other arrays than those in `memory`."""
+    for byte in _UNDEFINED_BYTES[1:]:
+        other = memory.with_name(f"memory_{byte}")
+        failed = _run(program, regions, other, plan, byte).returncode
+        if failed or not filecmp.cmp(memory, other, shallow=False):
+            return True
+    return False
+
+
 def _run(
-    program: CompiledKernel, folder: Path, memory: Path, plan: list[int]
+    program: CompiledKernel, regions: list[GlobalRegion], memory: Path, plan: list[int], byte: int
 ) -> subprocess.CompletedProcess[str]:
-    command = [str(program.install(folder)), str(memory), str(RUN_SECONDS)]
+    _copy_in(regions, memory)
+    command = [str(program.install(memory.parent)), str(memory), str(RUN_SECONDS), str(byte)]
     try:
         # The runner stops itself and says where it was. This limit is for when it cannot.
         return process.run(command, seconds=RUN_SECONDS + 3, stdin=" ".join(map(str, plan)))

@@ -9,7 +9,7 @@ import numpy as np
 
 from ..errors import NotInPractice
 from ..observer import touch
-from . import arguments
+from . import arguments, loops
 from .build import SHARED_LIMIT, CompiledKernel, build
 from .errors import CUDADriverError, KernelError
 from .launch import Argument, Dimensions, Finished, launch
@@ -127,7 +127,8 @@ def rehearse(
     checking = kernel._program()
     prepared = _prepare(checking, grid, block, args, shared_mem)
     launch(checking, *prepared, kernel._contents(), keep=False)
-    counting = build(dataclasses.replace(checking.source, counting=True))
+    text = loops.marked(checking.source.text)
+    counting = build(dataclasses.replace(checking.source, text=text, counting=True))
     return counting, launch(counting, *prepared, kernel._contents(), keep=False)
 
 

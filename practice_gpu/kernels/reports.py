@@ -21,6 +21,12 @@ _WRAPPED = "The index is huge because an unsigned number, such as threadIdx.x, w
 # Problems that need only the thread: what it did, and what to make of that.
 _SIMPLE = {
     "division": ("divided an integer by zero", _UNDEFINED),
+    "overflow": (
+        "computed a signed integer that is too large or too small for its type",
+        "An int holds at most 2,147,483,647, and the result on a GPU is undefined. Compute in "
+        "`long long`, as in `(long long)a * b`. If the number should wrap round, as in a hash, "
+        "use `unsigned`.",
+    ),
     "shift": ("shifted a number by more bits than it has, or by a negative count", _UNDEFINED),
     "conversion": (
         "converted a floating-point value to an integer type that cannot hold it",
@@ -85,6 +91,8 @@ class Reporter:
                 return self._barrier(event, other)
             case "absent":
                 return self._absent(event, other, mask=offset)
+            case "shuffle":
+                return self._shuffle(event, lane=offset)
             case "uncountable":
                 return NotInPractice(
                     f"One warp of {self.program.source.name} made over {size:,} requests between "
@@ -118,6 +126,10 @@ class Reporter:
         line = self.program.line(fields["code"])
         return _Event(fields["thread"], who, _VERBS[fields["action"]], line)
 
+    def _warp(self, event: _Event) -> tuple[int, int]:
+        block, thread = divmod(event.thread, math.prod(self.block))
+        return block, thread // 32
+
     def _race(
         self, first: _Event, second: _Event, region: Region, offset: int, size: int
     ) -> KernelError:
@@ -125,14 +137,22 @@ class Reporter:
             f"{first.who} {first.verb} {_element(region, offset, size)}, "
             f"and {second.who} {second.verb} it"
         )
+        one_warp = self._warp(first) == self._warp(second)
         if isinstance(region, SharedRegion):
             advice = "Put __syncthreads() between the two, or use an atomic such as atomicAdd."
+            if one_warp:
+                advice += (
+                    " The threads of one warp need a barrier too. In code that only one warp "
+                    "runs, write __syncwarp() in place of __syncthreads()."
+                )
         elif len(_covering(region, offset)) > 1:
             advice = "These arguments are the same memory. Write the result to a separate array."
         else:
             advice = (
                 "Let each thread write only its own element, or use an atomic such as atomicAdd."
             )
+            if one_warp and first.verb != second.verb:
+                advice += " To pass a value within a warp, put __syncwarp() between the two."
         advice = f"On a GPU, either thread can run first, so the result can change. {advice}"
         return self._error("Race", what, [first, second], advice)
 
@@ -161,9 +181,10 @@ class Reporter:
     ) -> KernelError:
         data = array.data
         shape = f" (shape {data.shape})" if data.ndim > 1 else ""
+        elements = "element" if data.size == 1 else "elements"
         what = (
             f"{event.who} {verb} {array.name}[{index}], "
-            f"but {array.name} has {data.size:,} element{'s' * (data.size != 1)}{shape}"
+            f"but {array.name} has {data.size:,} {elements}{shape}"
         )
         advice = f"{_OVERRUN} Is the index wrong, or should some threads skip this line?"
         return self._error("Out of bounds", what, [event], _advice(index, advice))
@@ -214,6 +235,18 @@ class Reporter:
             "return before it."
         )
         return self._error("Divergent warp", what, [waiting, absent], advice)
+
+    def _shuffle(self, event: _Event, lane: int) -> KernelError:
+        what = (
+            f"the result depends on a value from a lane that takes no part in a shuffle. The "
+            f"first such value is the one that {event.who} read from lane {lane}"
+        )
+        advice = (
+            "That lane is outside the mask, or the block does not have it, so a GPU gives a "
+            "meaningless value. Use the value only if its lane takes part. Or launch whole warps, "
+            "and give the spare threads a value that changes nothing, such as 0 for a sum."
+        )
+        return self._error("Undefined shuffle", what, [event], advice)
 
     def _timeout(self, event: _Event) -> KernelError:
         done = max(event.thread, 0) // math.prod(self.block)

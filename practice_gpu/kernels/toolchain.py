@@ -1,4 +1,4 @@
-"""Find g++ and the two programs from binutils that read its output."""
+"""Find g++ and the three programs from binutils that read its output."""
 
 import functools
 import os
@@ -37,6 +37,7 @@ class Toolchain:
     compiler: tuple[str, ...]
     nm: str
     addr2line: str
+    objdump: str
 
 
 def missing() -> str | None:
@@ -53,9 +54,11 @@ def find() -> Toolchain:
         advice = _GET_LINUX.get(sys.platform, "Install the course on a Linux machine with g++.")
         raise NoCompiler(f"Without a GPU, kernels need Linux and g++. {advice} {_ELSEWHERE}")
     for command in _candidates():
-        nm, addr2line = _binutil("nm", command[0]), _binutil("addr2line", command[0])
-        if nm and addr2line and works(command):
-            return Toolchain(command, nm, addr2line)
+        nm, addr2line, objdump = (
+            _binutil(name, command[0]) for name in ("nm", "addr2line", "objdump")
+        )
+        if nm and addr2line and objdump and works(command):
+            return Toolchain(command, nm, addr2line, objdump)
     if chosen := os.environ.get("CXX", "").strip():
         problem = (
             f"CXX is set to {chosen!r}, which is not such a compiler. Change or unset CXX. You may "

@@ -70,7 +70,7 @@ def checked_kernels(
 
     def outer(fn: Function, *args: Any) -> Any:
         cupy = sys.modules.get("cupy")
-        if not hasattr(cupy, "RawKernel") or kernels.missing():
+        if getattr(cupy, "__name__", None) != "cupy" or kernels.missing():
             return inner(fn, *args)
         names = ("RawKernel", "ElementwiseKernel", "ReductionKernel")
         classes = {name: _checking(getattr(cupy, name)) for name in names}

@@ -1,9 +1,11 @@
 // Counts what a GPU's memory system would be asked to do. docs/kernels.md states the rule.
 //
-// A request is the k-th execution of one access in the code by each thread of a warp. The threads
-// take turns here, so a warp's requests stay open until all of its threads wait or have ended.
+// A request is one access in the code, made by the lanes of a warp that are at the same place in
+// the control flow (see paths.h). The threads take turns here, so a warp's requests stay open until
+// all of its threads wait or have ended.
 #pragma once
 #include "memory.h"
+#include "paths.h"
 
 #ifndef _PRACTICE_COUNTING
 // A runner that only checks compiles none of this.
@@ -28,9 +30,6 @@ struct Site {
     long size, piece;
     Site *next, *next_in_bucket;
 
-    long executions[WARP], open_count, capacity;
-    Request* open;
-
     long accesses, requests;
     long cost, least;  // sectors, and the fewest that hold as many bytes; or bank conflicts, and 0
     Request worst;
@@ -44,9 +43,19 @@ struct Touch {
     const char* address;
 };
 
+// A request that more lanes may still join.
+struct OpenRequest {
+    uint64_t place;
+    Site* site;
+    OpenRequest* next_in_bucket;
+    Request request;
+};
+
+const long OPEN_BUCKETS = 1 << 16;
+static OpenRequest *open_requests, *open_buckets[OPEN_BUCKETS];
 static Site *sites, *buckets[1024];
 static Touch touches[MAX_TOUCHES];
-static long touch_count, open_requests;
+static long touch_count, open_count;
 
 static Region* region_of(const char* address) {
     for (Region* region = regions; region < regions + region_count; region++)
@@ -65,20 +74,22 @@ static Site& find_site(const void* code, Action action, bool shared, long size, 
     return *(sites = bucket = site);
 }
 
+static Request& find_request(Site& site) {
+    uint64_t place = hash(current_path().top->place, (uintptr_t)&site);
+    OpenRequest*& bucket = open_buckets[place % OPEN_BUCKETS];
+    for (OpenRequest* open = bucket; open; open = open->next_in_bucket)
+        if (open->place == place) return open->request;
+    if (open_count == MAX_OPEN_REQUESTS)
+        report({"uncountable", now(site.code), {}, -1, 0, MAX_OPEN_REQUESTS});
+    // The system gives this memory only as it is used.
+    if (!open_requests) open_requests = allocate<OpenRequest>(MAX_OPEN_REQUESTS);
+    open_requests[open_count] = {place, &site, bucket};
+    bucket = &open_requests[open_count++];
+    return bucket->request;
+}
+
 static void join_request(Site& site, const char* address) {
-    unsigned lane = (current_thread - first_thread_of_block) % WARP;
-    long turn = site.executions[lane]++;
-    if (turn == site.open_count) {
-        if (++open_requests > MAX_OPEN_REQUESTS)
-            report({"uncountable", now(site.code), {}, -1, 0, MAX_OPEN_REQUESTS});
-        if (turn == site.capacity) {
-            site.capacity = 2 * turn + 1;
-            site.open = (Request*)realloc(site.open, site.capacity * sizeof(Request));
-            if (!site.open) give_up("realloc");
-        }
-        site.open[site.open_count++] = {};
-    }
-    site.open[turn].addresses[lane] = address;
+    find_request(site).addresses[(current_thread - first_thread_of_block) % WARP] = address;
     site.accesses++;
     if (touch_count < MAX_TOUCHES) touches[touch_count++] = {&site, current_thread - 1, address};
 }
@@ -172,13 +183,11 @@ static void close_request(Site& site, const Request& request) {
 }
 
 static void close_requests() {
-    for (Site* site = sites; site; site = site->next) {
-        if (!site->open_count) continue;
-        for (long turn = 0; turn < site->open_count; turn++) close_request(*site, site->open[turn]);
-        site->open_count = 0;
-        memset(site->executions, 0, sizeof site->executions);
+    for (OpenRequest* open = open_requests; open < open_requests + open_count; open++) {
+        close_request(*open->site, open->request);
+        open_buckets[open->place % OPEN_BUCKETS] = nullptr;
     }
-    open_requests = 0;
+    open_count = 0;
 }
 
 static void print_place(long who, const char* address) {

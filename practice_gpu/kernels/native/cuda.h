@@ -26,7 +26,8 @@
 #define __align__(bytes) __attribute__((__aligned__(bytes)))
 #define __builtin_assume(condition) assert(condition)
 
-#define _PRACTICE_UNCHECKED __attribute__((no_sanitize("thread")))
+// An atomic on a signed integer wraps round, which is no mistake.
+#define _PRACTICE_UNCHECKED __attribute__((no_sanitize("thread", "signed-integer-overflow")))
 
 #define NULL 0
 #define assert(condition) ((condition) ? (void)0 : _practice::fail_assertion())
@@ -57,11 +58,11 @@ struct dim3 {
 extern "C" {
 extern const uint3 threadIdx, blockIdx;
 extern const dim3 blockDim, gridDim;
+extern const int warpSize;  // as in NVRTC, its value is not known when the kernel is compiled
 int printf(const char* format, ...) __asm__("_practice_printf");
 void* memcpy(void* to, const void* from, size_t size) __asm__("_practice_memcpy");
 void* memset(void* to, int byte, size_t size) __asm__("_practice_memset");
 }
-const int warpSize = 32;
 
 inline void __syncthreads() { _practice::barrier(_PRACTICE_CALLER); }
 

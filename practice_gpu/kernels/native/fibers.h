@@ -16,6 +16,7 @@ struct Index {
 // The kernel declares these const, so it cannot assign to them.
 extern "C" {
 Index threadIdx, blockIdx, blockDim, gridDim;
+int warpSize = WARP;
 }
 
 typedef void* Place[5];  // where a fiber or the scheduler goes on, as __builtin_setjmp stores it

@@ -39,6 +39,11 @@ struct BoundsData {
     const TypeDescriptor *array, *index;
 };
 
+// The undefined value of a shuffle may overflow in a lane that never uses it.
+static void on_overflow(const void* caller) {
+    if (!undefined_shuffle.kind) fail("overflow", caller);
+}
+
 extern "C" {
 
 ACCESS_HOOKS(1) ACCESS_HOOKS(2) ACCESS_HOOKS(4) ACCESS_HOOKS(8) ACCESS_HOOKS(16)
@@ -50,8 +55,6 @@ void __tsan_write_range(void* address, long size) {
     on_access(address, size, WRITE, _PRACTICE_CALLER, true);
 }
 void __tsan_init() {}
-void __tsan_func_entry(void*) {}
-void __tsan_func_exit() {}
 
 void __ubsan_handle_out_of_bounds(BoundsData* data, long index) {
     int spare = 64 - data->index->bits();
@@ -60,7 +63,13 @@ void __ubsan_handle_out_of_bounds(BoundsData* data, long index) {
     fail({"subscript", now(_PRACTICE_CALLER), {}, -1, index, data->column, data->array->name});
 }
 void __ubsan_handle_type_mismatch_v1() { fail("alignment", _PRACTICE_CALLER); }
-void __ubsan_handle_divrem_overflow() { fail("division", _PRACTICE_CALLER); }
+void __ubsan_handle_divrem_overflow(void*, long, long divisor) {
+    fail(divisor ? "overflow" : "division", _PRACTICE_CALLER);
+}
+void __ubsan_handle_add_overflow() { on_overflow(_PRACTICE_CALLER); }
+void __ubsan_handle_sub_overflow() { on_overflow(_PRACTICE_CALLER); }
+void __ubsan_handle_mul_overflow() { on_overflow(_PRACTICE_CALLER); }
+void __ubsan_handle_negate_overflow() { on_overflow(_PRACTICE_CALLER); }
 void __ubsan_handle_shift_out_of_bounds() { fail("shift", _PRACTICE_CALLER); }
 void __ubsan_handle_float_cast_overflow() { fail("conversion", _PRACTICE_CALLER); }
 void __ubsan_handle_missing_return() { fail("return", _PRACTICE_CALLER); }

@@ -103,6 +103,13 @@ static void read_constants() {
     }
 }
 
+static void read_loops() {
+    loop_count = next();
+    loops = allocate<Loop>(loop_count);
+    for (int number = 0; number < loop_count; number++)
+        loops[number] = {(uintptr_t)next(), (uintptr_t)next()};
+}
+
 static void read_plan(const char* memory_path) {
     gridDim = read_index();
     blockDim = read_index();
@@ -110,6 +117,7 @@ static void read_plan(const char* memory_path) {
     read_arrays();
     read_arguments();
     read_constants();
+    read_loops();
 }
 
 void _practice::read_argument(int position, void* into, int size) {

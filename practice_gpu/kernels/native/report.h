@@ -56,15 +56,25 @@ static void print_event(const char* name, Event event) {
             (long)event.thread - 1, (unsigned)event.code, (unsigned)event.action);
 }
 
-[[noreturn]] static void report(const Problem& problem) {
-    alarm(0);
+static void print_problem(const Problem& problem) {
     dprintf(STDERR_FILENO, "{\"kind\": \"%s\", ", problem.kind);
     print_event("event", problem.event);
     print_event("other", problem.other);
     dprintf(STDERR_FILENO, "\"subject\": %ld, \"offset\": %ld, \"size\": %ld, \"type\": \"%s\"}\n",
             problem.subject, problem.offset, problem.size, problem.type);
+}
+
+[[noreturn]] static void report(const Problem& problem) {
+    alarm(0);
+    print_problem(problem);
     finish(3);
 }
+
+// The first shuffle that read a lane outside its group. CUDA leaves that value undefined, and
+// correct code may fetch it and not use it. So each of its bytes is `undefined_byte`, and
+// launch.py tries other bytes to see whether the result depends on them.
+static Problem undefined_shuffle;
+static int undefined_byte;
 
 // A read of memory that nothing wrote is held back until the next barrier. If another thread
 // writes there in the meantime, the real mistake is a missing barrier, and a race says so better.

@@ -1,7 +1,8 @@
 // The program that each kernel is linked into.
 //
-//     runner                   prints the kernel's parameters, one to a line
-//     runner MEMORY SECONDS    runs the launch on standard input over the arrays in the file MEMORY
+//     runner                        prints the kernel's parameters, one to a line
+//     runner MEMORY SECONDS BYTE    runs the launch on standard input over the arrays in the file
+//                                   MEMORY. An undefined shuffle gives a value made of BYTE
 //
 // It is one translation unit with C headers only, because a learner waits for it to compile.
 #include <signal.h>
@@ -35,16 +36,20 @@ static void catch_signals() {
 }
 
 int main(int argc, char** argv) {
-    if (argc < 3) {
+    if (argc < 4) {
         _practice::describe_kernel();
         finish(0);
     }
     read_plan(argv[1]);
+    undefined_byte = atoi(argv[3]);
     catch_signals();
     // The limit is kept here so that it holds even if the notebook is killed.
     alarm(atoi(argv[2]));
     run_grid();
     alarm(0);
-    if (counting) print_counts();
+    if (counting)
+        print_counts();
+    else if (undefined_shuffle.kind)
+        print_problem(undefined_shuffle);
     finish(0);
 }

@@ -54,10 +54,15 @@ static void order_accesses(uint32_t group) {
     EACH_LANE(lane, group) memcpy(synced[lane], latest, sizeof latest);
 }
 
-static void complete(uint32_t group) {
-    // CUDA leaves the value from a lane outside the group undefined. Correct code may fetch it
-    // and not use it, so it is absurd here, like a local variable that was never set.
-    const uint64_t absurd = 0xfefefefefefefefe;
+static uint64_t shuffled(unsigned first, int lane, uint32_t group) {
+    int source = offers[lane].source;
+    if (group >> source & 1) return offers[source].value;
+    if (!undefined_shuffle.kind)
+        undefined_shuffle = {"shuffle", waiting(first + lane), {}, -1, source};
+    return 0x0101010101010101ul * undefined_byte;
+}
+
+static void complete(unsigned first, uint32_t group) {
     uint32_t votes = 0;
     EACH_LANE(lane, group) votes |= (uint32_t)(offers[lane].value != 0) << lane;
     EACH_LANE(lane, group) {
@@ -66,7 +71,7 @@ static void complete(uint32_t group) {
             case _practice::BALLOT: offer.result = votes; break;
             case _practice::ANY: offer.result = votes != 0; break;
             case _practice::ALL: offer.result = votes == group; break;
-            default: offer.result = group >> offer.source & 1 ? offers[offer.source].value : absurd;
+            default: offer.result = shuffled(first, lane, group);
         }
     }
     if (offers[__builtin_ctz(group)].operation == _practice::SYNC) order_accesses(group);
@@ -96,7 +101,7 @@ static void run_warp(unsigned first) {
     while (offering) {
         uint32_t group = ready_group(first, lanes);
         if (counting && group == lanes) close_requests();
-        complete(group);
+        complete(first, group);
         offering &= ~group;
         EACH_LANE(lane, group) run_turn(first + lane);
     }

@@ -95,15 +95,15 @@ def test_waste_is_put_into_words_by_line():
         "__shared__ int s[64];\ns[2 * t] = a[t];\nb[8 * t + 1] = s[2 * t];\natomicAdd(b, 1);"
     )
     assert found.findings == [
-        "Line 3 writes shared memory with 1 bank conflict a request.",
-        "Line 4 reads shared memory with 1 bank conflict a request.",
-        "Line 4 writes 32 sectors a request, where 4 would do.",
+        "Line 3 writes shared memory with 1 bank conflict in each request.",
+        "Line 4 reads shared memory with 1 bank conflict in each request.",
+        "Line 4 writes 32 sectors in each request, but its data fits in 4.",
         "Line 5 atomically updates global memory 32 times. "
         "Threads that update the same element must take turns.",
     ]
     assert found.lines.line.tolist() == [3, 4, 5]
     assert found.lines.source[1] == "b[8 * t + 1] = s[2 * t];"
-    assert "where 4 would do" in repr(found) and "store sectors" in found._repr_html_()
+    assert "fits in 4" in repr(found) and "store sectors" in found._repr_html_()
 
 
 def test_the_pictures_show_the_launch():

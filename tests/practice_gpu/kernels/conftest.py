@@ -24,6 +24,6 @@ def cp(request):
         return practice
     import cupy
 
-    if not cupy.is_available():
+    if cupy is practice or not cupy.is_available():
         pytest.skip("real CuPy has no GPU")
     return cupy

@@ -57,6 +57,7 @@ VALID = [
     ("", "#if defined(__GNUC__) || defined(__x86_64__) || !__cpp_lambdas\nv = 0;\n#endif"),
     ("", "v = __shfl_xor_sync(15, __shfl_xor_sync(15, v, 1), 1); __syncwarp(15);"),
     ("", "short k = t; v *= __shfl_sync(15, k, t, 4) == t && __ballot_sync(15, k) == 14;"),
+    ("", "const int half = warpSize / 2; v *= half == 16;"),
     ("", "float4 f = make_float4(v, 0, 0, 0); uchar2 c = {1, 2}; v = f.x * c.x;"),
     ('static_assert(alignof(double4) + alignof(short4) + sizeof(int3) == 36, "");', ""),
 ]
@@ -83,6 +84,11 @@ INVALID = [
     ("", "float2 f = make_float2(v, v); f = f + f;"),
     ("", "float2 f = {v, v}; f = __shfl_sync(15, f, 0);"),
     ("", "v = __shfl_down_sync(v, 1);"),
+    *(("", f"v = __shfl{kind}(v, 1);") for kind in ("", "_up", "_down", "_xor")),
+    *(("", f"v = {vote}(t);") for vote in ("__ballot", "__any", "__all")),
+    ("", "__shared__ float s[warpSize];"),
+    ("", "constexpr int half = warpSize / 2;"),
+    ("template <int n> __device__ int same() { return n; }", "v = same<warpSize>();"),
     ("struct float3 { float x, y, z; };", ""),
     ("#ifdef __CUDA_ARCH__\n#error for the host only\n#endif", ""),
 ]

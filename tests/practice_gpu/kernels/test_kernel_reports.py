@@ -239,3 +239,28 @@ def test_other_things_that_need_a_gpu():
     expect(NotInPractice, ["-fplugin"], cp.RawKernel("", "k", ("-fplugin=x",)).compile)
     expect(NotInPractice, ["nvcc"], cp.RawKernel("", "k", backend="nvcc").compile)
     expect(NotInPractice, ["num_regs"], getattr, cp.RawKernel("", "k"), "num_regs")
+
+
+@pytest.mark.parametrize(
+    "expression",
+    [
+        "most + 1",
+        "-most - 2",
+        "most * 2",
+        "-(-most - 1)",
+        "(-most - 1) / (t - 1)",
+        "1L * most * most * 4",
+    ],
+)
+def test_signed_overflow(expression):
+    body = f"int most = 2147483647 - t; y[t] = {expression};"
+    phrases = ["too large or too small for its type", "long long", expression]
+    expect(KernelError, phrases, cp.RawKernel(small(body), "k"), (1,), (1,), (ones(1),))
+
+
+def test_unsigned_numbers_and_atomics_may_wrap_round():
+    body = """__shared__ int s; s = 2147483647; atomicAdd(&s, 1);
+        y[0] = s; y[1] = (4294967295u - t) + 3u;"""
+    y = ones(2)
+    cp.RawKernel(small(body), "k")((1,), (1,), (y,))
+    assert y.tolist() == [-(2**31), 2]

@@ -51,7 +51,7 @@ def test_cxx_may_have_options(compiler, monkeypatch):
 
 
 def test_condas_compiler_is_found_without_activation(compiler, request, tmp_path):
-    tools = {name: shutil.which(name) for name in ("g++", "nm", "addr2line")}
+    tools = {name: shutil.which(name) for name in ("g++", "nm", "addr2line", "objdump")}
     if not all(tools.values()):
         pytest.skip("needs g++ and binutils on PATH to stand in for conda's")
     request.getfixturevalue("bare_linux")

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import practice_gpu as practice
-from practice_gpu.kernels import KernelError
+from practice_gpu.kernels import CompileException, KernelError
 from tests.practice_gpu.kernels.kernel_examples import small
 
 T = np.arange(64)
@@ -84,9 +84,42 @@ def test_one_syncwarp_passes_on_the_order_of_another(compiler):
     assert run(practice, f"{body} if (t == 2) y[t] = s[0];")[2] == 0
 
 
-def test_a_lane_that_the_block_lacks_is_not_waited_for_and_gives_an_absurd_value(compiler):
-    y = run(practice, "y[t] = __shfl_down_sync(ALL, y[t], 1);", threads=4)
-    assert y[:3].tolist() == [1, 2, 3] and y[3] < -1e38
+def test_a_lane_that_the_block_lacks_is_not_waited_for_and_its_value_may_be_discarded(compiler):
+    body = """int v = __shfl_down_sync(ALL, t, 1), unused = v * v * v;
+        if (t < 3) y[t] = v;"""
+    assert run(practice, body, threads=4)[:4].tolist() == [1, 2, 3, 3]
+
+
+@pytest.mark.parametrize(
+    ("kind", "combine"),
+    [("float", "max"), ("float", "min"), ("int", "max"), ("unsigned", "min"), ("double", "fmod")],
+)
+def test_a_result_may_not_depend_on_a_lane_that_takes_no_part(compiler, kind, combine):
+    body = f"{kind} v = t + 1; y[t] = {combine}(v, __shfl_down_sync(ALL, v, 1));"
+    with pytest.raises(KernelError, match=r"Undefined shuffle.* thread 3 read from lane 4"):
+        run(practice, body, threads=4)
+
+
+@pytest.mark.parametrize(("partner", "named"), [("t ^ 1", True), ("t ^ 32", False)])
+def test_a_race_within_a_warp_names_syncwarp(compiler, partner, named):
+    with pytest.raises(KernelError, match="Race") as caught:
+        run(practice, f"__shared__ float s[64]; s[t] = t; y[t] = s[{partner}];", threads=64)
+    assert ("__syncwarp()" in str(caught.value)) == named
+
+
+@pytest.mark.parametrize(
+    ("body", "cure"),
+    [
+        ("y[t] = __shfl_down(y[t], 1);", "Use __shfl_down_sync"),
+        ("y[t] = __any(t);", "Use __any_sync"),
+        ("__shared__ float s[warpSize];", "warpSize is not a constant"),
+        ("float own[warpSize];", "warpSize is not a constant"),
+        ("constexpr int half = warpSize / 2;", "warpSize is not a constant"),
+    ],
+)
+def test_what_nvrtc_rejects_is_rejected_with_its_cure(compiler, body, cure):
+    with pytest.raises(CompileException, match=cure):
+        run(practice, body)
 
 
 def test_a_vector_must_be_aligned(compiler):
