@@ -62,7 +62,7 @@ def mirrored(args: Any) -> Any:
     def copy(array: Any) -> Any:
         if isinstance(array, tuple | list):
             return type(array)(map(copy, array))
-        if not _is_cupys(array, "ndarray"):
+        if isinstance(array, ndarray) or not _is_cupys(array, "ndarray"):
             return array
         if not array.size:
             return wrap(np.empty(array.shape, array.dtype))

@@ -26,6 +26,7 @@ from .kernel_rules import checked_kernels as checked_kernels
 from .kernel_rules import launch as launch
 from .kernel_rules import one_element_each as one_element_each
 from .kernel_rules import traffic_at_most as traffic_at_most
+from .memory_rules import within_memory as within_memory
 from .watching import ScriptedDevice as ScriptedDevice
 from .watching import call_log as call_log
 from .watching import calls as calls
@@ -34,4 +35,3 @@ from .watching import few_arrays as few_arrays
 from .watching import no_loop_over_cells as no_loop_over_cells
 from .watching import one_number as one_number
 from .watching import sides as sides
-from .watching import within_memory as within_memory

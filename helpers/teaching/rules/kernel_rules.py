@@ -18,15 +18,15 @@ import numpy as np
 
 from ...backends.arrays import to_host
 from ...profiling.traffic import traffic
-from ..faults import RIGHT, Function, Rejected
+from ..faults import RIGHT, Function, NotChecked, Rejected
 from ..trials import Rule, Trial
 
 Plan = Callable[..., tuple[Any, Any, Any, Any]]
 
 
 @contextlib.contextmanager
-def _only_kernel_errors() -> Iterator[None]:
-    """The runner adds the faults that a GPU hides. All else is for the GPU to accept or refuse."""
+def _in_the_runner(what: str) -> Iterator[None]:
+    """A fault that the runner finds is the answer's. Any other error means that it cannot judge."""
     from practice_gpu import kernels
 
     try:
@@ -34,11 +34,11 @@ def _only_kernel_errors() -> Iterator[None]:
             yield
     except kernels.KernelError:
         raise
-    except Exception:
-        pass
+    except Exception as error:
+        raise NotChecked(f"This check could not {what}. {error}") from None
 
 
-def _checking(real: Any) -> Any:
+def _checking(real: Any, not_checked: list[NotChecked]) -> Any:
     """A subclass of one of CuPy's kernel classes, which tries each launch in the runner first."""
     from practice_gpu import kernels
     from practice_gpu.kernels import mirror
@@ -48,39 +48,61 @@ def _checking(real: Any) -> Any:
         self.twin = functools.partial(getattr(kernels, real.__name__), *args, **options)
 
     def __call__(self: Any, *args: Any, **options: Any) -> Any:
-        with _only_kernel_errors():
-            self.twin()(*mirror.mirrored(args), **options)
+        try:
+            with _in_the_runner("look for races, or for indices out of bounds"):
+                self.twin()(*mirror.mirrored(args), **options)
+        except NotChecked as why:
+            not_checked.append(why)
         return real.__call__(self, *args, **options)
 
     return type(real.__name__, (real,), {"__init__": __init__, "__call__": __call__})
 
 
+@contextlib.contextmanager
+def _runner_beside_gpu(
+    cupy: Any, namespace: dict[str, Any], not_checked: list[NotChecked]
+) -> Iterator[None]:
+    from unittest import mock
+
+    names = ("RawKernel", "ElementwiseKernel", "ReductionKernel")
+    classes = {name: _checking(getattr(cupy, name), not_checked) for name in names}
+    with contextlib.ExitStack() as stack:
+        for name, old in list(namespace.items()):
+            if isinstance(old, cupy.RawKernel) and old.code:
+                stack.callback(namespace.__setitem__, name, old)
+                namespace[name] = classes["RawKernel"](old.code, old.name, old.options)
+        stack.enter_context(mock.patch.multiple(cupy, **classes))
+        yield
+
+
 def checked_kernels(
     run: Function | None = None, namespace: dict[str, Any] | None = None
 ) -> Function:
-    """For `run=`. On a GPU with g++, each kernel that `run` makes also goes through the runner.
+    """For `run=`. Each kernel that the answer launches goes through the runner, also on a GPU.
 
-    So do the RawKernels that are already in `namespace`, which in a lesson is `globals()`.
+    If the runner cannot run a kernel, a GPU still judges its values, and a note says what was not
+    checked. Without a GPU, the outcome is "not checked".
+
+    Args:
+        run: Calls the answer, as `run(fn, *args)`. By default, the answer is called directly.
+        namespace: Where RawKernels that were made earlier are found: in a lesson, `globals()`.
+
+    Example:
+        check(scale, reference, inputs, run=rules.checked_kernels(namespace=globals()))
     """
-    from unittest import mock
-
-    from practice_gpu import kernels
-
     inner = run or (lambda fn, *args: fn(*args))
+    not_checked: list[NotChecked] = []
 
     def outer(fn: Function, *args: Any) -> Any:
         cupy = sys.modules.get("cupy")
-        if getattr(cupy, "__name__", None) != "cupy" or kernels.missing():
-            return inner(fn, *args)
-        names = ("RawKernel", "ElementwiseKernel", "ReductionKernel")
-        classes = {name: _checking(getattr(cupy, name)) for name in names}
-        with contextlib.ExitStack() as stack:
-            for name, old in list((namespace or {}).items()):
-                if isinstance(old, getattr(cupy, names[0])) and old.code and namespace:
-                    stack.callback(namespace.__setitem__, name, old)
-                    namespace[name] = classes["RawKernel"](old.code, old.name, old.options)
-            stack.enter_context(mock.patch.multiple(cupy, **classes))
-            return inner(fn, *args)
+        if cupy and cupy.__name__ == "cupy":  # and not the practice device under that name
+            already_told = bool(not_checked)
+            with _runner_beside_gpu(cupy, namespace or {}, not_checked):
+                result = inner(fn, *args)
+            if not_checked and not already_told:
+                print(not_checked[0])
+            return result
+        return inner(fn, *args)
 
     return outer
 
@@ -88,7 +110,12 @@ def checked_kernels(
 def launch(plan: Plan, *, draw: str | None = None) -> Function:
     """For `run=`: make the plan's launch, and give its result. A NaN there counts as never set.
 
-    `draw` is "plot" or "plot_threads": the picture that `traffic` draws for the first input.
+    Args:
+        plan: Turns the answer and one input into a launch.
+        draw: "plot" or "plot_threads": the picture that `traffic` draws for the first input.
+
+    Example:
+        check(reverse_body, lambda x: x[::-1], inputs, run=rules.launch(plan, draw="plot_threads"))
     """
 
     def run(fn: Function, *args: Any) -> Any:
@@ -96,7 +123,7 @@ def launch(plan: Plan, *, draw: str | None = None) -> Function:
         kernel, *arguments = plan(fn, *args)
         picture, draw = draw, None
         if picture:
-            with _only_kernel_errors():
+            with contextlib.suppress(NotChecked), _in_the_runner("draw the launch"):
                 getattr(traffic(kernel, *arguments), picture)()
         kernel(*arguments)
         result = arguments[2][1]
@@ -109,16 +136,24 @@ def launch(plan: Plan, *, draw: str | None = None) -> Function:
 
 
 def one_element_each(plan: Plan) -> Rule:
-    """No thread writes more than one element. Without g++, this cannot be seen, and passes."""
+    """No thread writes more than one element, among the launch's first 4,096 accesses.
+
+    Args:
+        plan: Turns the answer and one input into a launch.
+
+    Example:
+        rules=[rules.one_element_each(plan)]
+    """
     from practice_gpu.kernels import counting
 
     def rule(trial: Trial) -> str | None:
+        with _in_the_runner("see how many elements each thread writes"):
+            accesses = counting.count(*plan(trial.fn, *trial.args))
         written = collections.defaultdict(set)
-        with _only_kernel_errors():
-            for access in counting.count(*plan(trial.fn, *trial.args)):
-                if access.action != "load" and not access.shared:
-                    for touch in access.touches:
-                        written[touch.thread].add((touch.array, touch.index))
+        for access in accesses:
+            if access.action != "load" and not access.shared:
+                for touch in access.touches:
+                    written[touch.thread].add((touch.array, touch.index))
         if (most := max(map(len, written.values()), default=0)) > 1:
             return (
                 f"{RIGHT} one thread writes {most} elements. Give each thread one element, and "
@@ -130,14 +165,25 @@ def one_element_each(plan: Plan) -> Rule:
 
 
 def traffic_at_most(plan: Plan, limits: Callable[..., dict[str, int]], hint: str = "") -> Rule:
-    """The launch stays within `limits(*args)`, such as `{"bank_conflicts": 0}`."""
+    """The counts of `traffic` stay within limits.
+
+    Args:
+        plan: Turns the answer and one input into a launch.
+        limits: Takes the same input, and gives the largest allowed value of some of the counts.
+        hint: Ends the message.
+
+    Example:
+        rules=[rules.traffic_at_most(plan, lambda z: {"bank_conflicts": 0})]
+    """
 
     def rule(trial: Trial) -> str | None:
-        found = traffic(*plan(trial.fn, *trial.args))
+        with _in_the_runner("count your kernel's memory accesses"):
+            found = traffic(*plan(trial.fn, *trial.args))
         for name, allowed in limits(*trial.args).items():
             if (made := getattr(found, name)) > allowed:
                 what = f"the launch has {made:,} {name.replace('_', ' ')} (allowed: {allowed:,})."
-                return " ".join([RIGHT, what, *found.findings, hint]).strip()
+                message = " ".join([RIGHT, what, *found.findings, hint]).strip()
+                raise Rejected(message, found.wasteful_lines)
         return None
 
     return rule

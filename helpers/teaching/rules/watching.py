@@ -8,7 +8,7 @@ import sys
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
-from types import FrameType, ModuleType
+from types import FrameType
 from typing import Any
 
 import numpy as np
@@ -155,28 +155,6 @@ def few_arrays(limit: Callable[..., int], hint: str) -> Rule:
     def rule(trial: Trial) -> str | None:
         if (made := trial.transfers.arrays) > limit(*trial.args):
             return f"{RIGHT} you made {made:,} device arrays, but far fewer are enough. {hint}"
-        return None
-
-    return rule
-
-
-def within_memory(cp: ModuleType, limit: Callable[..., int], hint: str) -> Rule:
-    """The answer also runs when the pool of `cp` may grow by only `limit(*args)` bytes."""
-
-    def rule(trial: Trial) -> str | None:
-        pool = cp.get_default_memory_pool()
-        before, allowed = pool.get_limit(), limit(*trial.args)
-        pool.free_all_blocks()
-        pool.set_limit(pool.total_bytes() + allowed)
-        try:
-            trial.fn(*trial.args)
-        except cp.cuda.memory.OutOfMemoryError:
-            return (
-                f"{RIGHT} your function needs more device memory than the {allowed:,} bytes "
-                f"allowed. {hint}"
-            )
-        finally:
-            pool.set_limit(before)
         return None
 
     return rule

@@ -14,7 +14,10 @@ import numpy as np
 
 LENGTH = 256
 HELPERS = f"""\
-__device__ unsigned roll(unsigned& r, unsigned n) {{ r = r * 1664525u + 1013904223u; return (r >> 16) % n; }}
+__device__ unsigned roll(unsigned& r, unsigned n) {{
+    r = r * 1664525u + 1013904223u;
+    return (r >> 16) % n;
+}}
 #define PARAMETERS const int* a, unsigned& r
 #define LOAD r += 0 * ((volatile const int*)a)[roll(r, {LENGTH})]"""
 
