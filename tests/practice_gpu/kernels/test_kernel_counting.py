@@ -67,3 +67,15 @@ def test_a_loop_made_with_goto():
 def test_a_long_loop_without_accesses_has_no_limit():
     body = "float s = 0; for (int k = 0; k < 300000; k++) if (k % 2) s += t; y[t] = s;"
     assert stores(body, 1, 32) == (1, 4)
+
+
+def test_marking_the_loops_leaves_unusual_ones_as_they_work():
+    before = """
+    #define ONCE(step) do { step; } while (0)
+    constexpr int four() { int n = 0; while (n < 4) { n++; } for (;;) { return n; } }
+    """
+    body = """int n = 0, left[four()] = {3};  // count while (there is more
+        while (n < 2) if (++n) { ONCE(n += 0); }
+        while (int rest = left[0]--) { n += rest; }
+        if (t < 0) for (int k : {1, 2}) n = k; else y[n * t] = 1;"""
+    assert stores(body, 1, 32, before) == (1, 32)

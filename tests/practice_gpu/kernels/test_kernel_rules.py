@@ -42,14 +42,14 @@ def test_without_a_compiler_nothing_is_judged(what, monkeypatch):
     monkeypatch.setenv("CXX", "no-such-compiler")
     found = outcome("y[t] = 0;", **WAYS[what]())
     assert found.status == "not checked"
-    assert "g++" in found.message
+    assert "g++" in repr(found)
 
 
 @pytest.mark.parametrize("what", WAYS)
 def test_a_kernel_that_the_runner_refuses_is_not_judged_but_a_fault_is(what, compiler):
     refused = outcome("y[t] = 0; __threadfence();", **WAYS[what]())
     assert refused.status == "not checked"
-    assert "__threadfence" in refused.message
+    assert "__threadfence" in repr(refused)
     assert outcome("y[t - 1] = 0;", **WAYS[what]()).status == "failed"
 
 
