@@ -8,7 +8,7 @@ import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import IO, Any
 
 from .sealed import text_of
 
@@ -60,12 +60,18 @@ def _why_not_json(content: bytes, error: Exception) -> str:
 def read(path: Path) -> Notebook:
     """A notebook in which every cell has `metadata`, and a `source` that is one string."""
     try:
-        if path.stat().st_size > LARGEST_FILE:
-            limit = f"{LARGEST_FILE // 10**6} MB"
-            raise Unreadable(path, f"is over {limit}. Clear its outputs, and save it again.")
-        content = path.read_bytes()
+        with path.open("rb") as stream:
+            return load(stream, path)
     except OSError as error:
         raise Unreadable(path, f"cannot be opened: {error.strerror}.") from None
+
+
+def load(stream: IO[bytes], path: Path) -> Notebook:
+    """As `read`, from an open file, such as a member of a zip. `path` is for the messages."""
+    content = stream.read(LARGEST_FILE + 1)
+    if len(content) > LARGEST_FILE:
+        limit = f"{LARGEST_FILE // 10**6} MB"
+        raise Unreadable(path, f"is over {limit}. Clear its outputs, and save it again.")
     try:
         notebook = json.loads(content)  # given bytes, it recognises a byte order mark and UTF-16
     except (ValueError, RecursionError) as error:

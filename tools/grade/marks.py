@@ -7,45 +7,71 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 
-from ..course.source import Exercise
-
-STATUSES = ("passed", "failed", "timed out", "not checked", "not attempted")
+# From the best to the worst. An answer that was not checked may be right.
+STATUSES = ("passed", "not checked", "failed", "timed out", "not attempted")
+WRONG = ("failed", "timed out")
 
 
 @dataclass(frozen=True)
 class Mark:
-    """`detail` is verbatim text, such as the line that raised an error."""
+    """`detail` is verbatim text, such as an error. `code` is the student's cell, in `file`."""
 
     status: str
     message: str
     detail: str = ""
+    code: str = ""
+    file: str = ""
 
     def sentence(self) -> str:
         """A check's message is written to follow "Not yet:", so it starts with a small letter."""
-        rejected = self.status in ("failed", "timed out")
-        return self.message[:1].upper() + self.message[1:] if rejected else self.message
+        return self.message[:1].upper() + self.message[1:]
+
+
+@dataclass
+class Student:
+    """`columns` are from the roster. `comments` are the lecturer's, by exercise, or under ""."""
+
+    name: str
+    marks: dict[str, Mark] = field(default_factory=dict)
+    notes: list[str] = field(default_factory=list)
+    columns: dict[str, str] = field(default_factory=dict)
+    comments: dict[str, str] = field(default_factory=dict)
+    moodle_folder: str = ""
+    total: int | None = None  # unknown, if there is neither a notebook nor a choice of exercises
+
+    def count(self, status: str) -> int:
+        return sum(mark.status == status for mark in self.marks.values())
+
+    def score(self) -> str:
+        passed = self.count("passed")
+        return str(passed) if self.total is None else f"{passed} of {self.total}"
 
 
 @dataclass
 class Results:
-    """`marks` is by student and then by exercise. `notes` say which files could not be used."""
+    """`headings` are by exercise."""
 
-    exercises: list[Exercise]
+    headings: dict[str, str]
+    students: list[Student]
     from_saved: bool
-    marks: dict[str, dict[str, Mark]] = field(default_factory=dict)
-    notes: dict[str, list[str]] = field(default_factory=dict)
+    notes: list[str]
 
-    def counts(self, exercise: str) -> Counter[str]:
-        return Counter(marks[exercise].status for marks in self.marks.values())
+    def marks(self, exercise: str) -> list[Mark]:
+        return [student.marks[exercise] for student in self.students if exercise in student.marks]
 
-    def commonest_mistake(self, exercise: str) -> tuple[Mark, list[str]] | None:
-        """One example of it, and the students who made it."""
+    def all_notes(self) -> list[str]:
+        return [*(note for student in self.students for note in student.notes), *self.notes]
+
+    def common_mistake(self, exercise: str) -> tuple[Mark, list[str]] | None:
+        """One example, and who made it: two students at least, and a quarter of the wrong ones."""
         groups = defaultdict(list)
-        for student, marks in self.marks.items():
-            if marks[exercise].status in ("failed", "timed out"):
-                groups[_kind(marks[exercise])].append(student)
-        students = max(groups.values(), key=len, default=None)
-        return (self.marks[students[0]][exercise], students) if students else None
+        for student in self.students:
+            if (mark := student.marks.get(exercise)) and mark.status in WRONG:
+                groups[_kind(mark)].append(student)
+        most = max(groups.values(), key=len, default=[])
+        if len(most) < 2 or len(most) < sum(map(len, groups.values())) / 4:
+            return None
+        return most[0].marks[exercise], [student.name for student in most]
 
 
 def _kind(mark: Mark) -> str:
@@ -55,7 +81,7 @@ def _kind(mark: Mark) -> str:
 
 
 def best(marks: Iterable[Mark]) -> Mark:
-    """Of several versions of one answer: one that passed, or else the first that says most."""
+    """Of several versions of one answer, the first that has the best status."""
     return min(marks, key=lambda mark: STATUSES.index(mark.status))
 
 

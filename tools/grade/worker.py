@@ -1,136 +1,183 @@
-"""The process in which a student's answers run: `python -m tools.grade.worker FOLDER`.
+"""The process in which IPython runs one student's notebook, and the course checks the answers.
 
-It reads tasks.json in FOLDER, and adds a line to events.jsonl before and after each task. What the
-student's code prints goes nowhere, so it cannot be taken for a result.
+It reads a job from stdin. It writes a line to stdout before each step, and one for each mark. What
+the student's code prints goes nowhere, so it cannot be taken for a result.
 """
 
 from __future__ import annotations
 
-import ast
-import builtins
-import contextlib
-import io
 import json
-import linecache
 import os
+import re
+import signal
 import sys
-import types
-from pathlib import Path
+import threading
 from typing import Any
 
-import psutil
+from IPython.core.interactiveshell import InteractiveShell
+from traitlets.config import Config
 
-import helpers
-from helpers.teaching import faults, stored
-from helpers.teaching.outcomes import Outcome
+from helpers import check, load_cupy
+from helpers.teaching.faults import summary
 
-Piece = tuple[str, int]  # the text of a cell, and the position of a statement in it
-Namespace = dict[str, Any]
-_outcomes: list[Outcome] = []
-_files: dict[str, str] = {}
-
-
-class _Beginning(io.StringIO):
-    """Keeps only the start of what is printed, as a loop may print without end."""
-
-    def write(self, text: str) -> int:
-        super().write(text[: max(0, 500 - self.tell())])
-        return len(text)
+_MISSING = "Your code needs a library or a file that the marking does not have."
+_UNDEFINED = re.compile(r"[`'](\w+)[`'] is not defined")
+Verdict = tuple[str, str, str]  # a status, a message and a detail
 
 
-def _record_checks() -> None:
-    check = helpers.check
+class _Shell(InteractiveShell):
+    """A shell without a screen."""
 
-    def recorded(*args: Any, **options: Any) -> Outcome:
-        _outcomes.append(outcome := check(*args, **options))
-        return outcome
+    system = InteractiveShell.system_raw
 
-    helpers.check = recorded
+    def enable_matplotlib(self, gui: str | None = None) -> tuple[None, str]:
+        return None, "agg"
 
+    def ignore(self, *args: Any, **options: Any) -> None:
+        pass
 
-def _execute(piece: Piece, namespace: Namespace) -> None:
-    cell, index = piece
-    file = _files.setdefault(cell, f"<cell {len(_files)}>")
-    # Messages quote a line of the answer, and TensorFlow reads the source that it traces.
-    linecache.cache[file] = (len(cell), None, cell.splitlines(keepends=True), file)
-    module = ast.Module([ast.parse(cell).body[index]], [])
-    exec(compile(module, file, "exec", dont_inherit=True), namespace)
+    ask_exit = showtraceback = showsyntaxerror = ignore
 
 
-def _define(pieces: list[Piece], namespace: Namespace) -> list[str]:
-    """Run a student's statements, and describe their errors. Some may be in the wrong order."""
-    errors, too_early = [], []
-    for piece in pieces:
-        try:
-            _execute(piece, namespace)
-        except NameError as error:
-            too_early.append((piece, faults.summary(error)))
-        except BaseException as error:
-            errors.append(faults.summary(error))
-    if 0 < len(too_early) < len(pieces):
-        return errors + _define([piece for piece, _ in too_early], namespace)
-    return errors + [error for _, error in too_early]
+def _interrupt_after(seconds: float) -> None:
+    """As a student would stop a cell, and keep what it has defined. 0 turns the timer off."""
+    if sys.platform != "win32":
+        signal.signal(signal.SIGALRM, signal.default_int_handler)
+        signal.setitimer(signal.ITIMER_REAL, seconds)
 
 
-def _verdict(task: dict[str, Any], namespace: Namespace) -> Outcome:
-    _outcomes.clear()
-    try:
-        with contextlib.redirect_stdout(_Beginning()) as printed:
-            stored.run(task["exercise"], task["check"], namespace)
-    except KeyboardInterrupt:
-        return Outcome("failed", "your function raised KeyboardInterrupt.")
-    except Exception as error:
-        if isinstance(error, NameError) and error.name in task["defines"]:
-            return Outcome("failed", f"your code did not define `{error.name}`.")
-        if all(_outcomes):
-            return Outcome("not checked", "The check stopped with an error.", faults.summary(error))
-    if not _outcomes:
-        return Outcome(
-            "not checked", printed.getvalue().strip() or "The lesson skipped this check."
-        )
-    return next((outcome for outcome in _outcomes if not outcome), _outcomes[-1])
+class Replay:
+    """Runs the cells from the top, and checks an exercise whenever a cell defines it anew."""
 
+    def __init__(self, job: dict[str, Any], events: int) -> None:
+        self.cells, self.exercises, self.skip = job["cells"], job["exercises"], job["skip"]
+        self.events, self.process = os.fdopen(events, "w"), os.getpid()
+        self.shell = _Shell.instance(config=Config(HistoryManager={"enabled": False}))
+        self.shell.ast_node_interactivity = "none"
+        self.shell.register_magic_function(self.shell.ignore, magic_name="autosave")
+        self.shell.events.register("post_run_cell", self.note_error)  # also inside %%capture
+        self.names, self.at = self.shell.user_ns, 0
+        self.errors: dict[int, BaseException] = {}  # by cell
+        self.versions: dict[tuple[str, int], dict[str, Any]] = {}  # by exercise and cell
 
-def _judge(task: dict[str, Any], namespace: Namespace) -> tuple[str, str, str]:
-    """Some checks replace a global to watch its use, so the answer shares the lesson's names."""
-    clean = dict(namespace)
-    try:
-        errors = _define(task["answer"], namespace)
-        for name in task["protected"]:
-            if name in clean:
-                namespace[name] = clean[name]
-            elif hasattr(builtins, name):
-                namespace.pop(name, None)
-        outcome = _verdict(task, namespace)
-    finally:
-        namespace.clear()
-        namespace.update(clean)
-    earlier = [f"Before the check, your code raised {error}" for error in errors[:1] if not outcome]
-    return outcome.status, outcome.message, "\n".join([outcome.detail.strip(), *earlier]).strip()
-
-
-def main(folder: Path) -> None:
-    tasks = json.loads((folder / "tasks.json").read_bytes())
-    _record_checks()
-    lesson = sys.modules["__main__"] = types.ModuleType("__main__")  # as in a notebook
-    vars(lesson).update(check=helpers.check, display=print)
-    events, process = (folder / "events.jsonl").open("a", encoding="utf-8"), os.getpid()
-
-    def report(*event: str) -> None:
-        if os.getpid() != process:  # the answer has forked
+    def report(self, *event: Any) -> None:
+        if os.getpid() != self.process:  # the student's code has forked
             os._exit(0)
-        print(json.dumps(event), file=events, flush=True)
+        print(json.dumps(event), file=self.events, flush=True)
 
-    for task in tasks:
+    def begin(self, at: int, exercise: str = "") -> bool:
+        """False for a step that ended an earlier process."""
+        if [at, exercise] in self.skip:
+            return False
+        self.report("step", at, exercise)
+        return True
+
+    def note_error(self, result: Any) -> None:
+        if result and not result.success:
+            self.errors.setdefault(self.at, result.error_before_exec or result.error_in_exec)
+
+    def answer(self, exercise: str) -> dict[str, Any]:
+        return {name: self.names[name] for name in self.exercises[exercise] if name in self.names}
+
+    def explained(self, status: str, message: str, detail: str) -> Verdict:
+        """A name may be undefined because its cell failed, and the cause may be this machine."""
+        missing = "ModuleNotFoundError" in detail
+        if undefined := _UNDEFINED.search(f"{message} {detail}"):
+            for at, error in self.errors.items():
+                if re.search(rf"\b{undefined[1]}\b", self.cells[at]["source"]):
+                    detail = f"{detail.strip()}\nAnother cell raised {summary(error)}"
+                    missing = isinstance(error, ImportError | OSError)
+                    break
+        return ("not checked", _MISSING, detail) if missing else (status, message, detail)
+
+    def verdict(self, exercise: str) -> Verdict:
         try:
-            for piece in task["lesson"]:
-                _execute(piece, vars(lesson))
+            # `check` takes the answer from its caller's globals.
+            outcome = eval("check(name)", self.names, {"check": check, "name": exercise})
+        except KeyboardInterrupt:
+            return "failed", "your function raised KeyboardInterrupt.", ""
         except Exception as error:
-            report("broken", faults.summary(error))
+            return "not checked", "The check stopped with an error.", summary(error)
+        return self.explained(outcome.status, outcome.message, outcome.detail)
+
+    def why_undefined(self, at: int, function: str) -> Verdict:
+        error = self.errors.get(at)
+        if error is None:
+            return "failed", f"your cell does not define `{function}`. Keep that name.", ""
+        if isinstance(error, KeyboardInterrupt):
+            return "timed out", "your cell did not finish. Look for a loop that never ends.", ""
+        if isinstance(error, SyntaxError):
+            line = f"line {error.lineno}: {(error.text or '').strip()}"
+            return "failed", "your cell is not valid Python.", f"{line}\nSyntaxError: {error.msg}"
+        if isinstance(error, ImportError | OSError):
+            return "not checked", _MISSING, summary(error)
+        problem = f"your cell stopped before it had defined `{function}`."
+        return "failed", problem, summary(error)
+
+    def mark(self, exercise: str, at: int, verdict: Verdict) -> None:
+        self.report("mark", at, exercise, *verdict)
+        if verdict[0] == "passed":
+            del self.exercises[exercise]
+
+    def run_cell(self, at: int) -> None:
+        if not self.begin(at):
             return
-        report("started", str(psutil.Process().memory_info().rss))
-        report("marked", *_judge(task, vars(lesson)))
+        cell, self.at = self.cells[at], at
+        before = {exercise: self.answer(exercise) for exercise in self.exercises}
+        self.errors.pop(at, None)
+        _interrupt_after(cell["seconds"])
+        self.shell.run_cell(cell["source"], store_history=True)
+        _interrupt_after(0)
+        if cell["unchanged"]:
+            return
+        for exercise, old in before.items():
+            new, function = self.answer(exercise), exercise.partition("/")[2]
+            changed = any(value is not old.get(name) for name, value in new.items())
+            if changed and callable(new.get(function)):
+                if self.begin(at, exercise):
+                    self.versions[exercise, at] = new
+                    self.mark(exercise, at, self.verdict(exercise))
+            elif exercise in cell["answers"]:
+                self.mark(exercise, at, self.why_undefined(at, function))
+
+    def run(self) -> None:
+        self.run_cell(0)
+        if error := self.errors.get(0):
+            self.report("broken", 0, "", summary(error))
+            return
+        if any("cupy" in cell["source"] for cell in self.cells):
+            load_cupy()  # which lets `import cupy` work, as it did on the student's GPU
+        # Cells can be run in any order. So those that lacked a name get further turns.
+        waiting = list(range(1, len(self.cells)))
+        while waiting and self.exercises:
+            for at in waiting:
+                self.run_cell(at)
+            early = [at for at in waiting if isinstance(self.errors.get(at), NameError)]
+            waiting = early if early != waiting else []
+        # And an answer may need what a later cell has defined or changed.
+        for (exercise, at), version in reversed(self.versions.items()):
+            if exercise in self.exercises and self.begin(at, exercise):
+                self.names.update(version)
+                self.mark(exercise, at, self.verdict(exercise))
+        self.report("end", 0, "")
+
+
+def _end_with_the_marker(pipe: int) -> None:
+    """The marker keeps our stdin open for as long as it lives."""
+    os.read(pipe, 1)
+    if sys.platform != "win32":
+        os.killpg(0, signal.SIGKILL)
+    os._exit(1)
+
+
+def main() -> None:
+    job = json.loads(sys.stdin.readline())
+    threading.Thread(target=_end_with_the_marker, args=[os.dup(0)], daemon=True).start()
+    events, nowhere = os.dup(1), os.open(os.devnull, os.O_RDWR)
+    os.dup2(nowhere, 0)
+    os.dup2(nowhere, 1)
+    Replay(job, events).run()
 
 
 if __name__ == "__main__":
-    main(Path(sys.argv[1]))
+    main()

@@ -2,9 +2,14 @@
 # # 50 · A lesson for testing the marking
 
 # %% tags=["setup"]
-from helpers import check, rules
+from pathlib import Path
 
-FACTOR = 2
+from helpers import check, rules, setup
+
+setup()
+
+# %%
+FACTOR = int(Path("two.txt").read_text())
 
 
 def times(x):
@@ -12,7 +17,7 @@ def times(x):
 
 
 # %% tags=["figure"]
-raise RuntimeError("No check needs this picture, so the marking must not draw it.")
+drawn = "plt.plot, but without the time that it takes"
 
 
 # %% tags=["exercise"]
@@ -46,19 +51,13 @@ check(
     rules=[rules.calls("times", globals())],
 )
 
-# %%
-numba = None
-
 
 # %% tags=["exercise"]
-def compiled(x):
+def same(x):
     # BEGIN SOLUTION
     return x
     # END SOLUTION
 
 
 # %% tags=["check"]
-if not numba:
-    print("Left out: this needs Numba.")
-else:
-    check(compiled, lambda x: x, lambda rng: [(1,)])
+check(same, lambda x: x, lambda rng: [(1,)])
