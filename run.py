@@ -22,6 +22,7 @@ Further arguments go to the program that is started, as in: python3 run.py lab -
 
 import hashlib
 import importlib
+import itertools
 import os
 import platform
 import re
@@ -29,7 +30,9 @@ import shutil
 import signal
 import subprocess
 import sys
+import time
 from pathlib import Path
+from typing import IO
 
 ROOT = Path(__file__).resolve().parent
 VENV = (ROOT / ".venv").resolve()  # it may be a link to a larger disk
@@ -241,6 +244,23 @@ def install() -> None:
         add_to_theirs(target, wanted)
 
 
+def wait_for_other_installs(lock: "IO[str]") -> None:
+    """Lock an open file. The system frees it when it is closed, or when this process ends."""
+    for attempt in itertools.count():
+        try:
+            if sys.platform == "win32":
+                import msvcrt
+
+                return msvcrt.locking(lock.fileno(), msvcrt.LK_NBLCK, 1)
+            import fcntl
+
+            return fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except (BlockingIOError, PermissionError):
+            if not attempt:
+                print("Another run.py is installing. This one waits for it.", flush=True)
+            time.sleep(1)
+
+
 def prepare(command: str) -> None:
     """Install what a command needs. A closed terminal counts as Ctrl-C, so that we roll back."""
     stops = [getattr(signal, name) for name in ("SIGTERM", "SIGHUP") if hasattr(signal, name)]
@@ -248,9 +268,15 @@ def prepare(command: str) -> None:
     for stop in stops:
         signal.signal(stop, signal.default_int_handler)
     try:
-        install()
-        if command in ADD_ONS:
-            add_on(ADD_ONS[command])
+        # An installed course may be in a folder where this user cannot write.
+        path = (
+            VENV.with_name(".install-lock") if os.access(VENV.parent, os.W_OK) else Path(os.devnull)
+        )
+        with path.open("a") as lock:
+            wait_for_other_installs(lock)
+            install()
+            if command in ADD_ONS:
+                add_on(ADD_ONS[command])
     except KeyboardInterrupt:
         sys.exit("\nInterrupted. Run the same command again to finish the install.")
     except OSError as error:

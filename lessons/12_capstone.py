@@ -22,6 +22,7 @@ from helpers import (
     machine,
     measure,
     predict,
+    progress,
     recorded,
     rules,
     setup,
@@ -690,22 +691,28 @@ if parser and ort:
 #
 # The next cell runs your four checks again, and adds each version that passes to `ports`.
 
+
 # %% tags=["given"]
+def passes(exercise):
+    in_this_copy = progress(lesson="12").table["exercise"]  # a handout may leave some out
+    return exercise in set(in_this_copy) and check(exercise)
+
+
 for name in ("Numba", "JAX", "TensorFlow XLA", "CuPy kernel"):
     ports.pop(name, None)
-if numba and check("12/step_loops"):
+if numba and passes("12/step_loops"):
     ports["Numba"] = lambda step=step_loops: (np.float32, with_numba(step))
-if jax and check("12/smooth_jax"):
+if jax and passes("12/smooth_jax"):
     ports["JAX"] = lambda fn=smooth_jax: (
         lambda z: jax.numpy.float32(z),
         jax.jit(lambda z: fn(z, 20)),
     )
-if tf and check("12/smooth_tf"):
+if tf and passes("12/smooth_tf"):
     ports["TensorFlow XLA"] = lambda fn=smooth_tf: (
         lambda z: tf.constant(z, tf.float32),
         functools.partial(tf.function(fn, jit_compile=True), steps=20),
     )
-if check("12/kernel_body"):
+if passes("12/kernel_body"):
     ports["CuPy kernel"] = lambda body=kernel_body: (
         lambda z: cp.asarray(z, "f"),
         with_kernel(body()),

@@ -6,13 +6,8 @@ import inspect
 
 def find(path):
     """What a dotted path such as "helpers.tpu.compile" names."""
-    found = importlib.import_module(path.partition(".")[0])
-    for name in path.split(".")[1:]:
-        try:
-            found = importlib.import_module(f"{found.__name__}.{name}")
-        except (ImportError, AttributeError):
-            found = getattr(found, name)
-    return found
+    package = path.partition(".")[0]
+    return eval(path, {package: importlib.import_module(package)})
 
 
 def parameters(function):

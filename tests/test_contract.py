@@ -1,6 +1,9 @@
 """What has been released keeps working. Add to tests/data/released.json, and never take from it."""
 
+import importlib
+import inspect
 import json
+import re
 import tomllib
 
 import numpy as np
@@ -20,6 +23,29 @@ VERSION_1 = ROOT / "tests/data/made_up_timings_v1.json"
 def test_a_name_is_there_and_takes_its_arguments(path, parameters):
     found = find(path)
     assert parameters is None or accepts_all_calls(found, parameters)
+
+
+def test_every_name_in_the_docs_is_there_as_a_user_would_type_it():
+    """In a new process, where no other import can have loaded a module on the way."""
+    docs = " ".join(page.read_text("utf-8") for page in (ROOT / "docs").glob("*.md"))
+    typed = re.findall(r"`((?:helpers|practice_gpu)(?:\.\w+)+)[(`]", docs)
+    names = {name for name in [*typed, *RELEASED["names"]] if not name.endswith(".md")}
+    done = python("-c", "\n".join(["import helpers, practice_gpu", *sorted(names)]))
+    assert done.returncode == 0, done.stderr
+
+
+PUBLIC = [
+    *(f"helpers.{name}" for name in helpers.__all__),
+    *(f"helpers.graphs.{name}" for name in helpers.graphs.__all__),
+    "helpers.tpu.compile",
+]
+
+
+@pytest.mark.parametrize("path", [path for path in PUBLIC if inspect.isfunction(find(path))])
+def test_a_public_function_documents_its_arguments_and_has_an_example(path):
+    text = inspect.getdoc(find(path))
+    assert re.search("Example|>>>", text)
+    assert [name for name in inspect.signature(find(path)).parameters if name not in text] == []
 
 
 @pytest.mark.parametrize(
@@ -114,4 +140,4 @@ def test_a_documented_command_starts(command, words):
 
 @pytest.mark.parametrize("module", ["helpers.__main__", "tools.record_tpu", "tools.real_cupy"])
 def test_a_documented_command_with_no_help_is_there(module):
-    assert callable(find(f"{module}.main"))
+    assert callable(importlib.import_module(module).main)

@@ -56,6 +56,19 @@ def calls(tmp_path, monkeypatch):
     return subprocess.call
 
 
+def test_a_second_install_waits_for_the_first(calls, monkeypatch, capsys):
+    with run.VENV.with_name(".install-lock").open("a") as first:
+        run.wait_for_other_installs(first)
+
+        def the_first_finishes(_):
+            assert calls == []
+            first.close()
+
+        monkeypatch.setattr(run.time, "sleep", the_first_finishes)
+        assert run.main(["lab"]) == 0
+    assert "This one waits" in capsys.readouterr().out
+
+
 def test_a_second_start_reinstalls_nothing(calls):
     assert run.main(["lab"]) == 0
     assert calls.take() == ["venv", "pip", "jupyterlab"]

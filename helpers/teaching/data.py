@@ -8,7 +8,12 @@ import numpy as np
 def terrain(size: int | None = None) -> np.ndarray:
     """Heights in metres around the Jacksboro Fault, Tennessee, as float64.
 
-    The grid is 344 x 403. With `size` it is size x size: cropped, or mirrored outward.
+    Args:
+        size: The number of points along each side. The grid is cropped, or mirrored outward, to
+            that size. By default, it is 344 x 403.
+
+    Example:
+        z = terrain(512)
     """
     if size is not None and not (isinstance(size, numbers.Integral) and size > 0):
         raise ValueError(f"size must be a whole number above 0, as in terrain(512). Got {size!r}.")

@@ -10,7 +10,15 @@ from .faults import summary
 
 @contextlib.contextmanager
 def fails_with(error: type[BaseException] | tuple[type[BaseException], ...]) -> Iterator[None]:
-    """Show the expected `error` calmly, and carry on. Any other error is raised as usual."""
+    """Show an expected error calmly, and carry on. Any other error is raised as usual.
+
+    Args:
+        error: The class of the expected error, or a tuple of classes.
+
+    Example:
+        with fails_with(ZeroDivisionError):
+            1 / 0
+    """
     kinds = error if isinstance(error, tuple) else (error,)
     if not kinds or not all(isinstance(k, type) and issubclass(k, BaseException) for k in kinds):
         raise TypeError("Name a class of error, as in `with fails_with(TypeError):`.")

@@ -24,7 +24,8 @@ def positions(name: str, values: Any) -> list[Any]:
         if len(values) in (2, 3) and all(isinstance(v, numbers.Real) for v in values):
             low, high = values[:2]
             whole = all(isinstance(v, numbers.Integral) for v in values)
-            step = values[2] if len(values) == 3 else 1 if whole else (high - low) / 20
+            usual_step = 1 if whole else (high - low) / 20
+            step = values[2] if len(values) == 3 else usual_step
             if low < high and step > 0:
                 steps = [low + n * step for n in range(int((high - low) / step + 1e-9) + 1)]
                 return steps if whole else [float(f"{p:.12g}") for p in steps]
@@ -70,7 +71,15 @@ def render(fn: Callable[..., Any], values: dict[str, Any]) -> str:
 
 
 def explore(fn: Callable[..., Any], /, **ranges: Any) -> None:
-    """Give `fn`, a function that draws, one slider for each keyword argument."""
+    """Show a picture with sliders.
+
+    Args:
+        fn: A function that draws with Matplotlib.
+        **ranges: One slider for each argument of `fn`: (low, high), (low, high, step) or a list.
+
+    Example:
+        explore(lambda n: show(terrain(n)), n=(50, 300, 50))
+    """
     if not callable(fn) or not ranges:
         raise TypeError("Give a function and its ranges, as in explore(draw, angle=(0, 360)).")
     choices = {name: positions(name, values) for name, values in ranges.items()}

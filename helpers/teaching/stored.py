@@ -41,12 +41,15 @@ def function_name(kind: str, name: str) -> str:
     return f"{CALLS[kind]}_{name.partition('/')[2]}"
 
 
-def to_text(lesson: Lesson) -> str:
-    """The file for a lesson, in which the "code" of each entry is a whole function."""
+def to_text(lesson: Lesson, *, code: bool = True) -> str:
+    """The file for a lesson. The "code" of each entry is a whole function, and may be left out."""
     contents, functions = dict(lesson), []
     for kind in CALLS:
         contents[kind] = {name: dict(entry) for name, entry in lesson[kind].items()}
-        functions += [entry.pop("code") for entry in contents[kind].values()]
+        for entry in contents[kind].values():
+            function = entry.pop("code")
+            if code:
+                functions.append(function)
     head = _HEAD + json.dumps(contents, indent=4, ensure_ascii=False)
     return "\n\n\n".join([head, *functions]) + "\n"
 
@@ -66,7 +69,7 @@ def parse(text: str) -> Lesson:
         }
         for kind in CALLS:
             for name, entry in lesson[kind].items():
-                entry["code"] = code[function_name(kind, name)]
+                entry["code"] = code.get(function_name(kind, name), "")
     except (SyntaxError, LookupError, TypeError, AttributeError) as error:
         raise ValueError(f"it is damaged: {error}") from None
     return lesson
@@ -117,6 +120,8 @@ class Piece:
                 f"{', '.join(known) or 'none'}. Check the spelling. If the notebook is newer than "
                 "this copy of the course, update the course."
             )
+        if not entry["code"]:  # a handout lists its exercises, and the course has their code
+            file = SHIPPED / file.name
         self.kind, self.name, self.file = kind, name, file
         self.code: str = entry["code"]
         self.defines: list[str] = entry.get("defines", [])

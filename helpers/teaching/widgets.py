@@ -32,16 +32,18 @@ def show(
     import ipywidgets
     from IPython.display import HTML, display
 
-    step = 1 if controls_first else -1
     if hardware.host() in libraries.HOSTED:  # they have their own pages, not JupyterLab's
         page = ipywidgets.HTML(content)
-        display(ipywidgets.VBox([controls, page][::step]))
+        display(ipywidgets.VBox([controls, page] if controls_first else [page, controls]))
         return lambda new: setattr(page, "value", new)
 
     def with_advice(html: str) -> Any:
         return HTML(f'{_STYLE}{html}<div class="aa-revive"><i>{revive}</i></div>')
 
     controls.add_class("aa-live")
-    parts = [controls, with_advice(content)][::step]
-    handles = [display(part, display_id=True) for part in parts][::step]
-    return lambda new: handles[1].update(with_advice(new))
+    if controls_first:
+        display(controls)
+    handle = display(with_advice(content), display_id=True)
+    if not controls_first:
+        display(controls)
+    return lambda new: handle.update(with_advice(new))

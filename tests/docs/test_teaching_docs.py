@@ -18,7 +18,7 @@ def prose(lesson):
     return re.sub(r"\s*\n#\s*", " ", lesson.read_text("utf-8"))
 
 
-@pytest.mark.parametrize("lesson", lessons.sources(), ids=lambda path: path.stem)
+@pytest.mark.parametrize("lesson", lessons.taught(), ids=lambda path: path.stem)
 def test_the_notes_cover_a_lesson_and_skip_only_what_it_has(lesson):
     notes = " ".join(doc("teaching-notes.md").split(f"## {lesson.stem[:2]} ")[1].split())
     notes = notes.split("## ")[0]
@@ -57,7 +57,7 @@ def test_the_released_plans_keep_their_names_and_lengths():
 
 def test_every_lesson_is_taught_in_some_plan_and_none_needs_much_homework():
     days = [plans.fit(day) for plan in plans.PLANS.values() for day in plan.days]
-    assert {part.lesson for _, parts in days for part in parts} == set(lessons.sources())
+    assert {part.lesson for _, parts in days for part in parts} == set(lessons.taught())
     assert max(len(beforehand) for beforehand, _ in days) <= 1
 
 

@@ -85,7 +85,9 @@ def run(notebook, image_python, folder, *, tpu=False, **variables):
 def run_lesson(way, number, handed_out, image_python, folder, **options):
     """The bundle runs with the answers typed in, and the published notebook as shipped."""
     notebook = open_notebook(handed_out[way], number, solve=way == "bundle")
-    notebook.cells.append(nbformat.v4.new_code_cell(USE_WIDGETS))
+    has_widgets = not lessons.is_practice(lessons.sources(number)[0])
+    last = USE_WIDGETS if has_widgets else "import helpers; print(helpers.__file__)"
+    notebook.cells.append(nbformat.v4.new_code_cell(last))
     added = run(notebook, image_python, folder, **options)
     assert red_output(notebook.cells) == []
     assert "accelerated-arrays-" in shown(notebook.cells[-1]), "helpers came from elsewhere"
@@ -93,5 +95,5 @@ def run_lesson(way, number, handed_out, image_python, folder, **options):
     verdict = "Passed." if way == "bundle" else "Not attempted."
     assert [text for text in checks if not text.startswith(verdict)] == []
     (tally,) = [shown(cell) for cell in notebook.cells if cell.id == "tally"]
-    assert f"passed {len(checks) * (way == 'bundle')} of {len(checks)} exercises" in tally
+    assert f"passed {len(checks) * (way == 'bundle')} of {len(checks)} exercise" in tally
     return shown(notebook.cells[1]), added

@@ -214,7 +214,7 @@ def test_a_page_keeps_its_answers_back_and_its_sliders_work(lesson, served, page
         move_sliders(picture)
 
 
-@every_lesson
+@pytest.mark.parametrize("lesson", lessons.taught(), ids=lambda path: path.stem)
 def test_a_deck_fits_the_screen_offline_and_keeps_its_answers_back(lesson, site, page):
     page.set_default_timeout(20_000)
     page.goto((site / f"slides/{lesson.stem}.html").as_uri())
@@ -237,7 +237,7 @@ def test_slides_are_linked_both_ways(site, pages):
     def links(name):
         return {link["href"].rpartition("/")[2] for link in pages[site / name].select("a[href]")}
 
-    for lesson in lessons.sources():
+    for lesson in lessons.taught():
         deck = f"slides/{lesson.stem}.html"
         assert links(deck) >= {f"{lesson.stem}.html", "index.html"}
         for name in ("docs/instructors", "docs/teaching-notes", f"notebooks/{lesson.stem}"):

@@ -24,9 +24,8 @@ _RECORDINGS = _CONTENT / "recordings"
 _EMPTY = '_find_helpers(embedded=""'
 _STILL_THERE = """\
 The answers are left out, and the hints stay. A determined student can still find solutions:
-- Each notebook carries its checks, encoded but not encrypted, and checks/ has them as text.
-  Most checks hold a reference solution. The answers to the predictions are there too.
-- Some later cells repeat an exercise's solution, for example to time it.
+- Each notebook carries its checks, encoded but not encrypted. Most checks hold a reference
+  solution. The answers to the predictions are there too.
 - Any copy of the course has every solution, in lessons/ and notebooks/.
 So use these notebooks for practice, and do not use them for an exam."""
 
@@ -79,6 +78,33 @@ def _tailor(
     return checks
 
 
+def _clear(folder: Path, written: list[Path], answers: bool) -> None:
+    """Move someone's work, and all that may hold an answer, out of a folder that is handed out."""
+    kept = folder.resolve().with_name(f"{folder.resolve().name}-kept")
+    for path in written:
+        sealed.keep_work(path, kept)
+    if answers:
+        return
+    others = [*folder.glob("*.ipynb*"), *folder.glob(".ipynb_checkpoints/*")]
+    for path in sorted(set(others) - set(written)):
+        if path.is_file() and b"_find_helpers(" in path.read_bytes():  # one of the course's
+            sealed.set_aside(path, kept, "may hold answers")
+
+
+def _write_checks(folder: Path, lesson: Path, checks: Checks, tailored: bool) -> None:
+    """Where the course is installed, a notebook uses that copy, and the checks beside it.
+
+    That copy has the code of our own lessons, so their files only list the handout's exercises.
+    """
+    beside = folder / "checks" / lessons.checks_path(lesson).name
+    beside.with_name(f"{lesson.stem[:2]}.json").unlink(missing_ok=True)  # of format version 1
+    if tailored:
+        beside.parent.mkdir(exist_ok=True)
+        beside.write_bytes(stored.to_text(checks, code=not lessons.is_ours(lesson)).encode())
+    else:
+        beside.unlink(missing_ok=True)
+
+
 def bundle(folder: Path, choice: Choice | None = None, *, answers: bool = True) -> list[Path]:
     """Nothing is written until every notebook has been worked out."""
     tailored = bool(choice) or not answers
@@ -91,14 +117,13 @@ def bundle(folder: Path, choice: Choice | None = None, *, answers: bool = True) 
         filled = f'_find_helpers(embedded="{_packed(code, lesson, checks[lesson])}"'
         for cell in notebook["cells"]:
             cell["source"] = cell["source"].replace(_EMPTY, filled)
-    (folder / "checks" if tailored else folder).mkdir(parents=True, exist_ok=True)
-    for lesson, notebook in notebooks.items():
-        sealed.write(notebook, folder / f"{lesson.stem}.ipynb")
-        # Where the course is installed, a notebook uses that copy, and the checks beside it.
-        beside = folder / "checks" / lessons.checks_path(lesson).name
-        if tailored or beside.exists():
-            beside.write_bytes(stored.to_text(checks[lesson]).encode())
-    return [folder / path.name for path in found]
+    written = [folder / path.name for path in found]
+    folder.mkdir(parents=True, exist_ok=True)
+    _clear(folder, written, answers)
+    for path, (lesson, notebook) in zip(written, notebooks.items(), strict=True):
+        sealed.write(notebook, path)
+        _write_checks(folder, lesson, checks[lesson], tailored)
+    return written
 
 
 def choose(plan: str | None, named: Sequence[str], exercises: Sequence[str]) -> Choice:

@@ -64,7 +64,8 @@ def _still_needed(leaving: list[Cell], later: list[Cell], checks: Checks) -> lis
             wanted |= read
             source = _KEPT + "\n" + re.sub(r"\A#@title .*\n", "", cell["source"])
             metadata = sealed.fold(source) | {"tags": ["given"]}
-            kept.insert(0, cell | {"source": source, "metadata": metadata})
+            name = cell["id"].replace("exercise-", "given-")
+            kept.insert(0, cell | {"id": name, "source": source, "metadata": metadata})
     return kept
 
 
@@ -97,7 +98,7 @@ def _without(cells: list[Cell], name: str, checks: Checks) -> list[Cell]:
     if not (start := _text_start(cells[: own[0]], checks["exercises"][name]["heading"])):
         return cells[: own[0]] + later
     at, offset = start
-    needed = _still_needed(cells[at + 1 : own[0]], later, checks)
+    needed = _still_needed(cells[at + 1 : own[0] + 1], later, checks)
     text = _without_empty_section(cells[at]["source"][:offset].rstrip(), needed + later)
     if later and later[0]["id"] != "tally" and not later[0]["source"].startswith(("#", _GAP)):
         text = f"{text}\n\n{_GAP}".lstrip()

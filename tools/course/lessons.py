@@ -20,6 +20,11 @@ def is_practice(lesson: Path) -> bool:
     return is_ours(lesson) and lesson.stem >= "20"
 
 
+def taught() -> list[Path]:
+    """The lessons themselves, without the notebooks for practice."""
+    return [lesson for lesson in in_folder(FOLDER) if not is_practice(lesson)]
+
+
 def _at(path: Path) -> list[Path]:
     """The lessons in this file or folder, if it is one. An instructor's own can be anywhere."""
     found = in_folder(path) if path.is_dir() else [f for f in in_folder(path.parent) if f == path]

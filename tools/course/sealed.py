@@ -8,6 +8,7 @@ import contextlib
 import hashlib
 import itertools
 import json
+import shutil
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any
@@ -122,6 +123,15 @@ def last_worked_in(paths: Iterable[Path]) -> Path | None:
     return None
 
 
+def set_aside(path: Path, folder: Path, reason: str) -> None:
+    """Move a notebook to a new .bak file in `folder`, and say why."""
+    folder.mkdir(exist_ok=True)
+    stem = path.name.partition(".")[0]
+    names = (folder / f"{stem}.{number}.ipynb.bak" for number in itertools.count(1))
+    copy = shutil.move(path, next(name for name in names if not name.exists()))
+    print(f"{path} {reason}. It is kept as {copy}.")
+
+
 def keep_work(path: Path, folder: Path) -> None:
     """Move a notebook to a new .bak file in `folder`, unless it is just as we wrote it."""
     if not path.exists():
@@ -132,9 +142,7 @@ def keep_work(path: Path, folder: Path) -> None:
         reason = "has changed since the build wrote it"
     except ValueError as fault:
         reason = str(fault)
-    names = (folder / f"{path.stem}.{number}.ipynb.bak" for number in itertools.count(1))
-    copy = path.rename(next(name for name in names if not name.exists()))
-    print(f"{path} {reason}. It is kept as {copy}.")
+    set_aside(path, folder, reason)
 
 
 def write(notebook: Notebook, path: Path) -> None:

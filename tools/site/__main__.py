@@ -32,7 +32,8 @@ def main() -> None:
             sealed.originals(map(lessons.learner_path, paths), solved)  # fail before the slow part
             lessons_run = [runs.run(path) for path in paths]
             pages.write(work / "pages", lessons_run)
-            slides.write(work / "slides", lessons_run)
+            taught = [run for run in lessons_run if not lessons.is_practice(run.lesson.path)]
+            slides.write(work / "slides", taught)
         except ValueError as error:
             sys.exit(str(error))
         sphinx("revealjs", work / "slides", work / "site" / "slides")

@@ -3,7 +3,7 @@
 import re
 from pathlib import Path
 
-from ..course import address, notebooks, source
+from ..course import address, lessons, notebooks, source
 from . import blocks
 from .runs import Run
 
@@ -21,10 +21,12 @@ def ways_to_run(lesson: Path, root: str) -> list[str]:
 
 
 def _opening(run: Run) -> list[str]:
-    slides = f'<a href="../slides/{run.lesson.path.stem}.html">Slides</a>'
+    links = ways_to_run(run.lesson.path, "../")
+    if not lessons.is_practice(run.lesson.path):
+        links.append(f'<a href="../slides/{run.lesson.path.stem}.html">Slides</a>')
     return [
         "```{container} buttons",
-        " ".join([*ways_to_run(run.lesson.path, "../"), slides]),
+        " ".join(links),
         "```",
         "On this page you can move the sliders, make the predictions, and think about each "
         "exercise before you open its answer. To run the code and have your answers checked, "
@@ -66,6 +68,6 @@ def page(run: Run) -> str:
         elif "predict" in cell.tags:
             parts.append(blocks.prediction(cell, on_a_slide=False))
             prediction = cell.name
-        elif not {"check", "claim"} & set(cell.tags):
+        elif not {"check", "claim", "hidden"} & set(cell.tags):
             parts += [*_code(run.lesson, cell), *_outputs(run, cell, prediction)]
     return "\n\n".join(parts)

@@ -46,14 +46,14 @@ def _sidebar(readme: str) -> str:
 
 
 def _list_of_decks(readme: str) -> str:
-    parts = re.sub(r"^###", "##", _parts(readme), flags=re.MULTILINE)
+    parts = re.sub(r"^###", "##", _parts(readme).split("### Practice")[0], flags=re.MULTILINE)
     link = r"\[([^\]]+)\]\(notebooks/(\w+)\.ipynb\)"
     return _SLIDES.format(parts=re.sub(link, r'<a href="\2.html">\1</a>', parts))
 
 
 def _with_deck_links(doc: str) -> str:
     """Link each lesson's row of a timetable, and its heading in the notes, to its page and deck."""
-    for lesson in lessons.sources():
+    for lesson in lessons.taught():
         number, page = lesson.stem[:2], f"../notebooks/{lesson.stem}.md"
         deck = f'<a href="../slides/{lesson.stem}.html">slides</a>'
         row, heading = rf"\| (Lesson {number})\b([^|\n]*) \|$", rf"^#+ {number} .*"

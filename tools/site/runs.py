@@ -94,6 +94,11 @@ def _live_or_stored(path: Path) -> tuple[list[list[str]], str, bool]:
     same_code = [cell.source for cell in stored.cells if cell.cell_type == "code"] == [
         cell.source for cell in notebooks.generate(path, solved=True).cells if "outputs" in cell
     ]
+    about = next(cell.source for cell in stored.cells if cell.id == notebooks.PROVENANCE)
+    as_stored = _outputs(stored), f"The {about[about.index('outputs') :].rstrip('*')}", False
+    has_sliders = any("explore(" in cell.source for cell in stored.cells)
+    if same_code and lessons.is_practice(path) and not has_sliders:
+        return as_stored
     print(f"Running {path.stem}", flush=True)
     try:
         shown = _outputs(solving.run_solved(path, _FIRST))
@@ -108,8 +113,7 @@ def _live_or_stored(path: Path) -> tuple[list[list[str]], str, bool]:
         f"{reason}\nSo the site shows this lesson's stored outputs, and its sliders do not move. "
         f"To see what this machine lacks, run: python3 run.py preflight {path.stem[:2]}"
     )
-    about = next(cell.source for cell in stored.cells if cell.id == notebooks.PROVENANCE)
-    return _outputs(stored), f"The {about[about.index('outputs') :].rstrip('*')}", False
+    return as_stored
 
 
 def run(path: Path) -> Run:

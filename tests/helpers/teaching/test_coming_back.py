@@ -51,7 +51,7 @@ def test_a_check_is_calm_at_every_stage_and_never_judges_an_old_version(tmp_path
 
 
 def test_an_unknown_name_says_what_to_do():
-    with pytest.raises(LookupError, match="Update the course"):
+    with pytest.raises(LookupError, match=r"02/softmax.*update the course"):
         check("02/no_such_exercise")
 
 

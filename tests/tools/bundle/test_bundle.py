@@ -162,7 +162,24 @@ def test_no_answers_keeps_the_hints_and_says_what_can_still_be_found(tmp_path, c
     found, printed = Bundled(tmp_path, CUPY), capsys.readouterr().out
     assert "<summary>Answer" not in found.text and "<summary>Hint" in found.text
     assert len(found.ids("check")) == len(checks_of(CUPY)["exercises"])
-    assert "reference solution" in printed and "01_earlier.ipynb" in printed
+    assert "Most checks hold a reference" in printed and "01_earlier.ipynb" in printed
+
+
+def test_no_answers_leaves_no_answer_in_the_folder_and_loses_no_work(tmp_path):
+    out = tmp_path / "out"
+    run(out, "01", "02")
+    tried = out / f"{CUPY.stem}.ipynb"
+    tried.write_text(tried.read_text("utf-8").replace("raise NotImpl", "MINE = "), "utf-8")
+    (out / ".ipynb_checkpoints").mkdir()
+    for copy in ("02.1.ipynb.bak", ".ipynb_checkpoints/02-checkpoint.ipynb"):
+        (out / copy).write_bytes(tried.read_bytes())
+    run(out, "02", "--no-answers")
+    left = {path.name: path.read_text("utf-8") for path in out.rglob("*") if path.is_file()}
+    assert set(left) == {tried.name, "lesson_01.py", "lesson_02.py"}
+    assert not re.search("MINE|<summary>Answer|def check_", " ".join(left.values()))
+    assert sum("MINE" in path.read_text("utf-8") for path in tmp_path.glob("out-kept/*")) == 3
+    code = "from helpers import *; setup('cupy'); softmax = abs; check('02/softmax')"
+    assert "Not yet" in python("-c", code, cwd=out, PYTHONPATH=str(ROOT)).stdout
 
 
 def test_a_plan_hands_out_what_its_timetable_says(tmp_path):
@@ -177,7 +194,7 @@ def test_a_whole_bundle_leaves_no_tailored_checks_behind(tmp_path, monkeypatch):
     run(tmp_path, "--exercises", "02/softmax")
     monkeypatch.setattr(lessons, "sources", lambda: [CUPY])
     run(tmp_path)
-    assert json.loads((tmp_path / "checks/02.json").read_bytes()) == checks_of(CUPY)
+    assert list((tmp_path / "checks").iterdir()) == []
     assert bundle.HANDOUT not in Bundled(tmp_path, CUPY).notebook["metadata"]
 
 

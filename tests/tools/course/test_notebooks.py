@@ -2,6 +2,7 @@
 
 import ast
 import copy
+import difflib
 import os
 import re
 import shutil
@@ -102,6 +103,27 @@ def test_lesson_has_the_course_shape(lesson):
         assert cell.metadata.jupyter.source_hidden
     links = re.findall(r"\]\((\w+)\.ipynb\)", "".join(cell.source for cell in cells))
     assert set(links) <= {path.stem for path in lessons.sources()}
+
+
+def words(code):
+    return re.findall(r"\w+|[^\w\s]", re.sub("#.*", "", code))
+
+
+@every_lesson
+def test_no_later_cell_repeats_a_solution(lesson):
+    """Or a handout without answers would hold one."""
+    cells, repeated = notebooks.generate(lesson, solved=False).cells, []
+    ids = [cell.id for cell in cells]
+    for name, exercise in source.read(lesson).exercises.items():
+        given = exercise.stub.split("\n")
+        own = words("\n".join(n for n in exercise.solution.split("\n") if n not in given))
+        for cell in cells[ids.index(f"exercise-{name[3:]}") + 1 :]:
+            if cell.cell_type == "code" and not {"exercise", "check"} & set(notebooks.tags(cell)):
+                same = difflib.SequenceMatcher(None, own, words(cell.source), autojunk=False)
+                runs = [block.size for block in same.get_matching_blocks() if block.size >= 4]
+                if sum(runs) > 0.85 * len(own):
+                    repeated.append((name, cell.source[:80]))
+    assert repeated == []
 
 
 @every_lesson

@@ -8,7 +8,7 @@ import pytest
 
 from tests.support import copy_course, python
 from tools.build import __main__ as build
-from tools.course import lessons, notebooks, sealed
+from tools.course import lessons, notebooks, sealed, solving
 from tools.site import __main__ as site
 
 LESSON = lessons.sources("02")[0]
@@ -145,7 +145,7 @@ def test_a_copy_never_replaces_an_earlier_one(path):
 
 def test_the_build_keeps_work_in_both_notebooks_and_nothing_else(tmp_path, monkeypatch):
     monkeypatch.setattr(lessons, "ROOT", tmp_path)
-    monkeypatch.setattr(build, "execute", lambda *_, **__: None)
+    monkeypatch.setattr(solving, "execute", lambda *_, **__: None)
     monkeypatch.setattr(notebooks.address, "saved", lambda: None)
     lesson = tmp_path / LESSON.name
     for ending in ("", "\n# %%\n1 + 1\n\n# %%\n", "\n# %%\n#@title An author's own form\n2 + 2\n"):

@@ -76,7 +76,7 @@ def test_a_wrong_mark_is_reported_with_its_line(lesson, old, changed, words):
     assert str(caught.value).startswith(f"{lesson}:{text.splitlines().index(changed) + 1}: ")
 
 
-@pytest.mark.parametrize("path", lessons.sources(), ids=lambda path: path.stem)
+@pytest.mark.parametrize("path", lessons.taught(), ids=lambda path: path.stem)
 def test_every_exercise_prediction_and_slider_of_the_main_path_has_a_slide(path):
     missing = []
     for cell in source.read(path).cells:
