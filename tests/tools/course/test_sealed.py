@@ -214,7 +214,7 @@ def test_bundle_and_publish_keep_what_they_replace_and_pass_none_of_it_on(course
     edit(course / "notebooks" / NAME, run_in_colab)
     for command in (BUNDLE, PUBLISH, BUNDLE):
         assert python(*command, cwd=course).returncode == 0
-    kept = {course / folder / f"{LESSON.stem}.1.ipynb.bak" for folder in ("dist", "notebooks")}
+    kept = {course / folder / f"{LESSON.stem}.1.ipynb.bak" for folder in ("dist-kept", "notebooks")}
     assert set(course.rglob("*.bak")) == kept
     assert {p for p, text in files(course).items() if MINE.encode() in text} == {own_copy, *kept}
 
