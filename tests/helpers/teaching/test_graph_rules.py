@@ -1,5 +1,7 @@
 """What the lessons' own answers do not show about the rules for graphs."""
 
+import sys
+
 import numpy as np
 import pytest
 
@@ -31,6 +33,20 @@ def test_operations_leaves_tensorflow_as_it_was_after_an_error(tf):
         rules.operations(lambda: 1 / 0)
     assert not tf.config.functions_run_eagerly()
     assert not context.context().op_callbacks
+
+
+def test_operations_follows_every_tensor_of_a_nested_result(tf):
+    found = rules.operations(lambda x: {"a": tf.sin(x), "b": [tf.cos(x)]}, tf.ones(3))
+    assert [op.type for op in found] == ["Sin", "Cos"]
+
+
+def test_without_tensorflows_private_callbacks_an_answer_is_not_checked(tf, monkeypatch):
+    monkeypatch.delattr(sys.modules["tensorflow.python.framework.op_callbacks"], "add_op_callback")
+    outcome = check(
+        lambda x: -x, np.negative, lambda rng: [(tf.ones(3),)], rules=[rules.no_loop_over_tensor]
+    )
+    assert outcome.status == "not checked"
+    assert "cannot list the operations" in outcome.message
 
 
 def test_one_numpy_step_among_tensorflows_is_found(tf):
