@@ -42,7 +42,17 @@ def out_of_reach(x: Any) -> str | None:
 
 
 def placement(x: Any) -> Placement:
-    """Where `x` lives, read from the value and never from what was asked for."""
+    """Say where an array is. The answer comes from the array, and not from what was asked for.
+
+    Args:
+        x: An array, a variable or a Keras weight; or ONNX Runtime's session or OrtValue.
+
+    Returns:
+        Its `.library`, its `.kind` ("cpu", "gpu", "tpu" or "practice") and the devices' `.indices`.
+
+    Example:
+        assert placement(np.ones(3)).kind == "cpu"
+    """
     if owner := _owner(x, adapters.loaded()):
         return owner.placement(x)
     raise TypeError(
@@ -53,7 +63,14 @@ def placement(x: Any) -> Placement:
 
 
 def wait(x: T) -> T:
-    """Block until every array in `x` is computed, and return `x`."""
+    """Synchronise: wait until every array in `x` is computed, and return `x`.
+
+    Args:
+        x: An array, or a tuple, list, dict or dataclass that holds arrays.
+
+    Example:
+        product = wait(a @ b)
+    """
     for owner, leaf in arrays_in(x):
         owner.wait(leaf)
     if name := out_of_reach(x):
@@ -72,7 +89,14 @@ def drain() -> None:
 
 
 def to_host(x: Any) -> Any:
-    """`x` with every array in it copied into a NumPy array."""
+    """Copy every array in `x` into a NumPy array, and return the copies in the same containers.
+
+    Args:
+        x: An array from any library, or a tuple, list, dict or dataclass that holds arrays.
+
+    Example:
+        low, high = to_host((z.min(), z.max()))
+    """
     loaded = adapters.loaded()
 
     def copied(leaf: Any) -> Any:

@@ -13,7 +13,8 @@ COLLECTIONS = (tuple, list, set, frozenset, deque, ValuesView)
 
 
 def is_sparse(x: Any) -> bool:
-    return bool((sparse := sys.modules.get("scipy.sparse")) and sparse.issparse(x))
+    sparse = sys.modules.get("scipy.sparse")
+    return sparse is not None and sparse.issparse(x)
 
 
 def is_mapping(x: Any) -> bool:

@@ -19,7 +19,15 @@ def describe(artist: Any, text: str) -> None:
 
 
 def alt_text(text: str) -> None:
-    """Say what the current matplotlib figure shows, for those who cannot see it."""
+    """Describe the current matplotlib figure, for those who cannot see it.
+
+    Args:
+        text: What the figure shows. A screen reader speaks this text.
+
+    Example:
+        plt.plot(sizes, times)
+        alt_text("A line chart. The time doubles when the size doubles.")
+    """
     import matplotlib.pyplot as plt
 
     if not isinstance(text, str) or not text.strip():
@@ -39,7 +47,7 @@ def description(figure: Any) -> str:
     parts = []
     for ax in figure.axes:
         title = ax.get_title().replace(r"\$", "$").replace("\n", ", ").rstrip(".")
-        parts += [title and f"{title}.", getattr(ax, "_alt_text", "")]
+        parts += [f"{title}." if title else "", getattr(ax, "_alt_text", "")]
     return " ".join(filter(None, parts))
 
 

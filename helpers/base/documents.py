@@ -27,7 +27,7 @@ def write(text: str, path: Path) -> None:
 
 def read(path: Path, format: str, version: int, what: str, build: Callable[[Any], T]) -> T:
     """`build(document)`. Any fault in the file is a ValueError that calls it a file of `what`."""
-    with path.open("rb") as file:  # given bytes, `json` recognises a byte order mark and UTF-16
+    with path.open("rb") as file:
         content = file.read(LARGEST_FILE + 1)
     if len(content) > LARGEST_FILE:
         raise ValueError(

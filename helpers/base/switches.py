@@ -12,7 +12,8 @@ def switch(name: str) -> bool:
 
 def shell() -> Any:
     """IPython's shell, or None outside one. Asking does not import IPython."""
-    return (ipython := sys.modules.get("IPython")) and ipython.get_ipython()
+    ipython = sys.modules.get("IPython")
+    return ipython.get_ipython() if ipython else None
 
 
 def in_notebook() -> bool:

@@ -55,7 +55,14 @@ def _gaps(kinds: set[str], among: dict[str, str]) -> Iterator[str]:
 
 
 def machine() -> Machine:
-    """What this machine has. Starts no framework, takes no GPU memory, opens no connection."""
+    """Describe this machine. It starts no framework, takes no GPU memory and opens no connection.
+
+    Returns:
+        The `.host`, `.cpus`, `.memory`, `.accelerators`, `.libraries` and `.problems`.
+
+    Example:
+        has_gpu = any(device.kind == "gpu" for device in machine().accelerators)
+    """
     among = libraries.distributions()
     accelerators = hardware.accelerators()
     problems = [cuda.install_problem(among), *_gaps({a.kind for a in accelerators}, among)]

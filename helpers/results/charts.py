@@ -127,7 +127,8 @@ def speedups(
     lines, labels, said = [], [], [f"Line chart of the {what} against {along}."]
     for n, (name, rows) in enumerate(shown.groupby("name", sort=False)):
         colour = COLOURS[n % len(COLOURS)]
-        marker = _MARKERS[(n + n // 7) % 7]  # 49 lines before a colour and a marker meet again
+        # Each time that the colours repeat, they get other markers.
+        marker = _MARKERS[(n + n // len(COLOURS)) % len(_MARKERS)]
         style = ":" if (rows["note"] == "quoted").all() else "-"
         lines += ax.plot(rows["size"], rows[column], style, color=colour, marker=marker, ms=5)
         labels.append(literal(name))
@@ -143,7 +144,7 @@ def speedups(
         lines.append(ax.axhline(1, color="0.4", linestyle="--", linewidth=1))
         labels.append(f"as fast as {literal(named)}")
         low, high = ax.get_ylim()
-        intervals = "; bars: 95% interval" * bool((others["speedup_high"] < math.inf).any())
+        intervals = "; bars: 95% interval" if (others["speedup_high"] < math.inf).any() else ""
         ax.set_ylabel(f"speed-up over {literal(named)}\n(higher is faster{intervals})")
         ax.set_ylim(min(low, 0.45), max(high, 2.2))
     _log_ticks(ax.xaxis, _size_in_words)

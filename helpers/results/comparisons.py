@@ -30,7 +30,7 @@ class Kept(Displayed):
     origin: Origin | None
 
     def save(self, path: str | os.PathLike[str]) -> Path:
-        """Write a .json file for `load`, with the machine and the date of the measurement."""
+        """Write a file for `load`, with the machine and the date, as in `save("t4.json")`."""
         file = Path(path).expanduser()
         saving.write(asdict(cast(Any, self)), asdict(self.origin or here()), file)
         return file
@@ -70,7 +70,7 @@ class Comparison(Kept):
         return next(iter(self.timings))
 
     def speedup(self, name: str) -> stats.Speedup:
-        """The baseline's time divided by this one's: above 1 is faster."""
+        """The baseline's time divided by that of `name`, as in `speedup("CuPy").value`."""
         return stats.speedup(self[self.baseline].samples, self[name].samples)
 
     @property
@@ -133,6 +133,7 @@ class Comparison(Kept):
         return pd.DataFrame(self.records())
 
     def plot(self, ax: Axes | None = None) -> Axes:
+        """Draw each function's time, on `ax` or else in a new figure."""
         return self._credited(charts.times(self.table, ax))
 
     def report(self) -> markdown.Markdown:
@@ -142,12 +143,12 @@ class Comparison(Kept):
 
     def card(self) -> Card:
         rows = [["", "time (95% interval)", "speed-up (95% interval)", "first call", "result"]]
-        rows += [[name, *timings, held_by] for name, held_by, *timings, _ in report_rows(self)]
+        for name, held_by, time, gain, first, _ in report_rows(self):
+            rows.append([name, time, gain, first, held_by])
+        rounds = f"Timed in {count(self._rounds, 'round')}, each in a random order."
         return Card(
             f"{verdict_of([self])}.",
-            f"Timed in {count(self._rounds, 'round')}, each in a random order."
-            if self._rounds
-            else "",
+            rounds if self._rounds else "",
             rows=rows,
             notes=[*self.notes, *self.warnings, *self._credit],
             tone="warn" if self.warnings else "plain",

@@ -39,7 +39,7 @@ def _load_timing(stored: dict[str, Any]) -> Timing:
         first=_positive(stored["first"]) if samples else math.nan,
         launch=_positive(stored["launch"]) if samples else math.nan,
         samples=samples,
-        placement=place and _load_placement(place),
+        placement=_load_placement(place) if place else None,
         dtype=_typed(stored["dtype"], str, None),
         cautions=tuple(_typed(stored["cautions"], list)),
         finished=_typed(stored.get("finished", True), bool),

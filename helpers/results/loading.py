@@ -26,7 +26,18 @@ def _files(source: File | Iterable[File]) -> list[Path]:
 
 
 def load(source: File | Iterable[File]) -> Comparison | Sweep | Room:
-    """The result saved in a file; or, from a folder or a list, every result that can be read."""
+    """Open the timings that `.save` wrote.
+
+    Args:
+        source: One .json file, a folder of them, or a list of files and folders.
+
+    Returns:
+        For one file, its comparison or sweep. Otherwise, all the readable results, by file name.
+
+    Example:
+        load("room/ada.json").plot()
+        load("room").table
+    """
     if isinstance(source, str | os.PathLike) and not Path(source).expanduser().is_dir():
         return read(Path(source).expanduser())
     files = _files(source)

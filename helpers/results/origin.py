@@ -37,7 +37,7 @@ class Origin:
     def briefly(self, names: Iterable[str]) -> str:
         """One line, with the versions of these libraries alone."""
         versions = [f"{name} {self.versions[name]}" for name in names if name in self.versions]
-        return f"{self.where}{', with ' * bool(versions)}{' and '.join(versions)}."
+        return f"{self.where}, with {' and '.join(versions)}." if versions else f"{self.where}."
 
     def __str__(self) -> str:
         versions = ", ".join(f"{name} {version}" for name, version in self.versions.items())

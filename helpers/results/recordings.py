@@ -79,8 +79,10 @@ class Recorded(Illustrated):
             ax = charts.speedups(self.table, ax, self._quoted["baseline"], self._size_label)
         else:
             return None
-        recording = self.source == "recording" and self.result.origin.recorded_on
-        title = recording or HEADLINES[self.source].rstrip(".")
+        is_recording = self.source == "recording"
+        title = (
+            self.result.origin.recorded_on if is_recording else HEADLINES[self.source].rstrip(".")
+        )
         # A comparison's legend is just above its axes.
         ax.set_title(style.literal(title), pad=26 if isinstance(self.result, Comparison) else None)
         return ax
@@ -174,9 +176,19 @@ def recorded(
     needs: str = "gpu",
     size_label: str = "size",
 ) -> Recorded:
-    """`run()` if this machine can use what it `needs`; else a recording, quoted figures or a note.
+    """Measure on this machine's accelerator. If it has none, show a stored result.
 
-    Without `run`, it shows the recording alone, on any machine.
+    Args:
+        name: The name of the recording, or of the quoted speed-ups.
+        run: A function that calls `compare` or `sweep`. Without it, the recording is always shown.
+        needs: The hardware that `run` needs: "gpu" or "tpu".
+        size_label: What the sizes of a sweep mean, for its table and its chart.
+
+    Returns:
+        A result whose `.source` is "live", "recording", "quoted" or "none".
+
+    Example:
+        recorded("cupy_add", lambda: sweep(versions, [1_000, 1_000_000]))
     """
     example = 'recorded("matmul", lambda: sweep(make, sizes))'
     require_name(name, example)

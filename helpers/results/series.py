@@ -83,6 +83,7 @@ class Sweep(Kept):
         return smallest
 
     def plot(self, ax: Axes | None = None) -> Axes:
+        """Draw the speed-up against the size, on `ax` or else in a new figure."""
         return self._credited(charts.speedups(self.table, ax))
 
     def _with_sizes(self, sentences: Callable[[Comparison], Iterable[str]]) -> list[str]:

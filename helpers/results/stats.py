@@ -10,7 +10,7 @@ from ..base.words import ratio
 
 # With five samples or fewer, even the extremes bracket the median less than 95% of the time.
 MIN_SAMPLES = 6
-# Two copies of one function can differ by this much for good, through where they sit in memory.
+# Two copies of one function can always differ by this much, through where they sit in memory.
 NEGLIGIBLE = 1.02
 # Student's t for a 99% range, by the number of samples.
 _T = {2: 63.66, 3: 9.925, 4: 5.841, 5: 4.604}
@@ -62,11 +62,12 @@ def _wide_range(ratios: Sequence[float]) -> tuple[float, float]:
 
 
 def speedup(baseline: Sequence[float], other: Sequence[float]) -> Speedup:
-    """The median of the ratios within each round: a slow spell hits both sides of a ratio."""
+    """The median of the ratios within each round: a slow period affects both sides alike."""
     if not (baseline and other):
         return Speedup(math.nan, math.nan, math.nan)
     ratios = [a / b for a, b in zip(baseline, other, strict=True)]
     value, low, high = median_interval(ratios)
     least, most = _wide_range(ratios) if len(ratios) in _T else (low, high)
-    verdict = "faster" if least > NEGLIGIBLE else "slower" if most < 1 / NEGLIGIBLE else "unclear"
-    return Speedup(value, low, high, verdict)
+    if least > NEGLIGIBLE:
+        return Speedup(value, low, high, "faster")
+    return Speedup(value, low, high, "slower" if most < 1 / NEGLIGIBLE else "unclear")

@@ -31,12 +31,14 @@ def for_arrangement(got: Any, want: Any, coarse: Sequence[agreement.Coarse]) -> 
     """Advice for results that hold the same values in another shape or order."""
     if len(list(islice(containers.leaves(want), _MOST_PARTS + 1))) > _MOST_PARTS:
         return None
-    if not agreement.difference(*_on_arrays(np.ravel, [got, want]), coarse=coarse):
+    flat_got, flat_want = _on_arrays(np.ravel, [got, want])
+    sorted_got, sorted_want = containers.map_leaves(_sorted, [got, want])
+    if not agreement.difference(flat_got, flat_want, coarse=coarse):
         how = "in another shape"
     elif not agreement.difference(_on_arrays(np.transpose, got), want, coarse=coarse):
         how = "transposed"
     # Once they are sorted, any two large samples are close. So these must be equal.
-    elif not agreement.difference(*containers.map_leaves(_sorted, [got, want]), rtol=0):
+    elif not agreement.difference(sorted_got, sorted_want, rtol=0):
         how = "in another order"
     else:
         return None

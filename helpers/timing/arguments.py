@@ -13,12 +13,13 @@ class NotFunctions(TypeError, ValueError):
     """What was given to be timed is not a function without arguments, or a dict of them."""
 
 
+def is_positive(value: Any) -> bool:
+    is_number = isinstance(value, numbers.Real) and not isinstance(value, bool)
+    return is_number and 0 < float(value) < math.inf
+
+
 def require_seconds(name: str, value: Any) -> None:
-    if (
-        isinstance(value, bool)
-        or not isinstance(value, numbers.Real)
-        or not 0 < float(value) < math.inf
-    ):
+    if not is_positive(value):
         raise ValueError(
             f"{name} must be a number of seconds above 0, as in {name}=2.0. Got {value!r}."
         )

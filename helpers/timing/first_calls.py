@@ -150,7 +150,9 @@ def first_calls(watches: dict[str, Stopwatch], criterion: Criterion, line: Statu
         return Verdict()
 
     want = Snapshot(call(baseline))
-    checked, doubts, all_coarse = want.values is not None, [], []
+    checked = want.values is not None
+    doubts: list[str] = []
+    all_coarse: list[agreement.Coarse] = []
     for name in others:
         got, names = Snapshot(call(name)), f"{baseline!r} and {name!r}"
         _require_separate(names, want, got)

@@ -31,9 +31,10 @@ def _sample(x: Any) -> np.ndarray | None:
         x = (rows.to_frame() if x.ndim == 1 else rows).select_dtypes("number").to_numpy()
     if not isinstance(x, np.ndarray) or x.dtype.kind not in "biufc":
         return None
+    if x.size <= _SAMPLE:
+        return np.asarray(x).flatten()
     # Random places, since a stride can fall on one column throughout.
-    places = np.random.default_rng(0).integers(x.size, size=_SAMPLE) if x.size > _SAMPLE else ...
-    return np.asarray(x).flat[places]
+    return np.asarray(x).flat[np.random.default_rng(0).integers(x.size, size=_SAMPLE)]
 
 
 def _words(code: CodeType) -> Iterator[str]:
@@ -51,10 +52,9 @@ def _variables(fn: FunctionType) -> Iterator[tuple[str, Any]]:
     for name, cell in zip(code.co_freevars, fn.__closure__ or (), strict=True):
         with suppress(ValueError):  # not assigned yet
             yield name, cell.cell_contents
-    yield from zip(
-        code.co_varnames[: code.co_argcount][::-1], (fn.__defaults__ or ())[::-1], strict=False
-    )
-    yield from (fn.__kwdefaults__ or {}).items()
+    for parameter in inspect.signature(fn, follow_wrapped=False).parameters.values():
+        if parameter.default is not parameter.empty:
+            yield parameter.name, parameter.default
     yield from ((name, fn.__globals__[name]) for name in _words(code) if name in fn.__globals__)
 
 
@@ -115,8 +115,10 @@ class Inputs:
         for name, x, after, returned in self._changed:
             settled = not agreement.difference(_sample(x), after, rtol=0.01)
             computed_from_another = settled and len(self._found) > len(self._changed)
+            passes_out = "out=" in self._words
             # A buffer for output shows at least two of these signs. Sorting in place shows one.
-            if returned + ("out=" in self._words) + computed_from_another < 2:
+            signs_of_a_buffer = [returned, passes_out, computed_from_another]
+            if signs_of_a_buffer.count(True) < 2:
                 names.append(name)
         if not names:
             return None

@@ -70,7 +70,7 @@ class Stopwatch:
         self.in_practice = False
         self.warnings: list[str] = []
         self._inputs: Inputs | None = None
-        self._waits = True
+        self._waits = True  # whether the result has arrays that may be unfinished
 
     def _run(self) -> tuple[_Sample, Any]:
         fn, earlier_calls = self.fn, repeat(None, self.calls - 1)
@@ -111,7 +111,7 @@ class Stopwatch:
         self._wait_cost = _cost(lambda: _wait(result))
         self._drain_cost = _cost(drain)
         self._waits = any(place.library != "numpy" for place, _ in arrays)
-        self._blind = result is None
+        self._no_result = result is None
 
         on_device = [found for found in arrays if found[0].kind != "cpu"]
         place, array = next(iter(on_device or arrays), (None, None))
@@ -143,18 +143,22 @@ class Stopwatch:
         # Draining an idle device takes a little time, and more when the caches are cold. Charge it
         # only to a function that evidently leaves work behind, or that gives no result to wait for.
         rest = float(np.median([sample.rest for sample in samples]))
-        leaves_work = self._blind or rest > 5 * self._drain_cost + 0.0002
-        return [
-            max(sample.launch, _TICK)
-            + self._waits * max(sample.result - self._wait_cost, 0)
-            + leaves_work * max(sample.rest - self._drain_cost, 0)
-            for sample in samples
-        ]
+        leaves_work = self._no_result or rest > 5 * self._drain_cost + 0.0002
+        times = []
+        for sample in samples:
+            seconds = max(sample.launch, _TICK)
+            if self._waits:
+                seconds += max(sample.result - self._wait_cost, 0)
+            if leaves_work:
+                seconds += max(sample.rest - self._drain_cost, 0)
+            times.append(seconds)
+        return times
 
     def calibrate(self, length: float = SHORTEST_SAMPLE) -> float:
         """Choose how many calls make a sample of `length` seconds. Returns one call's time."""
-        # A drain behind real work costs several times an idle one, so it needs the longer batch.
-        wait_costs = self._waits * self._wait_cost + self._blind * 10 * self._drain_cost
+        wait_costs = self._wait_cost if self._waits else 0.0
+        if self._no_result:  # a drain behind real work costs several times an idle one
+            wait_costs += 10 * self._drain_cost
         length = max(length, min(20 * wait_costs, 0.01))
         while True:
             self.samples = [self._run()[0]]

@@ -1,10 +1,11 @@
 """`sweep`: a comparison at each size, within this machine's memory and a time limit."""
 
 import math
-import numbers
 import sys
 from collections.abc import Callable, Iterable
 from typing import Any
+
+import numpy as np
 
 from ..backends.arrays import to_host
 from ..base.switches import switch
@@ -21,16 +22,13 @@ _USABLE_MEMORY = 0.8
 
 
 def _sorted_sizes(sizes: Any) -> list[Any]:
-    sizes = to_host(sizes)
-    listed = (
-        list(sizes) if isinstance(sizes, Iterable) and getattr(sizes, "shape", None) != () else []
-    )
-    listed = [size.item() if hasattr(size, "item") and not size.ndim else size for size in listed]
-    if not listed or not all(
-        isinstance(s, numbers.Real) and 0 < float(s) < math.inf for s in listed
-    ):
+    try:
+        given = [np.asarray(to_host(size)).item() for size in sizes]
+    except (TypeError, ValueError):  # it is one number, or it holds whole arrays
+        given = []
+    if not given or not all(arguments.is_positive(size) for size in given):
         raise ValueError(f"sizes must list one or more numbers above 0, as in {_EXAMPLE}.")
-    return sorted(set(listed))
+    return sorted(set(given))
 
 
 def _extrapolate(costs: list[tuple[float, float]], size: float) -> float:
@@ -67,7 +65,26 @@ def sweep(
     rtol: float | None = None,
     atol: float | None = None,
 ) -> Sweep:
-    """Compare the functions of `make(size)` at each size: `budget` seconds each, `limit` in all."""
+    """Compare several functions at each of several sizes, starting with the smallest.
+
+    Args:
+        make: A function of the size. It makes the inputs, and returns a dict as for `compare`.
+        sizes: The sizes, which are numbers above 0.
+        budget: The seconds to spend on timing each size.
+        limit: The seconds for the whole sweep. A size that would exceed it is skipped.
+        nbytes: Gives the bytes of memory that a size needs. A size that cannot fit is skipped.
+        check, rtol, atol: When results agree, as for `compare`.
+
+    Returns:
+        A sweep with `.table`, `.plot()`, `.crossover(name)`, `.report()` and `.save(path)`.
+
+    Example:
+        def versions(n):
+            x = np.ones(n)
+            return {"Python": lambda: sum(x), "NumPy": lambda: x.sum()}
+
+        sweep(versions, [10, 1_000, 100_000]).crossover("NumPy")
+    """
     if not callable(make):
         raise TypeError(f"The first argument must be a function of the size, as in {_EXAMPLE}.")
     if nbytes is not None and not callable(nbytes):

@@ -99,7 +99,9 @@ def _require_room(root: Path, names: list[str], removed: set[str]) -> None:
     for name in names:
         above = [each for each in Path(name).parents if (root / each).is_file()]
         in_the_way = [each.as_posix() for each in above if each.as_posix() not in removed]
-        for obstacle in [name] if (root / name).is_dir() else in_the_way:
+        if (root / name).is_dir():
+            in_the_way = [name]
+        if obstacle := next(iter(in_the_way), None):
             raise Refused(
                 f"The new version needs the name {obstacle}. Rename your {obstacle}, and run this "
                 "command again."

@@ -132,7 +132,7 @@ class _Merge:
                 continue
             text = copies.text(self._original(cell))
             same_text = [i for i, new in self.cells.items() if copies.text(new) == text]
-            likely = [copies.course_id(cell), *same_text]
+            likely = [copies.course_id(cell) or "", *same_text]
             if at in self.answers:
                 function = self.answers[at].partition("/")[2]
                 likely = [_exercise_id(self.answers[at])]
@@ -144,7 +144,7 @@ class _Merge:
         return partners
 
     def _answer(self, name: str, cell: Cell, new: Cell | None) -> Cell | None:
-        if cell["source"] in (self.stubs.get(name), new and new["source"]):
+        if cell["source"] == self.stubs.get(name) or (new and cell["source"] == new["source"]):
             return None
         self.carried.answers += 1
         if not new:  # the exercise has left the course
@@ -178,7 +178,8 @@ class _Merge:
         if edited:
             self.carried.cells += 1
             new["source"] = cell["source"]
-            new |= {key: cell[key] for key in ("attachments",) if key in cell}
+            if "attachments" in cell:
+                new["attachments"] = cell["attachments"]
         if new["cell_type"] == "code":
             new.update(_results(cell))
         return None

@@ -60,8 +60,12 @@ class Jax(Adapter):
         return _events()["/jax/core/compile/backend_compile_duration"]
 
     def built_for(self, installed: Collection[str]) -> tuple[str, ...]:
-        gpu = any(re.fullmatch(r"jax-cuda\d+-plugin", wheel) for wheel in installed)
-        return ("cpu", *["gpu"] * gpu, *["tpu"] * ("libtpu" in installed))
+        kinds = ["cpu"]
+        if any(re.fullmatch(r"jax-cuda\d+-plugin", wheel) for wheel in installed):
+            kinds.append("gpu")
+        if "libtpu" in installed:
+            kinds.append("tpu")
+        return tuple(kinds)
 
     def finds(self, kind: str) -> bool:
         import jax
