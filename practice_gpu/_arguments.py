@@ -4,9 +4,11 @@ CuPy's strictness varies from one function to the next. So an option is accepted
 form alone, and CuPy's own error is raised only where it is known to be the one that CuPy raises.
 """
 
+import dataclasses
 import functools
 import inspect
 import math
+import sys
 from collections.abc import Callable
 from typing import Any, NoReturn, TypeVar, cast
 
@@ -15,6 +17,7 @@ import numpy as np
 from .errors import NotInPractice
 from .observer import touch
 
+Rule = Callable[[Any], bool]
 F = TypeVar("F", bound=Callable[..., Any])
 IMPLICIT_CONVERSION = (
     "Implicit conversion to a NumPy array is not allowed. "
@@ -29,11 +32,11 @@ def refuse(what: str, instead: str = "Use a simpler form of the call") -> NoRetu
 
 
 def is_int(value: Any) -> bool:
-    return isinstance(value, int | np.integer) and not isinstance(value, bool)
+    return isinstance(value, (int, np.integer)) and not isinstance(value, bool)
 
 
 def is_ints(value: Any) -> bool:
-    return is_int(value) or (isinstance(value, tuple | list) and all(map(is_int, value)))
+    return is_int(value) or (isinstance(value, (tuple, list)) and all(map(is_int, value)))
 
 
 def is_real(value: Any) -> bool:
@@ -47,9 +50,15 @@ def is_scalar(value: Any) -> bool:
 
 
 def describe(value: Any) -> str:
-    if hasattr(value, "shape") and not is_scalar(value):
-        return "a NumPy array" if isinstance(value, np.ndarray) else "an array"
-    return repr(value) if is_scalar(value) or isinstance(value, str) else f"a {type_name(value)}"
+    if is_scalar(value) or isinstance(value, str | None):
+        return repr(value)
+    if isinstance(value, np.ndarray):
+        return "a NumPy array"
+    if hasattr(type(value), "_data"):
+        return f"this {value.dtype} array of shape {value.shape}"
+    if isinstance(value, tuple) and is_ints(value):
+        return repr(value)
+    return f"a {type_name(value)}"
 
 
 def type_name(value: Any) -> str:
@@ -60,9 +69,17 @@ def type_name(value: Any) -> str:
 _DTYPES = "?bBhHiIlLqQefdFD"
 
 
+class _NoRecords(NotInPractice, TypeError):
+    """Dask takes a TypeError to mean that a library has no structured arrays, and does without."""
+
+
 def device_dtype(dtype: Any) -> np.dtype:
     dtype = np.dtype(dtype)
-    if dtype.kind == "V" or not dtype.isnative:
+    if dtype.kind == "V":
+        raise _NoRecords(
+            f"The practice device cannot hold the dtype {dtype}. Use one array for each field."
+        )
+    if not dtype.isnative:
         refuse(f"hold the dtype {dtype}", "Use a plain numeric dtype")
     if dtype.char not in _DTYPES:
         raise ValueError(f"Unsupported dtype {dtype}")
@@ -70,6 +87,8 @@ def device_dtype(dtype: Any) -> np.dtype:
 
 
 def as_shape(shape: Any) -> tuple[int, ...]:
+    if type(shape) is int and shape >= 0:
+        return (shape,)
     if hasattr(shape, "get") and getattr(shape, "ndim", None) == 0:
         raise TypeError("'ndarray' object cannot be interpreted as an integer")
     if isinstance(shape, float):
@@ -115,60 +134,106 @@ def _is_axis(value: Any) -> bool:
 
 
 def _is_dtype(value: Any) -> bool:
-    return value is None or isinstance(value, str | type | np.dtype)
+    return value is None or isinstance(value, str | type | np.dtype | list)
 
 
-def one_of(*choices: Any) -> Callable[[Any], bool]:
-    return lambda value: any(type(value) is type(c) and value == c for c in choices)
+@dataclasses.dataclass(frozen=True)
+class Worded:
+    """A rule, with words for what it accepts."""
+
+    rule: Rule
+    words: str
+
+    def __call__(self, value: Any) -> bool:
+        return self.rule(value)
 
 
-def optional(rule: Callable[[Any], bool]) -> Callable[[Any], bool]:
-    return lambda value: value is None or rule(value)
+_WORDS: dict[Rule, str] = {
+    is_int: "an int",
+    is_ints: "an int or a tuple of ints",
+    is_real: "a real number",
+    is_scalar: "a number",
+    has_truth: "True or False",
+    _is_flag: "True or False",
+    _is_axis: "an int or a tuple of ints",
+    _is_dtype: "a dtype",
+}
 
 
-_OPTIONS: dict[str, Callable[[Any], bool]] = {
+def one_of(*choices: Any) -> Worded:
+    def is_chosen(value: Any) -> bool:
+        return any(type(value) is type(choice) and value == choice for choice in choices)
+
+    return Worded(is_chosen, " or ".join(map(repr, choices)))
+
+
+@dataclasses.dataclass(frozen=True)
+class optional:
+    """A rule that also accepts None."""
+
+    rule: Rule
+
+    def __call__(self, value: Any) -> bool:
+        return value is None or self.rule(value)
+
+
+NEVER = one_of()
+USUAL: dict[str, Rule] = {
     "axis": _is_axis,
     "dtype": _is_dtype,
     "order": one_of("C", "F"),
-    "casting": one_of(),
-    "subok": one_of(),
+    "casting": NEVER,
+    "subok": NEVER,
     **dict.fromkeys(("axis1", "axis2", "decimals", "n", "ndmin", "num"), is_int),
     **dict.fromkeys(("blocking", "copy", "endpoint", "keepdims"), has_truth),
     "equal_nan": _is_flag,
     **dict.fromkeys(("atol", "ddof", "rtol"), is_real),
 }
-NEVER = one_of()
 
 
-def listed(**rules: Callable[[Any], bool]) -> Callable[[F], F]:
-    """Make a function an operation of the device, and check its options by their names.
+def listed(**rules: Rule) -> Callable[[F], F]:
+    """Make a function an operation of the device, and check its arguments by their names.
 
-    An option that is not at its default must pass its rule: the one given here, or else the
-    one in `_OPTIONS`. As on a GPU, arithmetic gives no warnings.
+    An argument that is not at its default must pass its rule: the one given here, or else the
+    one in `USUAL`. As on a GPU, arithmetic gives no warnings.
     """
 
     def decorate(function: F) -> F:
-        parameters = inspect.signature(function).parameters
-        positional = [p.name for p in parameters.values() if p.kind is p.POSITIONAL_OR_KEYWORD]
-        checks = {name: rule for name, rule in (_OPTIONS | rules).items() if name in parameters}
+        checks = []
+        for position, parameter in enumerate(inspect.signature(function).parameters.values()):
+            if rule := rules.get(parameter.name) or USUAL.get(parameter.name):
+                if parameter.kind is parameter.KEYWORD_ONLY:
+                    position = sys.maxsize
+                checks.append((position, parameter.name, parameter.default, rule))
+        quiet = np.errstate(all="ignore")(function)
 
         @functools.wraps(function)
         def operation(*args: Any, **options: Any) -> Any:
             touch()
-            for name, value in (*zip(positional, args, strict=False), *options.items()):
-                if name in checks and value is not parameters[name].default:
-                    _check(function, parameters[name], checks[name], value)
-            with np.errstate(all="ignore"):
-                return function(*args, **options)
+            for position, name, default, rule in checks:
+                value = args[position] if position < len(args) else options.get(name, default)
+                if value is not default and not rule(value) and not one_of(default)(value):
+                    what = f"take {describe(value)} as `{name}` in {function.__name__}()"
+                    refuse(what, _advice(rule, value))
+            return quiet(*args, **options)
 
         return cast(F, operation)
 
     return decorate
 
 
-def _check(function: Any, option: inspect.Parameter, rule: Any, value: Any) -> None:
-    if not rule(value) and not one_of(option.default)(value):
-        refuse(
-            f"take {describe(value)} as `{option.name}` in {function.__name__}()",
-            "Give a plain Python value of the usual type, or leave the option out",
-        )
+def _advice(rule: Any, value: Any) -> str:
+    if isinstance(rule, optional):
+        return _advice(rule.rule, value)
+    if rule is NEVER:
+        return "Leave this option out"
+    if hasattr(rule, "advice"):
+        return rule.advice(value)
+    words = rule.words if isinstance(rule, Worded) else _WORDS.get(rule)
+    return f"Give {words}" if words else "Use a simpler form of the call"
+
+
+def no_other_options(function: str, options: dict[str, Any]) -> None:
+    """For options that only CuPy, or only some of its versions, has."""
+    for name in options:
+        refuse(f"take `{name}` in {function}()", "Leave this option out")

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import inspect
 import sys
 from typing import Any
 
@@ -16,8 +17,10 @@ from ._arguments import (
     device_dtype,
     is_int,
     is_ints,
+    is_scalar,
     listed,
     nbytes,
+    no_other_options,
     one_of,
     optional,
     refuse,
@@ -29,28 +32,40 @@ from ._names import Partial
 from .observer import record_download, record_upload, touch
 
 ANY_ORDER = one_of("C", "F", "K", "A")
+_FLAGS = ("C_CONTIGUOUS", "F_CONTIGUOUS", "OWNDATA")
 _XARRAY_BRIDGE = "xarray.namedarray.pycompat"
 
 
-def wrap(data: Any, order: Any = "C") -> ndarray:
-    """A device array that takes over fresh NumPy data. No transfer is counted."""
+def wrap(data: Any, order: Any = "C", like: ndarray | None = None) -> ndarray:
+    """A device array that takes over fresh NumPy data. No transfer is counted.
+
+    It has the class of `like`, which may be a subclass of `ndarray`.
+    """
     touch()
-    array = object.__new__(ndarray)
-    array._data = np.asarray(data, order=order)
-    array._allocation = pool._allocate(array._data.nbytes)
-    array._base = None
-    return array
+    data = np.asarray(data, order=order)
+    return _made(data, pool._allocate(data.nbytes), None, like)
 
 
 def view_of(source: ndarray, data: np.ndarray) -> ndarray:
     """A device array for `data`, which NumPy made from `source`: a view, unless it had to copy."""
     if data.size and not np.may_share_memory(data, source._data):
-        return wrap(data, "K")
+        return wrap(data, "K", source)
     touch()
-    array = object.__new__(ndarray)
-    array._data, array._allocation = data.view(), None
-    array._base = source if source._base is None else source._base
+    return _made(data.view(), None, source if source._base is None else source._base, source)
+
+
+def _made(data: np.ndarray, allocation: Any, base: Any, like: Any, kind: Any = None) -> ndarray:
+    kind = kind or (ndarray if like is None else type(like))
+    array = object.__new__(kind)
+    array._data, array._allocation, array._base = data, allocation, base
+    if kind is not ndarray:
+        array.__array_finalize__(like)
     return array
+
+
+def byte_offset(array: ndarray) -> int:
+    """How far into its allocation an array starts."""
+    return 0 if array._base is None else array._data.ctypes.data - array._base._data.ctypes.data
 
 
 def on_device(value: Any, function: str) -> np.ndarray:
@@ -76,17 +91,19 @@ class Flags(Partial):
     _real = "cupy.ndarray.flags"
 
     def __init__(self, array: ndarray) -> None:
-        self.c_contiguous = array._data.flags.c_contiguous
-        self.f_contiguous = array._data.flags.f_contiguous
-        self.owndata = array._base is None
+        self._array = array
+
+    c_contiguous = property(lambda self: self._array._data.flags.c_contiguous)
+    f_contiguous = property(lambda self: self._array._data.flags.f_contiguous)
+    owndata = property(lambda self: self._array._base is None)
 
     def __getitem__(self, name: str) -> bool:
-        if name not in ("C_CONTIGUOUS", "F_CONTIGUOUS", "OWNDATA"):
+        if name not in _FLAGS:
             raise KeyError(f"{name} is not defined for cupy.ndarray.flags")
         return getattr(self, name.lower())
 
     def __repr__(self) -> str:
-        return "\n".join(f"  {name.upper()} : {value}" for name, value in vars(self).items())
+        return "\n".join(f"  {name} : {self[name]}" for name in _FLAGS)
 
 
 class ndarray(Partial):
@@ -103,24 +120,31 @@ class ndarray(Partial):
     __setitem__: Any
 
     @listed(strides=NEVER, order=optional(one_of("F")))
-    def __init__(
-        self,
+    def __new__(
+        cls,
         shape: Any,
         dtype: Any = float,
         memptr: Any = None,
         strides: Any = None,
         order: Any = "C",
-    ) -> None:
+    ) -> ndarray:
         shape, dtype = as_shape(shape), device_dtype(dtype)
-        if memptr is not None:
-            if not hasattr(memptr, "_bytes"):
-                refuse("take this memptr", "Give one from RawModule.get_global")
-            self._base = self._allocation = None
-            self._data = np.ndarray(shape, dtype, memptr._bytes(nbytes(shape, dtype)), order=order)
-            return
-        self._allocation = pool._allocate(nbytes(shape, dtype))
-        self._data = np.empty(shape, dtype, order)
-        self._base = None
+        size = nbytes(shape, dtype)
+        if memptr is None:
+            allocation = pool._allocate(size)  # first, because it refuses what is too large
+            return _made(np.empty(shape, dtype, order), allocation, None, None, cls)
+        if not hasattr(memptr, "_bytes"):
+            refuse("take this memptr", "Give one from RawModule.get_global")
+        data: np.ndarray = np.ndarray(shape, dtype, memptr._bytes(size), order=order)
+        return _made(data, None, None, None, cls)
+
+    # As in CuPy and NumPy, a subclass sets itself up in `__new__` and `__array_finalize__`.
+
+    def __init__(self, *args: Any, **options: Any) -> None:
+        pass
+
+    def __array_finalize__(self, obj: Any) -> None:
+        pass
 
     # Known on the host, so reading these costs nothing.
 
@@ -253,7 +277,7 @@ class ndarray(Partial):
         dtype = device_dtype(dtype)
         if not copy and self._data.dtype == dtype and self._has_order(order):
             return self
-        return wrap(converted(self._data, dtype, order), "K")
+        return wrap(converted(self._data, dtype, order), "K", self)
 
     def _has_order(self, order: str) -> bool:
         return order == "K" or self._data.flags[{"A": "FORC"}.get(order, order)]  # type: ignore[index]
@@ -262,6 +286,23 @@ class ndarray(Partial):
     def copy(self, order: Any = "C") -> ndarray:
         return self.astype(self.dtype, order)
 
+    @listed(dtype=lambda _: True)
+    def view(self, dtype: Any = None, type: Any = None) -> ndarray:
+        if inspect.isclass(dtype) and issubclass(dtype, ndarray) and type is None:
+            dtype, type = None, dtype
+        if type is not None and not (inspect.isclass(type) and issubclass(type, ndarray)):
+            refuse("make a view of this type", "Give a subclass of cp.ndarray")
+        data = self._data.view()
+        if dtype is not None:
+            if not isinstance(dtype, str | np.dtype) and not inspect.isclass(dtype):
+                refuse(f"take {describe(dtype)} as `dtype` in view()", "Give a dtype")
+            dtype = device_dtype(dtype)
+            is_resized = dtype.itemsize != self.itemsize
+            if is_resized and (not data.flags.c_contiguous or byte_offset(self) % dtype.itemsize):
+                refuse("change the item size of this view", "Copy it first")
+            data = data.view(dtype)
+        return _made(data, None, self if self._base is None else self._base, self, type)
+
     def __copy__(self) -> ndarray:
         return self.copy()
 
@@ -269,7 +310,8 @@ class ndarray(Partial):
         return self.copy()
 
     @listed(order=one_of("F", "A"))
-    def reshape(self, *shape: Any, order: Any = "C") -> ndarray:
+    def reshape(self, *shape: Any, order: Any = "C", **others: Any) -> ndarray:
+        no_other_options("reshape", others)  # CuPy 14.0 lacks `copy`
         return view_of(self, self._data.reshape(_lengths(shape, "reshape"), order=order))
 
     @listed()
@@ -281,6 +323,12 @@ class ndarray(Partial):
     @property
     def T(self) -> ndarray:
         return self if self.ndim < 2 else self.transpose()
+
+    @property
+    def mT(self) -> ndarray:
+        if self.ndim < 2:
+            raise ValueError("matrix transpose with ndim < 2 is undefined")
+        return self.swapaxes(-1, -2)
 
     @listed()
     def swapaxes(self, axis1: int, axis2: int) -> ndarray:
@@ -294,7 +342,7 @@ class ndarray(Partial):
 
     @listed(order=one_of("F", "A"))
     def flatten(self, order: Any = "C") -> ndarray:
-        return wrap(self._data.flatten(order))
+        return wrap(self._data.flatten(order), like=self)
 
     @listed()
     def squeeze(self, axis: Any = None) -> ndarray:
@@ -308,11 +356,27 @@ class ndarray(Partial):
     def real(self) -> ndarray:
         return view_of(self, self._data.real) if self.dtype.kind == "c" else self
 
+    @real.setter
+    def real(self, value: Any) -> None:
+        self.real[...] = _part_value(value)
+
     @property
     def imag(self) -> ndarray:
         if self.dtype.kind == "c":
             return view_of(self, self._data.imag)
-        return wrap(np.zeros(self.shape, self.dtype))
+        return wrap(np.zeros(self.shape, self.dtype), like=self)
+
+    @imag.setter
+    def imag(self, value: Any) -> None:
+        if self.dtype.kind != "c":
+            raise TypeError("cupy.ndarray does not have imaginary part to set")
+        self.imag[...] = _part_value(value)
+
+
+def _part_value(value: Any) -> Any:
+    if not (is_scalar(value) or isinstance(value, ndarray)):
+        refuse(f"assign {describe(value)} to `real` or `imag`", "Give a number or a device array")
+    return value
 
 
 def _lengths(given: tuple[Any, ...], function: str) -> Any:

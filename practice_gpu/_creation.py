@@ -7,6 +7,7 @@ import numpy as np
 
 from ._arguments import (
     NEVER,
+    as_shape,
     converted,
     describe,
     device_dtype,
@@ -15,6 +16,7 @@ from ._arguments import (
     is_real,
     is_scalar,
     listed,
+    nbytes,
     one_of,
     optional,
     refuse,
@@ -29,11 +31,15 @@ def empty(shape: Any, dtype: Any = float, order: Any = "C") -> ndarray:
 
 
 def zeros(shape: Any, dtype: Any = float, order: Any = "C") -> ndarray:
-    return _filled(empty(shape, dtype, order), 0)
+    array = empty(shape, dtype, order)
+    array._data.fill(0)
+    return array
 
 
 def ones(shape: Any, dtype: Any = float, order: Any = "C") -> ndarray:
-    return _filled(empty(shape, dtype, order), 1)
+    array = empty(shape, dtype, order)
+    array._data.fill(1)
+    return array
 
 
 @listed()
@@ -67,6 +73,12 @@ def empty_like(
     dtype = device_dtype(model.dtype if dtype is None else dtype)
     if not shape:
         return wrap(np.empty_like(model, dtype, order, subok=False), "K")
+    shape = as_shape(shape)
+    if order == "K" and len(shape) == model.ndim and not model.flags.forc:
+        pool._make_room(nbytes(shape, dtype))
+        return wrap(np.empty_like(model, dtype, subok=False, shape=shape), "K")
+    if order == "K" and len(shape) != model.ndim:
+        order = "C"
     return empty(shape, dtype, "F" if order == "F" or (order != "C" and model.flags.fnc) else "C")
 
 

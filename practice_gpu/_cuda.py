@@ -5,9 +5,8 @@ from __future__ import annotations
 import threading
 from typing import Any, ClassVar
 
-from ._arguments import NEVER, is_int, listed, one_of, optional
+from ._arguments import NEVER, is_int, listed, one_of, optional, refuse
 from ._names import Partial
-from .errors import NotInPractice
 
 _FLAG = one_of(True, False)
 
@@ -20,6 +19,15 @@ class CUDARuntimeError(RuntimeError):
 
 def getDeviceCount() -> int:
     return 1
+
+
+def is_available() -> bool:
+    """True, so that a program which asks before it uses CuPy goes on to use it."""
+    return True
+
+
+def get_device_id() -> int:
+    return 0
 
 
 def getDevice() -> int:
@@ -75,17 +83,18 @@ def is_stream(value: Any) -> bool:
 
 class Event(Partial):
     _real = "cupy.cuda.Event"
+    _can_time, _tells_time = True, False
     done = True
 
     @listed(block=_FLAG, disable_timing=_FLAG, interprocess=NEVER)
     def __init__(
         self, block: bool = False, disable_timing: bool = False, interprocess: bool = False
     ) -> None:
-        pass
+        self._can_time = not disable_timing
 
     @listed(stream=is_stream)
     def record(self, stream: Stream | None = None) -> None:
-        pass
+        self._tells_time = self._can_time
 
     @listed()
     def synchronize(self) -> None:
@@ -132,7 +141,9 @@ class Stream(Partial):
 
     @listed(event=_is_event)
     def record(self, event: Event | None = None) -> Event:
-        return event or Event()
+        event = event or Event(disable_timing=True)
+        event._tells_time = event._can_time
+        return event
 
     @listed(event=_is_event)
     def wait_event(self, event: Event) -> None:
@@ -155,8 +166,19 @@ def get_current_stream() -> Stream:
     return _current.stream
 
 
+class _NotTimed(float):
+    """NaN, which says why when it is printed."""
+
+    def __repr__(self) -> str:
+        return "nan (not timed)"
+
+    def __format__(self, spec: str) -> str:
+        return repr(self)
+
+
+@listed(start_event=_is_event, end_event=_is_event)
 def get_elapsed_time(start_event: Event, end_event: Event) -> float:
-    raise NotInPractice(
-        "The practice device does not measure time. It runs on your CPU, so the time would say "
-        "nothing about a GPU. Run this code on a GPU."
-    )
+    """NaN. The practice device runs on the CPU, so its time would say nothing about a GPU."""
+    if not (start_event._tells_time and end_event._tells_time):
+        refuse("take these events: CuPy has no time for them", "Record both, with timing enabled")
+    return _NotTimed("nan")

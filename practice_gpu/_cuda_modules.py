@@ -10,9 +10,11 @@ from ._cuda import (
     Stream,
     deviceSynchronize,
     get_current_stream,
+    get_device_id,
     get_elapsed_time,
     getDevice,
     getDeviceCount,
+    is_available,
     setDevice,
 )
 from ._memory import OutOfMemoryError
@@ -47,11 +49,13 @@ cuda = namespace(
         setDevice,
     ),
     namespace("cupy.cuda.memory", OutOfMemoryError),
-    namespace("cupy.cuda.device", Device),
+    namespace("cupy.cuda.device", Device, get_device_id),
     namespace("cupy.cuda.stream", Event, Stream, get_current_stream, get_elapsed_time),
     Device,
     Event,
     Stream,
     get_current_stream,
+    get_device_id,
     get_elapsed_time,
+    is_available,
 )

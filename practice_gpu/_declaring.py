@@ -1,6 +1,7 @@
 """Make a CuPy function from NumPy's or SciPy's, given the forms in which the two agree."""
 
 import dataclasses
+import importlib
 import inspect
 import warnings
 from collections.abc import Callable, Iterable
@@ -10,13 +11,18 @@ from typing import Any
 import numpy as np
 
 from . import _transfer
-from ._arguments import describe, is_int, is_ints, is_real, one_of, optional, refuse
+from ._arguments import USUAL, Rule, Worded, is_int, is_real, listed, one_of, refuse
 from ._array import ndarray, view_of, wrap
-from .observer import record_download, record_upload, touch
+from .observer import record_download, record_upload
 
-Rule = Callable[[Any], bool]
 Sizes = Iterable[int] | Callable[[Any], Iterable[int]]
-_KINDS = {"b": "booleans", "i": "integers", "f": "float32 or float64", "c": "complex numbers"}
+_KINDS = {
+    "b": "booleans",
+    "i": "signed integers",
+    "u": "unsigned integers",
+    "f": "float32 or float64",
+    "c": "complex numbers",
+}
 
 
 @dataclasses.dataclass(frozen=True)
@@ -28,50 +34,50 @@ class Array:
     also: tuple[Rule, str] | None = None
 
     def __call__(self, value: Any) -> bool:
-        return (
-            isinstance(value, ndarray)
-            and value.dtype.kind in self.kinds
-            and value.dtype != np.float16
-            and value.ndim in self.ndim
-            and value.size > 0
-            and (not self.also or bool(self.also[0](value._data)))
-        )
+        return self.advice(value) is None
 
-    def __str__(self) -> str:
-        axes = " or ".join(f"{n}-D" for n in self.ndim) if len(self.ndim) < 4 else "non-empty"
-        kinds = " or ".join(words for kind, words in _KINDS.items() if kind in self.kinds)
-        return f"a {axes} device array of {kinds}{f', {self.also[1]}' if self.also else ''}"
-
-
-@dataclasses.dataclass(frozen=True)
-class Worded:
-    """A rule, with words for what it accepts."""
-
-    rule: Rule
-    words: str
-
-    def __call__(self, value: Any) -> bool:
-        return self.rule(value)
-
-    def __str__(self) -> str:
-        return self.words
-
-
-def choices(*values: Any) -> Worded:
-    return Worded(one_of(*values), " or ".join(map(repr, values)))
+    def advice(self, value: Any) -> str | None:
+        """What to do about the first condition that `value` does not meet."""
+        if isinstance(value, list | np.ndarray):
+            return "Upload it first with cp.asarray"
+        if not isinstance(value, ndarray):
+            return "Give a device array"
+        if type(value) is not ndarray:
+            return "Convert it to a plain array with .view(type=cp.ndarray)"
+        if value.dtype.kind not in self.kinds or value.dtype == np.float16:
+            return f"Give an array of {' or '.join(_KINDS[kind] for kind in self.kinds)}"
+        if value.ndim not in self.ndim:
+            if len(self.ndim) < 4:
+                return f"Give a {' or '.join(f'{n}-D' for n in self.ndim)} array"
+            return f"Give an array with {self.ndim[0]} to {self.ndim[-1]} axes"
+        if value.size == 0:
+            return "Give an array that is not empty"
+        if self.also and not self.also[0](value._data):
+            return f"Give an array {self.also[1]}"
+        return None
 
 
 FINITE = (lambda data: np.isfinite(data).all(), "with no NaN or infinity")
-FLAG, INT, NUMBER = choices(True, False), Worded(is_int, "an int"), Worded(is_real, "a number")
+FLAG = one_of(True, False)
 POSITIVE = Worded(lambda value: is_int(value) and value > 0, "an int above 0")
-UNSET = Worded(one_of(None), "None")
-_AXES = Worded(optional(lambda axis: is_ints(axis) and not isinstance(axis, list)), "an int")
+UNSET = one_of(None)
 _BY_NAME: dict[str, Rule] = {
-    "axis": _AXES,
+    "axis": USUAL["axis"],
     "keepdims": FLAG,
-    **dict.fromkeys(("axis1", "axis2", "ddof", "k", "offset"), INT),
+    **dict.fromkeys(("axis1", "axis2", "ddof", "k", "offset"), is_int),
     **dict.fromkeys(("dtype", "out", "output"), UNSET),
 }
+
+
+def from_scipy(path: str) -> Callable[..., Any]:
+    """SciPy's function at a path such as "ndimage.label". SciPy is imported at the first call."""
+    module, _, name = path.rpartition(".")
+
+    def compute(*args: Any, **options: Any) -> Any:
+        return getattr(importlib.import_module(f"scipy.{module}"), name)(*args, **options)
+
+    compute.__name__ = name
+    return compute
 
 
 def declare(
@@ -101,48 +107,43 @@ def declare(
         + [inspect.Parameter(n, kind, default=...) for n in rest]
     )
 
-    def function(*args: Any, **options: Any) -> Any:
-        touch()
-        try:
-            given = signature.bind(*args, **options).arguments
-        except TypeError as error:
-            refuse(f"call {name}() like this ({error})", f"Use only {', '.join(required + rest)}")
-        for key, value in given.items():
-            if key in uploaded.split() and _is_host_data(value):
-                value = given[key] = _transfer.asarray(value)
-            _require(rules.get(key) or _BY_NAME.get(key) or Array(), value, key, name)
-        data = {key: _storage(value) for key, value in given.items() if value is not None}
-        inputs = [data.pop(key) for key in required]
-        nones = {k: None for k in rest if given.get(k, ...) is None and k in ("axis", "axes")}
-        result = _computed(name, compute, inputs, data | nones)
-        seen = SimpleNamespace(**dict.fromkeys(rest) | {k: _storage(v) for k, v in given.items()})
+    def run(**given: Any) -> Any:
+        stored = {key: _storage(value) for key, value in given.items()}
+        inputs = [stored[key] for key in required]
+        options = {key: stored[key] for key in rest if _is_passed_on(key, stored)}
+        result = _computed(name, compute, inputs, options)
+        seen = SimpleNamespace(**dict.fromkeys(rest) | stored)
         for record, sizes in [(record_upload, uploads), (record_download, downloads)]:
             for size in sizes(seen) if callable(sizes) else sizes:
                 record(size)
         return _on_device(result, given[required[0]], layout)
 
-    function.__name__ = function.__qualname__ = name
+    def function(*args: Any, **options: Any) -> Any:
+        try:
+            given = signature.bind(*args, **options).arguments
+        except TypeError as error:
+            refuse(f"call {name}() like this ({error})", f"Use only {', '.join(required + rest)}")
+        for key in uploaded.split():
+            if _is_host_data(given.get(key)):
+                given[key] = _transfer.asarray(given[key])
+        return checked(**given)
+
+    for part in (run, function):
+        part.__name__ = part.__qualname__ = name
+        part.__signature__ = signature  # type: ignore[attr-defined]
     function.__doc__ = f"CuPy's `{name}`, in its ordinary forms."
-    function.__signature__ = signature  # type: ignore[attr-defined]
+    rules = {key: rules.get(key) or _BY_NAME.get(key) or Array() for key in required + rest}
+    checked = listed(**rules)(run)
     return function
+
+
+def _is_passed_on(option: str, given: dict[str, Any]) -> bool:
+    """None stands for an option's default, except that `axis=None` may differ from it."""
+    return option in given and (given[option] is not None or option in ("axis", "axes"))
 
 
 def _is_host_data(value: Any) -> bool:
     return isinstance(value, list | tuple | np.ndarray) or is_real(value)
-
-
-def _require(rule: Rule, value: Any, parameter: str, function: str) -> None:
-    if rule(value):
-        return
-    what = describe(value)
-    if isinstance(value, ndarray):
-        what = f"this {value.dtype} array of shape {value.shape}"
-    advice = (
-        f"Give {rule}" if isinstance(rule, Array | Worded) else "Use a simpler form of the call"
-    )
-    if isinstance(rule, Array) and isinstance(value, list | np.ndarray):
-        advice = "Upload it first with cp.asarray"
-    refuse(f"take {what} as `{parameter}` in {function}()", advice)
 
 
 def _storage(value: Any) -> Any:
@@ -153,7 +154,7 @@ def _storage(value: Any) -> Any:
 
 def _computed(name: str, compute: Any, inputs: list[Any], options: dict[str, Any]) -> Any:
     try:
-        with warnings.catch_warnings(action="ignore"), np.errstate(all="ignore"):
+        with warnings.catch_warnings(action="ignore"):
             return compute(*inputs, **options)
     except (ArithmeticError, LookupError, RuntimeError, TypeError, ValueError) as error:
         # CuPy may raise another type of error here, or none.

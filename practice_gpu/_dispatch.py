@@ -17,7 +17,9 @@ _COMPARISONS = ("equal", "not_equal", "less", "less_equal", "greater", "greater_
 def operator(name: str, array: ndarray, other: Any, reflected: bool) -> Any:
     if getattr(other, "__array_ufunc__", True) is None:
         return NotImplemented
-    if name in ("equal", "not_equal") and (other is None or type(other).__eq__ is object.__eq__):
+    kind = type(other)
+    is_plain_object = kind.__eq__ is object.__eq__ and kind.__ne__ is object.__ne__
+    if name in ("equal", "not_equal") and (other is None or is_plain_object):
         return wrap(np.full(array.shape, name == "not_equal"))
     # CuPy goes through NumPy's ufunc too, which is why its error for a list names NumPy's.
     return getattr(np, name)(*((other, array) if reflected else (array, other)))

@@ -119,7 +119,7 @@ class Traced:
 
 
 def is_traced(*values: Any) -> bool:
-    return any(isinstance(value, Traced) for value in values)
+    return Traced in map(type, values)
 
 
 def elementwise(function: Callable[..., Any], *args: Any, **options: Any) -> Traced:
@@ -193,7 +193,11 @@ class _Trace:
 
     def run(self, args: tuple[Any, ...]) -> Any:
         # One kernel has one shape, to which every argument is broadcast.
-        shape = np.broadcast_shapes(*(arg.shape for arg in args if isinstance(arg, ndarray)))
+        shapes = [arg.shape for arg in args if isinstance(arg, ndarray)]
+        try:
+            shape = np.broadcast_shapes(*shapes)
+        except ValueError:
+            raise ValueError(f"operands could not be broadcast together: {shapes}") from None
         values = {id(name): arg for name, arg in zip(self.inputs, args, strict=True)}
         for step in self.steps:
             if step.result._reduced and not step.args[0]._reduced:

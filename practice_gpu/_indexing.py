@@ -5,13 +5,24 @@ from typing import Any
 import numpy as np
 
 from . import _transfer
-from ._arguments import NEVER, converted, describe, is_int, is_real, is_scalar, listed, refuse
+from ._arguments import (
+    NEVER,
+    converted,
+    describe,
+    is_int,
+    is_real,
+    is_scalar,
+    listed,
+    one_of,
+    refuse,
+)
 from ._array import ndarray, on_device, view_of, wrap
 from ._names import Partial
 from .observer import record_download
 
 # CuPy counts a mask's true elements on the device, and fetches that int32 to size the result.
 _COUNT_BYTES = 4
+_BOUNDS = {int, type(None)}
 
 
 def _part(index: Any) -> Any:
@@ -23,16 +34,23 @@ def _part(index: Any) -> Any:
     if isinstance(index, slice):
         return slice(*map(_bound, (index.start, index.stop, index.step)))
     if isinstance(index, list | tuple | np.ndarray):
-        is_empty_list = not isinstance(index, np.ndarray) and not index
-        index = _transfer.asarray(index, int if is_empty_list else None)
-    if not isinstance(index, ndarray) or (index.dtype == bool and index.ndim == 0):
+        is_list = not isinstance(index, np.ndarray)
+        if isinstance(index, np.ndarray) and index.dtype.kind not in "biu":
+            raise _not_an_index(index.dtype)
+        index = _transfer.asarray(index)
+        if is_list and index.size == 0:
+            index = index.astype(int)
+    if not isinstance(index, ndarray):
         refuse(f"take {describe(index)} as an index", "Use an int, a slice or an array")
     if index.dtype.kind not in "biu":
-        raise IndexError(
-            "arrays used as indices must be of integer or boolean type. "
-            f"(actual: {index.dtype.type})"
-        )
+        raise _not_an_index(index.dtype)
     return index._data
+
+
+def _not_an_index(dtype: np.dtype) -> IndexError:
+    return IndexError(
+        f"arrays used as indices must be of integer or boolean type. (actual: {dtype.type})"
+    )
 
 
 def _bound(value: Any) -> Any:
@@ -54,12 +72,16 @@ def _axes_taken(part: Any) -> int:
 def _wrapped(indices: np.ndarray, length: int) -> np.ndarray:
     if length == 0 and indices.size:
         refuse("take elements from an empty axis", "Check the array's shape")
+    if indices.dtype == np.int64 and indices.size and indices.view(np.uint64).max() < length:
+        return indices  # all are in range: seen as unsigned, a negative one is too large
     return np.asarray(indices.astype(np.int64) % max(length, 1))
 
 
 def _resolve(shape: tuple[int, ...], key: Any) -> tuple[tuple[Any, ...], bool]:
     """The index that makes NumPy do what CuPy does, and whether it holds arrays."""
     parts = [_part(index) for index in (key if isinstance(key, tuple) else (key,))]
+    if len(parts) > 1 and any(_is_mask(part) and part.ndim == 0 for part in parts):
+        refuse("combine a 0-d mask with other indices", "Use the mask alone")
     if not any(part is Ellipsis for part in parts):
         parts.append(Ellipsis)  # keeps a single element a 0-d view
     taken = sum(map(_axes_taken, parts))
@@ -99,16 +121,29 @@ def _check_mask(mask: np.ndarray, shape: tuple[int, ...], first: int) -> None:
 
 def _selected(array: ndarray, index: tuple[Any, ...]) -> np.ndarray:
     try:
+        if len(index) == 2 and index[1] is Ellipsis:  # NumPy is faster without it
+            return np.asarray(array._data[index[0]])
         return array._data[index]
     except IndexError:
         refuse("broadcast these index arrays together", "Give them the same shape")
 
 
-@listed()
+def _is_simple(data: np.ndarray, key: Any) -> bool:
+    """Whether `key` is one int in range, or one slice of ints: NumPy and CuPy agree on these."""
+    if type(key) is int:
+        return data.ndim > 0 and -len(data) <= key < len(data)
+    if type(key) is slice:
+        return data.ndim > 0 and {type(key.start), type(key.stop), type(key.step)} <= _BOUNDS
+    return False
+
+
 def getitem(array: ndarray, key: Any) -> ndarray:
+    if _is_simple(array._data, key):
+        return view_of(array, array._data[key, ...])
     index, has_arrays = _resolve(array.shape, key)
     if has_arrays:
-        return wrap(np.array(_selected(array, index), order="C"))
+        selected = _selected(array, index)
+        return wrap(selected.copy() if np.may_share_memory(selected, array._data) else selected)
     return view_of(array, array._data[index])
 
 
@@ -128,6 +163,16 @@ def setitem(array: ndarray, key: Any, value: Any) -> None:
         _copy(_without_leading_ones(value._data), data[index])
     else:
         fill(view_of(array, data[index]), value)
+
+
+@listed(casting=one_of("no", "equiv", "safe", "unsafe"), where=NEVER)
+def copyto(dst: Any, src: Any, casting: Any = "same_kind", where: Any = None) -> None:
+    data = on_device(dst, "copyto")
+    if type(src) in (bool, int, float, complex):
+        np.copyto(np.empty((), data.dtype), src, casting)  # raises where CuPy does
+    elif not np.can_cast(on_device(src, "copyto").dtype, data.dtype, casting):
+        raise TypeError(f"Cannot cast {src.dtype} to {data.dtype} in {casting} casting mode")
+    setitem(dst, Ellipsis, src)
 
 
 def _scatter(array: ndarray, index: tuple[Any, ...], value: Any) -> None:
@@ -238,7 +283,26 @@ class flatiter(Partial):
     _real = "cupy.flatiter"
 
     def __init__(self, array: ndarray) -> None:
-        self._array = array
+        self._array, self._position = array, 0
+
+    @property
+    def base(self) -> ndarray:
+        return self._array
+
+    def copy(self) -> ndarray:
+        return self._array.flatten()
+
+    def __len__(self) -> int:
+        return self._array.size
+
+    def __iter__(self) -> "flatiter":
+        return self
+
+    def __next__(self) -> ndarray:
+        if self._position == len(self):
+            raise StopIteration
+        self._position += 1
+        return self[self._position - 1]
 
     def __getitem__(self, index: Any) -> ndarray:
         size = self._array.size

@@ -4,11 +4,19 @@ from typing import Any
 
 import numpy as np
 
-from ._arguments import NEVER, is_int, is_ints, listed, one_of, refuse
+from ._arguments import (
+    NEVER,
+    is_int,
+    is_ints,
+    listed,
+    no_other_options,
+    one_of,
+    refuse,
+)
 from ._array import ndarray, on_device, typed, wrap
-from ._declaring import FINITE, FLAG, POSITIVE, Array, choices, declare
+from ._declaring import FINITE, FLAG, POSITIVE, Array, declare
 from ._names import namespace
-from ._reductions import store
+from ._reductions import check_float16_total, store
 
 
 def dot(a: Any, b: Any, out: Any = None) -> Any:
@@ -24,7 +32,8 @@ def product(a: ndarray, b: Any, out: Any = None) -> ndarray:
 
 
 @listed()
-def matmul(x1: Any, x2: Any, /, out: Any = None) -> ndarray:
+def matmul(x1: Any, x2: Any, /, out: Any = None, **others: Any) -> ndarray:
+    no_other_options("matmul", others)
     left, right = typed(x1, "a"), typed(x2, "b")
     if not left.ndim or not right.ndim:
         raise ValueError("Scalar operands are not allowed, use '*' instead")
@@ -72,7 +81,12 @@ def norm(x: Any, ord: Any = None, axis: Any = None, keepdims: bool = False) -> n
     is_matrix_norm = np.size(range(data.ndim) if axis is None else axis) == 2
     if (ord == 2 and is_matrix_norm) or data.size == 0:
         refuse("take the 2-norm of a matrix, or the norm of an empty array", "Leave `ord` out")
-    return wrap(np.linalg.norm(data, ord, axis, bool(keepdims)))
+    if data.dtype != np.float16:
+        return wrap(np.linalg.norm(data, ord, axis, bool(keepdims)))
+    wide = np.linalg.norm(data.astype(np.float32), ord, axis, bool(keepdims))
+    if ord not in (1, np.inf):
+        check_float16_total(wide**2)
+    return wrap(wide.astype(np.float16))
 
 
 def _matrix(a: Any) -> np.ndarray:
@@ -85,7 +99,7 @@ def _matrix(a: Any) -> np.ndarray:
 
 def _square(a: np.ndarray) -> np.ndarray:
     if a.ndim > 2:
-        refuse("solve a stack of matrices", "Loop over them")
+        refuse("invert a stack of matrices", "Loop over them")
     if a.ndim < 2 or a.shape[0] != a.shape[1]:
         raise np.linalg.LinAlgError("Last 2 dimensions of the array must be square")
     return a
@@ -101,7 +115,12 @@ def _solved(a: np.ndarray, b: np.ndarray) -> np.ndarray:
 @listed()
 def solve(a: Any, b: Any) -> ndarray:
     left, right = _matrix(a), _matrix(b)
-    if right.ndim > 2 or right.shape[:1] != _square(left).shape[:1]:
+    if left.ndim < 2 or left.shape[-1] != left.shape[-2]:
+        raise np.linalg.LinAlgError("Last 2 dimensions of the array must be square")
+    if left.ndim > 2 and right.ndim != left.ndim:
+        refuse("solve a stack of matrices with this `b`", "Give `b` as many axes as `a`")
+    rows = right.shape if right.ndim == 1 else right.shape[:-1]
+    if rows != left.shape[:-1]:
         raise ValueError("a must have (..., M, M) shape and b must have (M,) or (..., M, K)")
     return wrap(_solved(left, right), "F")
 
@@ -129,10 +148,10 @@ def _polyfit(x: Any, y: Any, deg: int) -> Any:
     return np.polyfit(x, y, deg)
 
 
-_REAL = Array("if", (2,), FINITE)
+_REAL = Array("iuf", (2,), FINITE)
 _FLOATS = Array("f", (2,), FINITE)
-_DOUBLES = Array("if", (1,), (lambda data: data.itemsize == 8, "of 64 bits"))
-_TRIANGLE = choices("L", "U")
+_DOUBLES = Array("if", (1,), (lambda data: data.itemsize == 8, "of int64 or float64"))
+_TRIANGLE = one_of("L", "U")
 # A profiler sees cuSOLVER fetch one value while it finds eigenvalues. We take it for an int32.
 _EIGEN: dict[str, Any] = {"a": _REAL, "UPLO": _TRIANGLE, "layout": "F", "downloads": [4]}
 
@@ -142,7 +161,7 @@ polyfit = declare(_polyfit, "x y deg", name="polyfit", x=_DOUBLES, y=_DOUBLES, d
 linalg = namespace(
     "cupy.linalg", inv, norm, solve,
     declare(np.linalg.cholesky, "a", a=_REAL),
-    declare(np.linalg.qr, "a | mode", a=_REAL, mode=choices("reduced", "r"), layout="F"),
+    declare(np.linalg.qr, "a | mode", a=_REAL, mode=one_of("reduced", "r"), layout="F"),
     declare(np.linalg.svd, "a | full_matrices compute_uv", a=_REAL, full_matrices=FLAG,
             compute_uv=FLAG, layout="F"),
     declare(np.linalg.eigh, "a | UPLO", **_EIGEN),
@@ -150,9 +169,10 @@ linalg = namespace(
     declare(np.linalg.det, "a", a=_REAL),
     declare(np.linalg.slogdet, "a", a=_REAL),
     declare(np.linalg.pinv, "a", a=_REAL, downloads=[4]),
+    declare(np.linalg.matrix_power, "M n", M=_FLOATS, n=POSITIVE),
     declare(np.linalg.matrix_rank, "M", M=_REAL),
     declare(_lstsq, "a b | rcond", name="lstsq", a=_FLOATS, b=Array("f", (1, 2), FINITE),
-            rcond=choices(None), downloads=_lstsq_downloads),
+            rcond=one_of(None), downloads=_lstsq_downloads),
     LinAlgError=np.linalg.LinAlgError,
 )
 # fmt: on

@@ -37,6 +37,8 @@ class _Chunk:
 class Allocation:
     """Holds a chunk for as long as an array, or a view of it, is alive."""
 
+    __slots__ = ("_chunk", "_released")
+
     def __init__(self, chunk: _Chunk, released: list[_Chunk]) -> None:
         self._chunk, self._released = chunk, released
 
@@ -125,7 +127,13 @@ class MemoryPool(Partial):
 
     def _best_fit(self, size: int) -> _Chunk | None:
         self._take_back()
-        return min((c for c in self._free if c.size >= size), key=lambda c: c.size, default=None)
+        best = None
+        for chunk in self._free:
+            if chunk.size == size:
+                return chunk
+            if chunk.size > size and (best is None or chunk.size < best.size):
+                best = chunk
+        return best
 
     def _split(self, chunk: _Chunk, size: int) -> None:
         if chunk.size > size:
@@ -139,9 +147,10 @@ class MemoryPool(Partial):
         while self._released:
             chunk = self._released.pop()
             self._free[chunk] = None
-            for first in (chunk, chunk.before):
-                if first and first.after and first in self._free and first.after in self._free:
-                    self._merge(first, first.after)
+            if chunk.after in self._free:
+                self._merge(chunk, chunk.after)
+            if chunk.before in self._free:
+                self._merge(chunk.before, chunk)
 
     def _merge(self, first: _Chunk, second: _Chunk) -> None:
         del self._free[second]

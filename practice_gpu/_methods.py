@@ -24,14 +24,18 @@ from ._array import ndarray
 
 
 def _operator(name: str, *, reflected: bool = False) -> Callable[[ndarray, Any], Any]:
+    ufunc = _ufuncs.UFUNCS.get(name, _linalg.matmul)
+
     def operate(self: ndarray, other: Any) -> Any:
+        if type(other) is ndarray or (type(other) in (int, float) and name != "matmul"):
+            return ufunc(other, self) if reflected else ufunc(self, other)
         return _dispatch.operator(name, self, other, reflected)
 
     return operate
 
 
 def _in_place(name: str) -> Callable[[ndarray, Any], Any]:
-    return lambda self, other: _ufuncs.UFUNCS[name](self, other, out=self)
+    return lambda self, other: _ufuncs.UFUNCS[name]._in_place(self, other)
 
 
 def _operators(name: str) -> tuple[Any, Any, Any]:
@@ -48,7 +52,7 @@ class _Methods(ndarray):
     __slots__ = ()
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return _transfer.array, (self.get(),)
+        return _transfer.array, (self.get(order="A"),)
 
     def __array_ufunc__(self, ufunc: Any, method: str, *inputs: Any, **options: Any) -> Any:
         return _dispatch.numpy_ufunc(ufunc, method, inputs, options)
@@ -119,6 +123,11 @@ class _Methods(ndarray):
 
     def conj(self) -> ndarray:
         return _ufuncs.UFUNCS["conjugate"](self) if self.dtype.kind == "c" else self
+
+    conjugate = conj
+
+    def compress(self, condition: Any, axis: Any = None, out: Any = None) -> ndarray:
+        return _numpy_rows.FUNCTIONS["compress"](condition, self, axis, out)
 
     def sum(
         self, axis: Any = None, dtype: Any = None, out: Any = None, keepdims: Any = False

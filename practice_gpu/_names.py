@@ -2,6 +2,7 @@
 
 import functools
 import json
+from importlib.machinery import ModuleSpec
 from pathlib import Path
 from types import ModuleType
 from typing import Any
@@ -17,6 +18,7 @@ class UnlistedImport(NotInPractice, ModuleNotFoundError):
     """Real CuPy has this name. Code that can do without it catches an ImportError."""
 
 
+MODULES: dict[str, ModuleType] = {}  # all that `namespace` has made, by CuPy's names for them
 # What `dir` does not show as public, what CuPy 14.2 and 14.3 added, and two classes as in 14.3.
 _OTHER_NAMES = {
     "cupy": "cumulative_prod cumulative_sum isdtype make_aligned_dtype matrix_transpose",
@@ -27,6 +29,7 @@ _OTHER_NAMES = {
     "copy_from_host_async copy_to_host copy_to_host_async device device_id mem memset "
     "memset_async ptr",
     "cupy.linalg": "matmul matrix_transpose tensordot",
+    "cupy.random": "tomaxint",  # of RandomState
     "cupy.ndarray": "__cuda_array_interface__ byteswap",
 }
 
@@ -80,7 +83,8 @@ def namespace(owner: str, *members: Any, **aliases: Any) -> Any:
     def __getattr__(name: str) -> Any:
         raise missing(owner, name)
 
-    module = ModuleType(owner)
+    module = MODULES[owner] = ModuleType(owner)
+    module.__spec__, module.__path__ = ModuleSpec(owner, None, is_package=True), []
     named = {member.__name__.rpartition(".")[2]: member for member in members}
     vars(module).update(named, **aliases, __getattr__=__getattr__)
     return module

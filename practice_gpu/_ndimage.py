@@ -9,19 +9,34 @@ from typing import Any
 
 import numpy as np
 
-from ._arguments import NEVER, is_real, optional
+from ._arguments import (
+    NEVER,
+    Rule,
+    Worded,
+    is_int,
+    is_real,
+    listed,
+    one_of,
+    optional,
+    refuse,
+)
 from ._array import ndarray
-from ._declaring import FINITE, FLAG, INT, NUMBER, POSITIVE, Array, Rule, Worded, choices, declare
+from ._declaring import FINITE, FLAG, POSITIVE, Array, declare, from_scipy
 from ._names import namespace
+from ._transfer import uploads_to_join
 from .errors import NotInPractice
 from .observer import record_download
 
 _AXES = (1, 2, 3)
+_FEW_LABELS = 30  # up to this many, CuPy finds each region's extreme with a mask of its own
 # With integers, CuPy and SciPy round at different steps.
 _SMOOTH = Array("f", _AXES, FINITE)
 _GREY, _BINARY, _MASK = Array("iuf", _AXES, FINITE), Array("biuf", _AXES), Array("b", _AXES)
-_LABELS = Array("i", _AXES, (lambda labels: labels.min() >= 0, "none of them negative"))
-_MODE = choices("reflect", "constant", "nearest", "mirror", "wrap")
+_LABELS = Array("i", _AXES, (lambda labels: labels.min() >= 0, "with no negative label"))
+_WHOLE_LABELS = Array(
+    "if", _AXES, (lambda x: x.min() >= 0 and not (x % 1).any(), "of whole numbers, 0 or above")
+)
+_MODE = one_of("reflect", "constant", "nearest", "mirror", "wrap")
 
 
 def _for_each_axis(rule: Rule, words: str) -> Worded:
@@ -35,26 +50,22 @@ _SIZE = _for_each_axis(POSITIVE, "an int above 0")
 _SIGMA = _for_each_axis(
     lambda s: is_real(s) and (s == 0 or s >= 0.25), "0, or a number of at least 0.25"
 )
-_ORDER = _for_each_axis(choices(0, 1, 2), "0, 1 or 2")
+_ORDER = _for_each_axis(one_of(0, 1, 2), "0, 1 or 2")
 _TRUNCATE = Worded(lambda value: is_real(value) and value >= 2, "a number of at least 2")
 _WIDTH = Worded(lambda value: is_real(value) and value >= 0.25, "a number of at least 0.25")
+# CuPy and SciPy filter the axes in different orders, which another edge value would show.
+_ZERO = one_of(0, 0.0)
 _STRUCTURE = Worded(
     optional(Array("biuf", _AXES, (np.any, ""))), "a device array: upload it with cp.asarray"
 )
 
 
 def _scipy(name: str) -> Callable[..., Any]:
-    def compute(*args: Any, **options: Any) -> Any:
-        from scipy import ndimage
-
-        return getattr(ndimage, name)(*args, **options)
-
-    compute.__name__ = name
-    return compute
+    return from_scipy(f"ndimage.{name}")
 
 
 def _filter(name: str, parameters: str, **row: Any) -> Callable[..., Any]:
-    usual: dict[str, Any] = {"input": _SMOOTH, "mode": _MODE, "cval": NUMBER}
+    usual: dict[str, Any] = {"input": _SMOOTH, "mode": _MODE, "cval": is_real}
     return declare(_scipy(name), parameters, **usual | row)
 
 
@@ -101,8 +112,8 @@ def _grey(name: str) -> Callable[..., Any]:
         "input | size footprint structure output mode",
         input=_GREY,
         size=_SIZE,
-        footprint=choices(None),
-        structure=choices(None),
+        footprint=one_of(None),
+        structure=one_of(None),
     )
 
 
@@ -142,7 +153,7 @@ def _binary(name: str, *steps: str) -> Callable[..., Any]:
         iterations=POSITIVE,
         brute_force=FLAG,
         uploads=lambda given: [3**given.input.ndim] if given.structure is None else [],
-        **dict.fromkeys(unused.split(), Worded(NEVER, "no value for it")),  # type: ignore[arg-type]
+        **dict.fromkeys(unused.split(), NEVER),  # type: ignore[arg-type]
     )
 
 
@@ -186,7 +197,7 @@ def _measurement(name: str, finish: Any = None, **row: Any) -> Any:
 
     usual: dict[str, Any] = {
         "input": Array("biuf", _AXES, FINITE),
-        "labels": Worded(optional(_LABELS), str(_LABELS)),
+        "labels": optional(_WHOLE_LABELS),
         "index": Worded(
             optional(lambda index: type(index) is int or Array("i", (1,))(index)),
             "an int, or a device array such as cp.arange(1, count + 1)",
@@ -205,18 +216,51 @@ def _as_points(centres: Any, image: Any, index: Any) -> Any:
     return list(points) if np.ndim(index) else tuple(points)
 
 
+def _as_extremes(result: Any, image: Any, index: Any) -> np.ndarray:
+    if np.size(index) > _FEW_LABELS and (0 in index or index.max() > image.size):
+        raise ValueError(f"with over {_FEW_LABELS} labels, CuPy gives 0 for the lowest label")
+    return np.asarray(result, image.dtype)
+
+
 def _extreme(name: str) -> Any:
     def downloads(given: Any) -> list[int]:
         if given.labels is None:
             return []
-        return [1, 1, 4, 8, given.labels.itemsize] if np.ndim(given.index) else [4]
+        if not np.ndim(given.index):
+            return [4]
+        if len(given.index) <= _FEW_LABELS:
+            return [1, 1, 4] + [4] * len(given.index)
+        return [1, 1, 4, 8, given.labels.itemsize]
 
-    return _measurement(
-        name,
-        finish=lambda result, image, index: np.asarray(result, image.dtype),
-        input=_GREY,
-        downloads=downloads,
-    )
+    def uploads(given: Any) -> list[int]:
+        count = np.size(given.index)
+        return uploads_to_join([np.empty(1)] * count, 0) if count <= _FEW_LABELS else []
+
+    row = {"input": _GREY, "labels": optional(_LABELS), "downloads": downloads, "uploads": uploads}
+    return _measurement(name, finish=_as_extremes, **row)
+
+
+_new_labels = declare(
+    _label,
+    "input | structure",
+    name="label",
+    input=_BINARY,
+    layout="C",
+    structure=Worded(_is_neighbourhood, "an array of shape (3, 3)"),
+    uploads=_label_uploads,
+    downloads=[4],
+)
+
+
+@listed(output=Array("if", _AXES))
+def label(input: Any, structure: Any = None, output: Any = None) -> Any:
+    labels, count = _new_labels(input, structure)
+    if output is None:
+        return labels, count
+    if output.shape != labels.shape or output.itemsize < 4:
+        refuse("write labels to this `output`", "Give it the input's shape, and 32 or 64 bits")
+    output[...] = labels
+    return count
 
 
 # fmt: off
@@ -225,18 +269,20 @@ module = namespace(
     _filter("gaussian_filter", "input sigma | order output mode cval truncate", sigma=_SIGMA,
             order=_ORDER, truncate=_TRUNCATE, uploads=_gaussian),
     _filter("gaussian_filter1d", "input sigma | axis order output mode cval truncate",
-            sigma=_WIDTH, axis=INT, order=choices(0, 1, 2), truncate=_TRUNCATE,
+            sigma=_WIDTH, axis=is_int, order=one_of(0, 1, 2), truncate=_TRUNCATE,
             uploads=lambda given: _bells(given.input, given.sigma, given.order, given.truncate)),
     *(_filter(name, "input sigma | output mode cval", sigma=_WIDTH, uploads=_gaussian_derivatives)
       for name in ("gaussian_laplace", "gaussian_gradient_magnitude")),
     _filter("uniform_filter", "input | size output mode cval", size=_SIZE),
-    _filter("uniform_filter1d", "input size | axis output mode cval", size=POSITIVE, axis=INT),
-    _filter("sobel", "input | axis output mode cval", axis=INT, uploads=_three_weights(2)),
-    _filter("prewitt", "input | axis output mode cval", axis=INT, uploads=_three_weights(1)),
+    _filter("uniform_filter1d", "input size | axis output mode cval", size=POSITIVE, axis=is_int),
+    _filter("sobel", "input | axis output mode cval", axis=is_int, cval=_ZERO,
+            uploads=_three_weights(2)),
+    _filter("prewitt", "input | axis output mode cval", axis=is_int, cval=_ZERO,
+            uploads=_three_weights(1)),
     _filter("laplace", "input | output mode cval", uploads=_three_weights(1)),
     *(_filter(name, "input weights | output mode cval", weights=_GREY)
       for name in ("convolve", "correlate")),
-    *(_filter(name, "input weights | axis output mode cval", weights=_GREY, axis=INT)
+    *(_filter(name, "input weights | axis output mode cval", weights=_GREY, axis=is_int)
       for name in ("convolve1d", "correlate1d")),
     _ranked("minimum_filter", downloads=_extreme_downloads),
     _ranked("maximum_filter", downloads=_extreme_downloads),
@@ -247,13 +293,11 @@ module = namespace(
     _binary("binary_dilation", "dilation"),
     _binary("binary_opening", "erosion", "dilation"),
     _binary("binary_closing", "dilation", "erosion"),
-    declare(_scipy("binary_fill_holes"), "input | structure", input=_MASK, structure=choices(None),
+    declare(_scipy("binary_fill_holes"), "input | structure", input=_MASK, structure=one_of(None),
             uploads=_label_uploads, downloads=[4, 4]),
-    declare(_scipy("generate_binary_structure"), "rank connectivity", rank=choices(*_AXES),
+    declare(_scipy("generate_binary_structure"), "rank connectivity", rank=one_of(*_AXES),
             connectivity=POSITIVE, uploads=lambda given: [3**given.rank]),
-    declare(_label, "input | structure", name="label", input=_BINARY, layout="C",
-            structure=Worded(_is_neighbourhood, "an array of shape (3, 3)"),
-            uploads=_label_uploads, downloads=[4]),
+    label,
     declare(_scipy("find_objects"), "input", input=_LABELS, downloads=lambda given: [
         given.input.itemsize, 8 * given.input.ndim * int(given.input.max())]),
     _measurement("sum_labels", finish=_as_sum),

@@ -5,15 +5,34 @@ from typing import Any
 
 import numpy as np
 
-from ._arguments import NEVER, describe, is_int, is_ints, is_real, listed, one_of, optional, refuse
+from ._arguments import (
+    NEVER,
+    Worded,
+    describe,
+    is_int,
+    is_ints,
+    is_real,
+    listed,
+    one_of,
+    optional,
+    refuse,
+)
 from ._array import ndarray, on_device, wrap
-from ._declaring import FLAG, Array, Worded, declare
+from ._declaring import FLAG, Array, declare
 from ._names import Partial, namespace
 from .errors import NotInPractice
+from .observer import record_download
 
 
 def _is_seed(value: Any) -> bool:
     return is_int(value) and 0 <= value < 2**63
+
+
+def _is_seed_array(value: Any) -> bool:
+    return isinstance(value, np.ndarray) and value.dtype.kind == "u" and value.ndim == 1
+
+
+_NOT_NEGATIVE = Worded(lambda value: is_real(value) and value >= 0, "a number, 0 or above")
 
 
 def _sample(size: Any, dtype: Any) -> ndarray:
@@ -38,9 +57,9 @@ class Generator(Partial):
     _real = "cupy.random.Generator"
 
     def __init__(self, bit_generator: Any) -> None:
-        if not isinstance(bit_generator, _Bits):
+        if not isinstance(bit_generator, XORWOW):
             refuse("build a Generator from this", "Use cp.random.default_rng(seed)")
-        self._numpy = np.random.Generator(bit_generator.stream)
+        self._numpy = np.random.Generator(bit_generator._stream)
 
     @listed(size=is_ints, dtype=_is_float, out=NEVER)
     def random(self, size: Any = None, dtype: Any = np.float64, out: Any = None) -> ndarray:
@@ -79,17 +98,20 @@ class Generator(Partial):
         return sample
 
 
-class _Bits:
-    """Stands for CuPy's bit generator. Only `default_rng` makes one."""
+class XORWOW:
+    """Stands for CuPy's default bit generator."""
 
-    def __init__(self, seed: int | None) -> None:
+    @listed(seed=lambda seed: _is_seed(seed) or isinstance(seed, np.random.SeedSequence))
+    def __init__(self, seed: Any = None) -> None:
         # Not NumPy's default stream, so that no one comes to expect NumPy's numbers for a seed.
-        self.stream = np.random.PCG64DXSM(seed)
+        self._stream = np.random.PCG64DXSM(seed)
+        self._seed_seq = self._stream.seed_seq
 
 
-@listed(seed=_is_seed)
-def default_rng(seed: int | None = None) -> Generator:
-    return Generator(_Bits(seed))
+def default_rng(seed: Any = None) -> Generator:
+    if isinstance(seed, Generator):
+        return seed
+    return Generator(seed if isinstance(seed, XORWOW) else XORWOW(seed))
 
 
 _ITEMS = Array("biufc")
@@ -107,9 +129,9 @@ class RandomState(Partial):
     def __init__(self, seed: int | None = None) -> None:
         self.seed(seed)
 
-    @listed(seed=optional(_is_seed))
-    def seed(self, seed: int | None = None) -> None:
-        self._generator = default_rng(seed)
+    @listed(seed=lambda seed: _is_seed(seed) or _is_seed_array(seed))
+    def seed(self, seed: Any = None) -> None:
+        self._generator = default_rng(np.random.SeedSequence(seed))
 
     def random_sample(self, size: Any = None, dtype: Any = float) -> ndarray:
         return self._generator.random(size, dtype)
@@ -133,6 +155,27 @@ class RandomState(Partial):
         self, loc: Any = 0.0, scale: Any = 1.0, size: Any = None, dtype: Any = float
     ) -> ndarray:
         return _stretched(self.standard_normal(size, dtype), loc, scale)
+
+    @listed(mean=is_real, sigma=_NOT_NEGATIVE)
+    def lognormal(
+        self, mean: Any = 0.0, sigma: Any = 1.0, size: Any = None, dtype: Any = float
+    ) -> ndarray:
+        sample = self.normal(mean, sigma, size, dtype)
+        np.exp(sample._data, out=sample._data)
+        return sample
+
+    @listed(scale=_NOT_NEGATIVE, size=is_ints, dtype=_is_float)
+    def exponential(self, scale: Any, size: Any = None, dtype: Any = float) -> ndarray:
+        sample = _sample(size, dtype)
+        sample._data[...] = self._generator._numpy.exponential(scale, sample.shape)
+        record_download(1)  # CuPy checks on the device that `scale` is not negative
+        return sample
+
+    @listed(lam=_NOT_NEGATIVE, size=is_ints, dtype=one_of(int))
+    def poisson(self, lam: Any = 1.0, size: Any = None, dtype: Any = "l") -> ndarray:
+        sample = _sample(size, dtype)
+        sample._data[...] = self._generator._numpy.poisson(lam, sample.shape)
+        return sample
 
     def randint(
         self, low: int, high: int | None = None, size: Any = None, dtype: Any = "l"
@@ -184,12 +227,16 @@ class _SharedState(RandomState):
 
 
 _shared = _SharedState()
-_METHODS = "choice normal permutation rand randint randn random_sample seed shuffle uniform"
+_METHODS = """
+    choice exponential lognormal normal permutation poisson rand randint randn random_sample seed
+    shuffle standard_normal uniform
+"""
 module = namespace(
     "cupy.random",
     Generator,
     RandomState,
+    XORWOW,
     default_rng,
-    *(getattr(_shared, name) for name in [*_METHODS.split(), "standard_normal"]),
+    *(getattr(_shared, name) for name in _METHODS.split()),
     random=_shared.random_sample,
 )

@@ -4,6 +4,7 @@ CuPy's `sum(a)` and its kin only call `a.sum()`. So they run on the CPU for a Nu
 silence, and raise AttributeError for a list. Here they do the same.
 """
 
+import math
 import warnings
 from typing import Any
 
@@ -16,6 +17,8 @@ from .observer import record_download
 
 _WITHOUT_IDENTITY = ("max", "min", "argmax", "argmin", "nanmax", "nanmin", "nanmean")
 _AVERAGES = ("mean", "nanmean", "std", "var")
+_SUMS = ("sum", "nansum", "prod", *_AVERAGES)
+_LONG = 2**14  # a float32 total of more terms than this drifts visibly
 
 
 @listed()
@@ -30,21 +33,64 @@ def reduce(
 ) -> ndarray:
     name = function.__name__
     data = on_device(a, name)
-    if axis is not None:
+    if axis is not None and not (type(axis) is int and -data.ndim <= axis < data.ndim):
         if name in ("std", "var") and not set(np.ravel(axis)) <= set(range(-data.ndim, data.ndim)):
             raise IndexError("tuple index out of range")
         np.lib.array_utils.normalize_axis_tuple(axis, data.ndim)
     if data.size == 0 and name in _WITHOUT_IDENTITY:
-        if axis is not None or name == "nanmean":
-            refuse(f"take this {name} of an empty array", "Check the array's shape")
-        raise ValueError(
-            f"zero-size array to reduction operation cupy_{name} which has no identity"
-        )
+        _check_empty(name, data, axis)
     options: dict[str, Any] = {"ddof": ddof} if ddof else {}
     if dtype is not None:
         options["dtype"] = _accumulator(name, data, dtype)
+    options |= {"axis": axis, "keepdims": bool(keepdims)}
+    if name in _SUMS and (wide := _wider(data, axis, options.get("dtype", data.dtype))):
+        return store(_widely(function, data, wide, options), out)
+    if data.size and not ddof and not name.startswith("nan"):
+        return store(np.asarray(function(data, **options)), out)
+    with warnings.catch_warnings(action="ignore"):  # slow, so only where NumPy may warn
+        return store(np.asarray(function(data, **options)), out)
+
+
+def _check_empty(name: str, data: np.ndarray, axis: Any) -> None:
+    axes = range(data.ndim) if axis is None else np.ravel(axis) % data.ndim
+    reduces_nothing = 0 in [data.shape[one] for one in axes]
+    gives_nothing = 0 in [data.shape[one] for one in range(data.ndim) if one not in axes]
+    if name == "nanmean" or (reduces_nothing and gives_nothing):
+        refuse(f"take this {name} of an empty array", "Check the array's shape")
+    if reduces_nothing:
+        raise ValueError(
+            f"zero-size array to reduction operation cupy_{name} which has no identity"
+        )
+
+
+def _wider(data: np.ndarray, axis: Any, dtype: np.dtype) -> Any:
+    """The dtype in which to add, if NumPy's running total would lose what a GPU's tree keeps.
+
+    Along most axes NumPy adds one element at a time, so a float16 sum of ones stops at 2048.
+    """
+    if dtype == np.float16:
+        return np.float32
+    if dtype.char not in "fF" or data.size <= _LONG or axis is None or data.ndim == 1:
+        return None
+    length = math.prod(data.shape[one] for one in np.ravel(axis))
+    return np.promote_types(dtype, np.float64) if length > _LONG else None
+
+
+def _widely(function: Any, data: np.ndarray, wide: Any, options: dict[str, Any]) -> np.ndarray:
+    narrow = options.get("dtype", data.dtype)
     with warnings.catch_warnings(action="ignore"):
-        return store(np.asarray(function(data, axis=axis, keepdims=bool(keepdims), **options)), out)
+        result = np.asarray(function(data.astype(narrow, copy=False), **options | {"dtype": wide}))
+    if function not in (np.var, np.std):
+        return result.astype(narrow)
+    variance = result.real if function is np.var else result.real**2
+    if result.size and narrow == np.float16:
+        check_float16_total(variance * (data.size // result.size))
+    return result.real.astype(np.finfo(narrow).dtype)
+
+
+def check_float16_total(total: np.ndarray) -> None:
+    if np.any(np.isfinite(total) & (total > np.finfo(np.float16).max)):
+        refuse("add these squares: in float16, CuPy's total overflows", "Use float32")
 
 
 def _accumulator(name: str, data: np.ndarray, dtype: Any) -> np.dtype:
@@ -184,4 +230,9 @@ def cumsum(a: Any, axis: Any = None, dtype: Any = None, out: Any = None) -> ndar
     if axis is not None:
         np.lib.array_utils.normalize_axis_index(axis, data.ndim)
     dtype = None if dtype is None else _accumulator("cumsum", data, dtype)
+    narrow = data.dtype if dtype is None else dtype
+    length = data.size if axis is None else data.shape[axis]
+    if narrow == np.float16 or (narrow.char in "fF" and length > _LONG):
+        wide = np.promote_types(narrow, np.float64)
+        return store(np.cumsum(data.astype(narrow, copy=False), axis, wide).astype(narrow), out)
     return store(np.cumsum(data, axis, dtype), out)

@@ -3,6 +3,7 @@
 from typing import Any
 
 import numpy as np
+from numpy.lib.array_utils import byte_bounds
 
 from . import _transfer
 from ._arguments import (
@@ -14,16 +15,20 @@ from ._arguments import (
     is_real,
     is_scalar,
     listed,
+    no_other_options,
     one_of,
+    optional,
     refuse,
     type_name,
 )
 from ._array import ndarray, on_device, typed, view_of, wrap
 from ._indexing import fill_value
+from .observer import record_upload
 
 
 # CuPy 14.0 calls the second parameter `newshape`, and later versions call it `shape`.
-def reshape(a: Any, shape: Any, /, order: Any = "C") -> Any:
+def reshape(a: Any, shape: Any = None, /, order: Any = "C", **others: Any) -> Any:
+    no_other_options("reshape", others)
     return a.reshape(shape, order=order)
 
 
@@ -57,6 +62,25 @@ def broadcast_to(array: Any, shape: Any) -> ndarray:
     return view_of(array, np.broadcast_to(on_device(array, "broadcast_to"), shape))
 
 
+def broadcast_arrays(*args: Any) -> tuple[ndarray, ...]:
+    shape = np.broadcast_shapes(*(on_device(array, "broadcast_arrays").shape for array in args))
+    return tuple(array if array.shape == shape else broadcast_to(array, shape) for array in args)
+
+
+@listed(shape=optional(is_ints), strides=optional(is_ints))
+def as_strided(x: Any, shape: Any = None, strides: Any = None) -> ndarray:
+    data = on_device(x, "as_strided")
+    view = np.lib.stride_tricks.as_strided(data, shape, strides)
+    low, high = byte_bounds(view)
+    first, last = byte_bounds((x if x.base is None else x.base)._data)
+    if low < first or high > last or any(stride % data.itemsize for stride in view.strides):
+        refuse(
+            "make a view that reaches outside its array, or between its elements",
+            "Check `shape` and `strides`, which are in bytes",
+        )
+    return view_of(x.view(type=ndarray), view)
+
+
 @listed()
 def flip(a: Any, axis: Any = None) -> ndarray:
     if on_device(a, "flip").ndim == 0:
@@ -88,12 +112,15 @@ def _sequence(arrays: Any, function: str) -> list[Any]:
     return list(arrays)
 
 
-def _joined(data: np.ndarray, dtype: Any) -> ndarray:
-    if dtype is None:
-        return wrap(data)
-    if not np.can_cast(data.dtype, device_dtype(dtype), "same_kind"):
-        refuse(f"join {data.dtype} arrays as {np.dtype(dtype)}", "Use astype afterwards")
-    return wrap(data.astype(dtype))
+def _joined(arrays: list[np.ndarray], axis: int, dtype: Any) -> ndarray:
+    data = np.concatenate(arrays, axis)
+    if dtype is not None:
+        if not np.can_cast(data.dtype, device_dtype(dtype), "same_kind"):
+            refuse(f"join {data.dtype} arrays as {np.dtype(dtype)}", "Use astype afterwards")
+        data = data.astype(dtype)
+    for size in _transfer.uploads_to_join(arrays, axis, data.dtype):
+        record_upload(size)
+    return wrap(data)
 
 
 @listed(axis=lambda axis: axis is None or is_int(axis), out=NEVER)
@@ -108,7 +135,7 @@ def concatenate(
             raise TypeError(f"Only cupy arrays can be concatenated, got {type_name(array)}")
         if array.ndim == 0:
             raise TypeError("zero-dimensional arrays cannot be concatenated")
-    return _joined(np.concatenate([array._data for array in arrays], axis), dtype)
+    return _joined([array._data for array in arrays], axis, dtype)
 
 
 @listed(axis=is_int)
@@ -121,16 +148,14 @@ def stack(
 
 @listed()
 def hstack(tup: Any, *, dtype: Any = None, casting: Any = "same_kind") -> ndarray:
-    return _joined(
-        np.hstack([on_device(array, "hstack") for array in _sequence(tup, "hstack")]), dtype
-    )
+    arrays = [np.atleast_1d(on_device(array, "hstack")) for array in _sequence(tup, "hstack")]
+    return _joined(arrays, 1 if arrays and arrays[0].ndim > 1 else 0, dtype)
 
 
 @listed()
 def vstack(tup: Any, *, dtype: Any = None, casting: Any = "same_kind") -> ndarray:
-    return _joined(
-        np.vstack([on_device(array, "vstack") for array in _sequence(tup, "vstack")]), dtype
-    )
+    arrays = [np.atleast_2d(on_device(array, "vstack")) for array in _sequence(tup, "vstack")]
+    return _joined(arrays, 0, dtype)
 
 
 def _is_widths(value: Any) -> bool:

@@ -1,5 +1,7 @@
 """Universal functions: NumPy's arithmetic, on device arrays and scalars alone."""
 
+import functools
+import math
 from typing import Any
 
 import numpy as np
@@ -9,11 +11,12 @@ from ._arguments import converted, describe, is_int, is_scalar, listed, one_of, 
 from ._array import ndarray, on_device, wrap
 from ._memory import pool
 from ._names import Partial
+from .observer import touch
 
 _NAMES = """
     add subtract multiply divide floor_divide remainder power negative absolute sign square sqrt
     exp expm1 log log2 log10 log1p sin cos tan arcsin arccos arctan arctan2 hypot sinh cosh tanh
-    exp2 cbrt logaddexp trunc logical_xor
+    exp2 cbrt logaddexp trunc logical_xor arcsinh arccosh arctanh signbit copysign fmax fmin
     deg2rad rad2deg floor ceil rint maximum minimum conjugate isnan isinf isfinite
     equal not_equal less less_equal greater greater_equal logical_and logical_or logical_not
     bitwise_and bitwise_or bitwise_xor invert left_shift right_shift
@@ -51,15 +54,17 @@ def common_shape(*operands: Any) -> tuple[int, ...]:
             f"operands could not be broadcast together with shapes {' '.join(map(str, shapes))}"
         ) from None
     # A column against a row is the usual way to ask for far more memory than was meant.
-    if (size := int(np.prod(shape, dtype=float))) > max(map(np.size, operands)):
-        pool._make_room(size * np.result_type(*operands).itemsize if size > 2**24 else 0)
+    size = math.prod(shape)
+    if size > 2**24 and size > max(map(np.size, operands)):
+        pool._make_room(size * np.result_type(*operands).itemsize)
     return shape
 
 
-def deliver(result: Any, out: Any, casting: Any = "same_kind") -> ndarray:
+def deliver(result: Any, out: Any, casting: Any = "same_kind", inputs: Any = ()) -> ndarray:
     """The result of an elementwise operation, as a new array or in `out`."""
     if out is None:
-        return wrap(result)
+        subclassed = (x for x in inputs if isinstance(x, ndarray) and type(x) is not ndarray)
+        return wrap(result, like=next(subclassed, None))
     target = operand(out)
     if not isinstance(out, ndarray):
         raise TypeError("Output arguments type must be cupy.ndarray")
@@ -98,13 +103,50 @@ class ufunc(Partial):
         self.name = f"cupy_{self.__name__}"
         self.nin, self.nout = self._numpy.nin, 1
         has_complex_loop = any(loop.startswith("D") for loop in self._numpy.types)
-        self._takes_complex = has_complex_loop and not name.startswith("logical")
+        self._takes_complex = has_complex_loop and not name.startswith(("logical", "fm"))
+        self._is_plain = any(loop.startswith("d") for loop in self._numpy.types)
+        self._quiet = np.errstate(all="ignore")(functools.partial(self._numpy))
 
     def __repr__(self) -> str:
         return f"<ufunc {self.name!r}>"
 
+    def __call__(self, *args: Any, **options: Any) -> Any:
+        if self._is_plain and not options and len(args) == self.nin:
+            result = self._on_floats(args)
+            if result is not None:
+                return wrap(result)
+        return self._checked(*args, **options)
+
+    def _on_floats(self, args: tuple[Any, ...], out: Any = None) -> Any:
+        """NumPy's result for Python floats and real float arrays of one shape. Otherwise None.
+
+        Most calls are of this kind, and need none of the checks below.
+        """
+        operands, shape = [], None
+        for arg in args:
+            kind = type(arg)
+            if kind is ndarray:
+                arg = arg._data
+                if arg.dtype.kind != "f" or (shape is not None and arg.shape != shape):
+                    return None
+                shape = arg.shape
+            elif kind is not float and not (kind is int and abs(arg) < 2**63):
+                return None
+            operands.append(arg)
+        return None if shape is None else self._quiet(*operands, out=out)
+
+    def _in_place(self, array: ndarray, other: Any) -> Any:
+        """`array += other`, and its kin."""
+        data = array._data
+        is_alike = type(other) is not ndarray or other._data.dtype == data.dtype
+        if self._is_plain and is_alike and data.flags.writeable:
+            touch()
+            if self._on_floats((array, other), data) is not None:
+                return array
+        return self._checked(array, other, out=array)
+
     @listed(casting=lambda _: True)  # like CuPy, look at it only when there is an `out`
-    def __call__(
+    def _checked(
         self,
         *args: Any,
         out: Any = None,
@@ -124,7 +166,7 @@ class ufunc(Partial):
             refuse("take a tuple as `out`", "Give the array itself")
         operands = [operand(arg) for arg in args]
         common_shape(*operands)
-        return deliver(self._result(operands, dtype), out, casting)
+        return deliver(self._result(operands, dtype), out, casting, args)
 
     def _result(self, operands: list[Any], dtype: Any) -> Any:
         if self.__name__ in ("left_shift", "right_shift"):
@@ -136,12 +178,16 @@ class ufunc(Partial):
             refuse("take the sign of booleans", "Use astype first")
         try:
             result = self._compute(*operands)
+        except OverflowError:  # a Python int does not fit the array's dtype, but may fit `dtype`
+            if dtype is None:
+                raise
+            result = None
         except TypeError:
             if self.__name__ in ("subtract", "negative"):
                 raise
             types = tuple(np.asarray(x).dtype for x in operands)
             raise TypeError(f"Wrong type ({types}) of arguments for {self.name}") from None
-        if dtype is None or np.dtype(dtype) == result.dtype == common:
+        if dtype is None or (result is not None and np.dtype(dtype) == result.dtype == common):
             return result
         # CuPy converts the inputs to `dtype` whatever that loses, where NumPy may not convert them.
         has_float_loop = "f" * self.nin + "->f" in self._numpy.types

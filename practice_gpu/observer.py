@@ -13,22 +13,21 @@ def subscribe(listener: Listener) -> None:
     _listeners.append(listener)
 
 
-def _notify(event: Event, nbytes: int) -> None:
-    for listener in _listeners:
-        listener(event, nbytes)
-
-
 def record_upload(nbytes: int) -> None:
-    _notify("upload", nbytes)
+    for listener in _listeners:
+        listener("upload", nbytes)
 
 
 def record_download(nbytes: int) -> None:
-    _notify("download", nbytes)
+    for listener in _listeners:
+        listener("download", nbytes)
 
 
 def record_allocation(nbytes: int) -> None:
-    _notify("allocation", nbytes)
+    for listener in _listeners:
+        listener("allocation", nbytes)
 
 
 def touch() -> None:
-    _notify("use", 0)
+    for listener in _listeners:
+        listener("use", 0)

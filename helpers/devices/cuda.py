@@ -40,6 +40,7 @@ _NEW_RUNTIME = (
 
 # Once the practice device has CuPy's name, real CuPy cannot be asked again what is wrong.
 _passed_over_because: str | None = None
+_announced = False
 
 
 def _not_cuda_12(among: dict[str, str]) -> list[str]:
@@ -147,16 +148,11 @@ def _choose() -> tuple[ModuleType, str | None]:
     return practice_gpu, problem
 
 
-def load_cupy() -> ModuleType:
-    """Real `cupy` where a GPU works, otherwise the practice device. A banner says which.
-
-    Afterwards, `import cupy` and `import cupyx` give the same choice. `setup("cupy")` calls this.
-
-    >>> cp = load_cupy()
-    >>> cp.arange(3).sum()
-    array(3)
-    """
+def announce_cupy() -> ModuleType:
+    """Choose what `import cupy` gives, and show a banner that says which it is."""
+    global _announced
     cupy, problem = _choose()
+    _announced = True
     if cupy is not practice_gpu:
         name = cupy.cuda.runtime.getDeviceProperties(cupy.cuda.Device().id)["name"].decode()
         emit(Card(f"Real CuPy {cupy.__version__} on {name or 'a GPU'}.", tone="good"))
@@ -172,6 +168,19 @@ def load_cupy() -> ModuleType:
         )
     )
     return cupy
+
+
+def load_cupy() -> ModuleType:
+    """Real `cupy` where a GPU works, otherwise the practice device.
+
+    Afterwards, `import cupy` and `import cupyx` give the same choice. A banner says which it is,
+    unless this function or `setup("cupy")` has shown that banner already.
+
+    >>> cp = load_cupy()
+    >>> cp.arange(3).sum()
+    array(3)
+    """
+    return _choose()[0] if _announced else announce_cupy()
 
 
 def load_cupyx() -> ModuleType:

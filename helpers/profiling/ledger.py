@@ -11,11 +11,11 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from practice_gpu import observer
+from practice_gpu.callers import NOTEBOOK, Line, users_line
 
 from ..base.cards import Card, Displayed
 from ..base.words import count
 from . import cupy_hooks
-from .callers import NOTEBOOK, Line, users_line
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -100,7 +100,13 @@ observer.subscribe(_record)
 
 @contextlib.contextmanager
 def transfers() -> Iterator[Transfers]:
-    """Count CuPy's uploads and downloads inside a `with` statement, hidden ones included."""
+    """Count CuPy's uploads and downloads inside a `with` statement, hidden ones included.
+
+    >>> with transfers() as ledger:
+    ...     total = float(cp.asarray(np.arange(4.0)).sum())
+    >>> print(ledger)
+    1 upload (32 bytes), 1 download (8 bytes)
+    """
     ledger = Transfers()
     with _lock:
         cupy_hooks.watch(_record)

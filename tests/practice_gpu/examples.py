@@ -11,6 +11,7 @@
 from practice_gpu._ufuncs import UFUNCS
 
 _INTEGER = ("bitwise_and", "bitwise_or", "bitwise_xor", "invert", "left_shift", "right_shift")
+_RARE_UFUNCS = "arcsinh arccosh arctanh signbit copysign fmax fmin".split()
 _REDUCTIONS = "sum prod mean std var max min argmax argmin all any"
 
 
@@ -20,7 +21,7 @@ def _ufunc_example(name):
 
 
 CALLS = [
-    *map(_ufunc_example, UFUNCS),
+    *[_ufunc_example(name) for name in UFUNCS if name not in _RARE_UFUNCS],
     *[f"cp.{name}(m)" for name in f"{_REDUCTIONS} amax amin count_nonzero median cumsum".split()],
     *[f"m.{name}(axis=0)" for name in f"{_REDUCTIONS} cumsum".split()],
     *[f"cp.{name}(odd)" for name in "nansum nanmean nanmax nanmin nan_to_num isnan isinf".split()],
@@ -128,6 +129,45 @@ DECLARED = [
     ndimage.binary_dilation(regions, None, 9, brute_force=True)
     ndimage.binary_closing(regions, cross, 2, brute_force=True); ndimage.maximum(image, regions)
     cp.triu_indices(4); cp.tril_indices(4); cp.logspace(0, 2, 5)
+    """.strip()
+    .replace("\n    ", "; ")
+    .split("; "),
+]
+
+_SPECIAL = "erf erfc expit logit ndtr j0 j1 i0 i1 gamma gammaln digamma erfinv ndtri softmax"
+_ALL_TRANSFORMS = "fft ifft rfft irfft fft2 ifft2 rfft2 irfft2 fftn ifftn rfftn irfftn"
+
+# The lessons use none of these, and CuPy needs minutes to compile their kernels. So they are
+# compared with CuPy only in the run of every variant. Each must be accepted as it stands here.
+RARE = [
+    *map(_ufunc_example, _RARE_UFUNCS),
+    *[f"special.{name}(x / 4)" for name in f"{_SPECIAL} logsumexp".split()],
+    *[f"fft.{name}(m)" for name in f"{_ALL_TRANSFORMS} fftshift ifftshift".split()],
+    *[f"signal.{name}(wave, x)" for name in "convolve correlate fftconvolve oaconvolve".split()],
+    *[f"signal.{name}(image, m, 'same')" for name in ("convolve2d", "correlate2d")],
+    *[f"signal.{name}(wave)" for name in ("medfilt", "detrend", "hilbert")],
+    *[f"cp.{name}(odd[:2])" for name in "nanmedian nancumsum nancumprod nanprod".split()],
+    *[f"cp.{name}(m)" for name in "asfortranarray sinc unwrap atleast_3d size isrealobj".split()],
+    *[
+        f"cp.fft.{name}(cp.stack([m, n, m]), {s}, {axes})"
+        for name in ("fftn", "rfftn")
+        for s, axes in [(None, (0, 1)), ((3, 5), (2, 0)), ((5, 2), (2, 1)), ((6,), (1,))]
+    ],
+    *"""
+    fft.fftfreq(5); fft.rfftfreq(5); fft.next_fast_len(121); cp.fft.irfftn(m * 1j, (3, 5), (1, 0))
+    signal.butter(2, 0.3); signal.butter(4, [5, 9], 'band', output='sos', fs=50)
+    signal.lfilter(x, y[::-1], wave); signal.sosfilt(sos, wave); signal.sosfiltfilt(sos, wave)
+    signal.welch(wave, 10, nperseg=16); signal.spectrogram(wave, 10, nperseg=16)
+    cp.inner(x, y); cp.inner(m, n); cp.compress(b, x); m.compress(b, 1); cp.blackman(5)
+    cp.can_cast(x, 'f'); cp.copyto(x, y); cp.broadcast_arrays(x, m); cp.linalg.matrix_power(m, 3)
+    cp.lib.stride_tricks.as_strided(m, (3, 2), (8, 16)); m.mT; m.conjugate(); m.view()
+    m.view('int64'); m.real = x; cp.linalg.solve(cp.stack([m, spd]), cp.stack([n, n]))
+    cp.random.lognormal(0, 1, 4); cp.random.exponential(2, 3); cp.random.poisson(2, 3)
+    cp.concatenate([x] * 12); cp.hstack([x, y[:2]] * 5); cp.vstack([x] * 9); cp.stack([x] * 9, 1)
+    cp.column_stack([x] * 9); cp.dstack([m] * 9); cp.array([x] * 9); cp.array([x[0]] * 9)
+    ndimage.label(regions, output=image); ndimage.center_of_mass(image, regions * 1.0, ids)
+    ndimage.maximum(wave, cp.arange(40), cp.arange(1, 40))
+    ndimage.minimum(wave, cp.arange(40), cp.arange(12)); cp.linalg.svd(regions.astype('uint8'))[1]
     """.strip()
     .replace("\n    ", "; ")
     .split("; "),

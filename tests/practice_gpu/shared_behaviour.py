@@ -100,3 +100,45 @@ def test_xarray_downloads_where_it_would_with_cupy(cp, copies):
     assert ledger.downloads == 1
     with pytest.raises(TypeError, match="Implicit conversion"):
         labelled.values  # noqa: B018
+
+
+def test_a_float16_sum_does_not_stop_at_2048(cp):
+    assert cp.ones((5000, 2), "float16").sum(axis=0).tolist() == [5000, 5000]
+
+
+def test_joining_many_short_arrays_uploads_their_addresses(cp, copies):
+    alike, unlike = [cp.ones(2)] * 12, [cp.ones(2), cp.ones(3)] * 6
+    for arrays, uploads in [(alike[:8], 0), (alike, 1), (unlike, 3)]:
+        with copies() as ledger:
+            cp.concatenate(arrays)
+        assert ledger.uploads == uploads
+
+
+def test_layouts_and_small_protocols(cp, tmp_path):
+    assert cp.is_available()
+    assert cp.empty_like(cp.ones((2, 3, 4)).swapaxes(0, 1), shape=(4, 2, 3)).strides == (24, 96, 8)
+    assert cp.array(np.ones((1, 3, 1)), order="F").strides == (8, 8, 24)
+    flat = cp.arange(4.0).reshape(2, 2).flat
+    assert (iter(flat) is flat, len(flat), float(next(flat)), float(next(flat))) == (True, 4, 0, 1)
+    z = cp.asarray(np.full(2, 1 + 2j))
+    z.real = 0
+    cp.save(tmp_path / "z.npy", z)
+    assert cp.load(tmp_path / "z.npy").tolist() == [2j, 2j]
+
+
+def test_a_subclass_survives_views_copies_and_ufuncs(cp):
+    class Field(cp.ndarray):
+        def __new__(cls, shape, unit):
+            field = cp.ndarray.__new__(cls, shape=shape, dtype=float)
+            field.unit = unit
+            return field
+
+        def __array_finalize__(self, source):
+            self.unit = getattr(source, "unit", None)
+
+    field = Field((3,), "m")
+    field[:] = 2
+    for result in (field[1:], field.copy(), field + 1, cp.ones(3) + field, field.reshape(1, 3)):
+        assert (type(result), result.unit) == (Field, "m")
+    assert type(field.sum()) is type(field.view(type=cp.ndarray)) is cp.ndarray
+    assert cp.ones(2).view(type=Field).unit is None

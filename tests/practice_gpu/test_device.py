@@ -8,12 +8,16 @@ import pytest
 
 import practice_gpu
 from practice_gpu import cupyx
-from practice_gpu._names import real_names
+from practice_gpu._names import MODULES, real_names
 from practice_gpu.errors import NotInPractice
-from tests.practice_gpu.examples import CALLS, DECLARED, FUSED
+from tests.practice_gpu import variants
+from tests.practice_gpu.calls import evaluate
+from tests.practice_gpu.examples import CALLS, DECLARED, FUSED, RARE
 from tests.practice_gpu.shared_behaviour import *  # noqa: F403
 
-_MODULES = ["cupy.testing", "cupy.exceptions", "cupy.lib.stride_tricks", "cupy.cuda.stream"]
+sparse = cupyx.module.scipy.sparse
+_FORMATS = ("csr", "csc", "coo", "dia")
+_LAZY_MODULES = ("cupy.cuda.compiler", "cupy.cuda.driver")
 
 
 @pytest.mark.parametrize(
@@ -48,8 +52,8 @@ def test_a_name_that_cupy_lacks_is_a_plain_attribute_error(cp):
     ("owner", "source"),
     [
         *[(name, name.replace("cupy", "cp")) for name in real_names() if "flat" not in name][:8],
-        *[(name, name.replace("cupy", "cp")) for name in _MODULES],
-        ("cupyx.scipy.ndimage", "cupyx.module.scipy.ndimage"),
+        *[(name, f"MODULES[{name!r}]") for name in MODULES if name not in _LAZY_MODULES],
+        *[(f"cupyx.scipy.sparse.{name}_matrix", f"sparse.{name}_matrix") for name in _FORMATS],
         ("cupy.ufunc", "type(cp.add)"),
         ("cupy.random.Generator", "cp.random.Generator"),
         ("cupy.cuda.Device", "cp.cuda.Device()"),
@@ -64,10 +68,10 @@ def test_every_public_name_is_in_cupy_14_0_1(cp, owner, source):
 
 
 def test_every_listed_function_is_in_the_differential_test(cp):
-    text, rng = " ".join(CALLS + DECLARED) + FUSED, cp.random.default_rng()
+    text, rng = " ".join(CALLS + DECLARED + RARE) + FUSED, cp.random.default_rng()
     owners = {"cp": cp, "cp.fft": cp.fft, "cp.linalg": cp.linalg, "cp.random": cp.random}
-    owners |= {"rng": rng, r"[xmts\]]": cp.ones(1), "cp.testing": cp.testing}
-    owners |= {"ndimage": cupyx.module.scipy.ndimage}
+    owners |= {"rng": rng, r"[xmts\]]": cp.ones((1, 1)), "cp.testing": cp.testing}
+    owners |= {name: MODULES[f"cupyx.scipy.{name}"] for name in variants.OF_SCIPY}
     untried = {
         name
         for prefix, owner in owners.items()
@@ -77,7 +81,15 @@ def test_every_listed_function_is_in_the_differential_test(cp):
         and member.__module__.startswith("practice_gpu")
         and not re.search(rf"{prefix}\.{name}\(", text)
     }
-    assert untried == {"get_default_memory_pool"}  # shared_behaviour.py covers the pool
+    # shared_behaviour.py covers these.
+    assert untried == {"get_default_memory_pool", "is_available", "load", "save"}
+
+
+def test_every_rare_example_is_accepted(cp):
+    pytest.importorskip("scipy", reason="needs SciPy")
+    for example in RARE:
+        result = evaluate(example, variants.namespace(cp, example))
+        assert not isinstance(result, np.ndarray), example
 
 
 @pytest.mark.parametrize(
@@ -92,8 +104,20 @@ def test_every_listed_function_is_in_the_differential_test(cp):
         ("ndimage.gaussian_filter(cp.arange(9), 1)", "float32 or float64"),
         ("ndimage.binary_opening(x > 1, iterations=2)", "need brute_force=True"),
         ("ndimage.mean(x, cp.arange(4), [1, 2])", r"cp.arange\(1, count"),
+        ("ndimage.sobel(cp.eye(3), mode='constant', cval=2.0)", "Give 0"),
+        ("ndimage.minimum(cp.arange(40.0), cp.arange(40), cp.arange(35))", "lowest label"),
+        ("cp.fft.rfft2(cp.ones(10)[1:].reshape(3, 3))", "Copy the view first"),
+        ("cp.ones(4).reshape(4, copy=True)", "Leave this option out"),
+        ("cp.lib.stride_tricks.as_strided(x, (5,), (8,))", "outside its array"),
+        ("cp.ones(5000, 'float16').cumsum().var()", "overflows"),
+        # The advice names the condition that is not met, and no other.
+        ("cp.linalg.svd(cp.eye(3, dtype=bool))", "Give an array of signed integers or unsigned"),
+        ("cp.linalg.svd(cp.ones((0, 3)))", r"Give an array that is not empty\."),
+        ("cp.linalg.svd(x)", r"Give a 2-D array\."),
+        ("cp.take_along_axis(x, cp.zeros(1, 'uint8'), 0)", r"of signed integers\."),
+        ("x.argmax(axis=(0,))", r"take \(0,\) as `axis` in argmax\(\). Give an int\."),
         ("ndimage.zoom", "Real CuPy has cupyx.scipy.ndimage.zoom"),
-        ("cupyx.module.scipy.signal", "use NumPy or SciPy for this one step"),
+        ("cupyx.module.scipy.stats", "use NumPy or SciPy for this one step"),
     ],
 )
 def test_a_declared_function_says_what_to_do_instead(cp, call, advice):
@@ -114,9 +138,27 @@ def test_sampling_keeps_to_the_items_and_their_weights(cp):
 def test_events_tell_no_time(cp):
     start, stop = cp.cuda.Event(), cp.cuda.Event()
     start.record()
-    stop.record()
-    with pytest.raises(NotInPractice, match="does not measure time"):
+    with pytest.raises(NotInPractice, match="Record both"):
         cp.cuda.get_elapsed_time(start, stop)
+    stop.record()
+    elapsed = cp.cuda.get_elapsed_time(start, stop)
+    assert np.isnan(elapsed)
+    assert f"{elapsed:.2f}" == str(elapsed) == "nan (not timed)"
+
+
+def test_benchmark_runs_the_function_once_and_tells_no_time():
+    calls = []
+    result = cupyx.module.profiler.benchmark(calls.append, (1,), n_repeat=3)
+    assert calls == [1]
+    assert (result.cpu_times.shape, result.gpu_times.shape) == ((3,), (1, 3))
+    assert np.isnan([result.cpu_times, *result.gpu_times]).all()
+    assert "not timed" in str(result)
+
+
+def test_a_long_float32_total_does_not_drift_as_numpys_running_total_does(cp):
+    tenths = cp.full((2**20, 2), 0.1, "float32")
+    for total in (tenths.sum(axis=0)[0], tenths.mean(axis=0)[0] * 2**20, tenths[:, 0].cumsum()[-1]):
+        assert (total.dtype, float(total)) == ("float32", pytest.approx(0.1 * 2**20, rel=1e-6))
 
 
 @pytest.mark.parametrize(

@@ -31,9 +31,12 @@ ARRAYS = {
     "regions": np.array(
         [[1, 1, 1, 0, 0, 2], [1, 0, 1, 0, 0, 2], [1, 1, 1, 0, 3, 0], *[[0] * 6] * 2]
     ),
+    "wave": np.sin(np.arange(40.0) ** 1.5),
+    "sos": np.array([[0.2, 0.4, 0.2, 1, -0.4, 0.2]]),
     "ids": np.array([1, 3, 2]),
     "cross": np.array([[0, 1, 0], [1, 1, 1], [0, 1, 0]], bool),
 }
+OF_SCIPY = ("fft", "ndimage", "signal", "special")
 _DTYPES = ["bool", "uint8", "int32", "int64", "float16", "float32", "float64", "complex128"]
 _KINDS = ["cp.array([1])", "np.array([1])", "[1]", "1", "2.5", "cp.array(1)", "np.array(1)", "None"]
 _FOR_AN_ARRAY = [
@@ -73,13 +76,13 @@ def namespace(cp, source):
     used = {node.id for node in ast.walk(ast.parse(source)) if isinstance(node, ast.Name)}
     names = {"cp": cp, "np": np, "ARRAYS": ARRAYS}
     names |= {name: cp.array(ARRAYS[name]) for name in sorted(used & set(ARRAYS))}
-    if "ndimage" in used:
-        is_real = cp is not practice
-        names["ndimage"] = (
-            importlib.import_module("cupyx.scipy.ndimage")
-            if is_real
-            else cupyx.module.scipy.ndimage
-        )
+    for name in used & set(OF_SCIPY):
+        if cp is practice:
+            names[name] = getattr(cupyx.module.scipy, name)
+        else:
+            names[name] = importlib.import_module(f"cupyx.scipy.{name}")
+    if "Field" in used:
+        names["Field"] = type("Field", (cp.ndarray,), {})
     if "rng" in used:
         names["rng"] = cp.random.default_rng(0)
     if "fused" in source:

@@ -12,6 +12,12 @@ pytest.register_assert_rewrite("tests.helpers.devices.shared_ledger")
 _HOW = "`python -m tools.real_cupy` runs it on a mocked CUDA runtime"
 
 
+def pytest_ignore_collect(config):
+    """Without real CuPy, every test here would be skipped. `-m gpu` still lists them."""
+    has_cupy = not alias.installed() and importlib.util.find_spec("cupy")
+    return None if has_cupy or config.option.markexpr == "gpu" else True
+
+
 @pytest.fixture(scope="session")
 def cp():
     """Real CuPy: on the mock in the lane, and on a GPU anywhere else."""

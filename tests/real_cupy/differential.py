@@ -22,10 +22,12 @@ AGREED, BOTH_REJECT, REFUSED, WRONG = "agreed", "both reject", "refused", "wrong
 CRASHED = "crashed CuPy"
 _UNSPECIFIED_VALUES = re.compile(r"empty|ndarray\(|random\.|rng\.|argpartition")
 _UNSPECIFIED_SIGNS = re.compile(r"svd|eigh|qr")
-_ROUNDED_AS_FLOAT32 = re.compile("hanning|hamming")  # CuPy keeps their constant in float32
+_ROUNDED_AS_FLOAT32 = re.compile("hanning|hamming|blackman")  # CuPy keeps their constant in float32
 _RANDOM_COPIES = re.compile(
     "randint|integers|choice(?!.*p=x)"
 )  # they draw again until enough samples fit
+
+_UNCOUNTED_COPIES = re.compile(r"signal\.(?!\w*(convolve|correlate))")
 
 
 @dataclasses.dataclass
@@ -48,7 +50,8 @@ class Raised:
 def _snapshot(cp, value, inputs):
     if isinstance(value, cp.ndarray):
         viewed = [name for name, array in inputs.items() if _overlap(cp, value, array)]
-        return Array("device", value.flags.c_contiguous, viewed, value.get())
+        side = "device" if type(value) is cp.ndarray else "a subclass"
+        return Array(side, value.flags.c_contiguous, viewed, value.get())
     if isinstance(value, np.ndarray | np.generic):
         return Array(type(value).__name__, True, [], np.array(value))
     if isinstance(value, tuple | list):
@@ -83,7 +86,7 @@ def outcome(cp, call):
             part.values = abs(part.values)
     facts |= {name: _snapshot(cp, value, {}) for name, value in inputs.items()}
     # A GPU uses CUB for some functions, and may copy more or less.
-    if mock.in_lane() and not _RANDOM_COPIES.search(call):
+    if mock.in_lane() and not (_RANDOM_COPIES.search(call) or _UNCOUNTED_COPIES.search(call)):
         facts["copies"] = str(ledger)
     return facts
 

@@ -4,16 +4,19 @@ import collections
 import contextlib
 import functools
 import os
+import re
 
 import pytest
 
-from tests.practice_gpu.examples import CALLS, DECLARED
+from tests.practice_gpu.examples import CALLS, DECLARED, RARE
 from tests.practice_gpu.variants import few_variants, variants
+from tests.real_cupy import mock
 from tests.real_cupy.differential import AGREED, CRASHED, REFUSED, WRONG, CupyProcess, judge
 
 pytestmark = pytest.mark.gpu
 # Nearly every variant needs a kernel compiled twice, so all of them take too long for each change.
 EVERY_VARIANT = bool(os.environ.get("EVERY_VARIANT"))
+BEYOND_THE_MOCK = re.compile(r"\.(ndtri?|i0|i1|gamma|erfinv|sinc|lfilter|sosfilt|sosfiltfilt)\(")
 
 
 @pytest.fixture(scope="module")
@@ -72,9 +75,11 @@ def test_no_call_is_wrongly_accepted(cupy_process, example):
     assert not wrong, "\n".join(f"{call}\n    {why}" for call, why in wrong.items())
 
 
-@pytest.mark.parametrize("example", DECLARED)
+@pytest.mark.parametrize("example", DECLARED + (RARE if EVERY_VARIANT else []))
 def test_no_call_of_a_declared_function_is_wrongly_accepted(cupy_process, example):
-    calls = variants(example) if EVERY_VARIANT else few_variants(example)
+    if mock.in_lane() and BEYOND_THE_MOCK.search(example):
+        pytest.skip("the mock cannot build this function's kernel")
+    calls = variants(example) if EVERY_VARIANT and example in DECLARED else few_variants(example)
     found = {call: judge(cupy_process, call, try_refused=False) for call in calls}
     wrong = {call: why for call, (kind, why) in found.items() if kind == WRONG}
     assert not wrong, "\n".join(f"{call}\n    {why}" for call, why in wrong.items())

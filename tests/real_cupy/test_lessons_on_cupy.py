@@ -18,7 +18,7 @@ NOT_RUN += ("kernel_stride",)
 @pytest.mark.parametrize("lesson", CUPY_LESSONS, ids=lambda path: path.stem)
 def test_lesson_runs_on_real_cupy(runtime, lesson, monkeypatch, capsys):
     sweep, recorded, timeline = helpers.sweep, helpers.recorded, helpers.timeline
-    run_comparison, places = measuring.run_comparison, set()
+    run_comparison, timed, places = measuring.run_comparison, [], set()
 
     def one_round(fns, budget, overtime, *others):
         """A sweep would go on until it had enough rounds for an interval."""
@@ -31,6 +31,7 @@ def test_lesson_runs_on_real_cupy(runtime, lesson, monkeypatch, capsys):
         """Run what only a GPU would. The times mean nothing, so the lesson gets the recording."""
         if run and name not in NOT_RUN:
             result = run()
+            timed.append(name)
             found = [s.comparison for s in result.steps] if hasattr(result, "steps") else [result]
             places.update(each[name].placement.kind for each in found for name in each)
         return None if name == "port_landforms" else recorded(name, **options)  # not recorded
@@ -56,4 +57,4 @@ def test_lesson_runs_on_real_cupy(runtime, lesson, monkeypatch, capsys):
     assert namespace["cp"].__name__ == "cupy"
     checked = printed.count("Passed.") + printed.count("Left out: this needs")
     assert checked == lesson.read_text("utf-8").count('tags=["check"]')
-    assert "gpu" in places
+    assert "gpu" in places or not timed

@@ -2,21 +2,19 @@ import sys
 
 import pytest
 
-
-def _cupy_modules():
-    return {name: module for name, module in sys.modules.items() if name.startswith("cupy")}
+from helpers.devices import cuda
+from practice_gpu import alias
 
 
 @pytest.fixture(autouse=True)
-def _import_cupy_is_left_as_it_was():
+def _import_cupy_is_left_as_it_was(monkeypatch):
     """On a described machine, `load_cupy` gives CuPy's names to the practice device."""
-    before = _cupy_modules()
-    if getattr(before.get("cupy"), "__name__", None) == "practice_gpu":  # from an earlier test
-        for name in before:
-            del sys.modules[name]
-        before = {}
+    monkeypatch.setattr(cuda, "_announced", False)
+    was_installed = alias.installed()
+    alias.uninstall()
+    real = {name: module for name, module in sys.modules.items() if name.startswith("cupy")}
     yield
-    if getattr(sys.modules.get("cupy"), "__name__", None) == "practice_gpu":
-        for name in _cupy_modules():
-            del sys.modules[name]
-    sys.modules.update(before)
+    alias.uninstall()
+    sys.modules.update(real)
+    if was_installed:
+        alias.install()

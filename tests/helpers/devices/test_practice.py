@@ -113,5 +113,5 @@ def test_without_a_gpu_import_cupy_gives_the_practice_device_and_it_passes_for_n
         [sys.executable, "-c", script], capture_output=True, text=True, env=environment
     )
     assert done.returncode == 0, done.stderr
-    assert done.stdout.count("this is the practice device") == 2
+    assert done.stdout.count("this is the practice device") == 1
     assert not re.search("NumPy.*ran on the practice device|gpu:0", done.stdout)

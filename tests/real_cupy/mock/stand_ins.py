@@ -117,6 +117,10 @@ def _normal(generator, count, mean, deviation):
     return generator.normal(mean, deviation, count)
 
 
+def _lognormal(generator, count, mean, deviation):
+    return generator.lognormal(mean, deviation, count)
+
+
 _CURAND = {
     "createGenerator": _create_generator,
     "destroyGenerator": _nothing,
@@ -127,6 +131,8 @@ _CURAND = {
     "generateUniformDouble": _sampler("float64", _uniform),
     "generateNormal": _sampler("float32", _normal),
     "generateNormalDouble": _sampler("float64", _normal),
+    "generateLogNormal": _sampler("float32", _lognormal),
+    "generateLogNormalDouble": _sampler("float64", _lognormal),
     "CURAND_RNG_PSEUDO_DEFAULT": 100,
     "CURAND_RNG_PSEUDO_MTGP32": 141,
     "CURAND_RNG_PSEUDO_MT19937": 142,
@@ -286,5 +292,9 @@ def install():
     cupy.fft._fft._exec_fftn = _transform_axes
     _module("cupy.cublas", {"batched_gesv": None, "get_batched_gesv_limit": _nothing})
     cupyx.lapack = _module("cupyx.lapack", {"gesv": _solve})
+    # `cupyx.scipy.signal` imports cuSPARSE, and does not call it.
+    libraries.cusparse = _module(f"{libraries.__name__}.cusparse", {})
+    # `ndimage.minimum` asks whether CUB is on, as it is on a GPU, only to choose its algorithm.
+    cupy._core.get_routine_accelerators = lambda: [cupy._core._accelerator.ACCELERATOR_CUB]
     thrust = _module("mock_thrust", {"sort": _sort, "argsort": _argsort, "lexsort": _lexsort})
     _routines_sorting.thrust = sys.modules["cupy._sorting.sort"].thrust = thrust

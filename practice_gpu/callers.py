@@ -8,7 +8,7 @@ import sysconfig
 from types import FrameType
 
 NOTEBOOK = "notebook"
-_OURS = ("helpers", "practice_gpu", "cupy", "cupyx")
+_OURS = ("helpers", "practice_gpu", "cupy", "cupyx", "numpy")
 _STANDARD = re.escape(sysconfig.get_path("stdlib"))
 _LIBRARY = re.compile(rf"<frozen |{_STANDARD}|.*[/\\](site|dist)-packages[/\\]")
 _CELL = re.compile(r"ipykernel_\d+[/\\]\d+\.py$|ipython-input-")
@@ -26,7 +26,9 @@ def users_line() -> Line:
     frame: FrameType | None = sys._getframe()
     outside: list[FrameType] = []
     while frame:
-        if str(frame.f_globals.get("__name__")).partition(".")[0] not in _OURS:
+        # Under `python -m`, a module's name is "__main__". Its package says whose it is.
+        module = frame.f_globals.get("__package__") or frame.f_globals.get("__name__")
+        if str(module).partition(".")[0] not in _OURS:
             if not _LIBRARY.match(frame.f_code.co_filename):
                 return _line(frame)
             outside.append(frame)

@@ -1,0 +1,1 @@
+"""A child process has this folder on its path, so that it too can `import cupy`."""

@@ -1,0 +1,5 @@
+"""Importing this as `cupy` replaces it with the practice device's module of that name."""
+
+from practice_gpu import alias
+
+alias.install()
