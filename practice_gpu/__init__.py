@@ -56,7 +56,10 @@ __version__ = "14.2.0+practice"  # libraries read it to choose which of CuPy's f
 _methods.attach()
 max, min, round = amax, amin, around
 exceptions = _names.namespace(
-    "cupy.exceptions", _numpy.exceptions.AxisError, _numpy.exceptions.ComplexWarning
+    "cupy.exceptions",
+    _numpy.exceptions.AxisError,
+    _numpy.exceptions.ComplexWarning,
+    _numpy.exceptions.RankWarning,
 )
 asanyarray = asarray
 globals().update(_ufuncs.UFUNCS | _numpy_rows.FUNCTIONS | _numpy_rows.GRIDS)

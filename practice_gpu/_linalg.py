@@ -145,7 +145,10 @@ def _lstsq_downloads(given: Any) -> list[int]:
 def _polyfit(x: Any, y: Any, deg: int) -> Any:
     if len(np.unique(x)) <= deg:
         raise ValueError("there are too few points for this degree")
-    return np.polyfit(x, y, deg)
+    coefficients, _, rank, _, _ = np.polyfit(x, y, deg, full=True)
+    if rank <= deg:
+        raise ValueError("the fit is poorly conditioned, so a GPU may give other coefficients")
+    return coefficients
 
 
 _REAL = Array("iuf", (2,), FINITE)

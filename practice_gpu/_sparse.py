@@ -258,7 +258,7 @@ class spmatrix(Partial):
             refuse(
                 f"subtract {describe(other)} from a sparse matrix", "Give a matrix on the device"
             )
-        return self + operator.neg(other)  # type: ignore[arg-type]
+        return self + operator.neg(other)
 
     def __rsub__(self, other: Any) -> Any:
         return -self + other
