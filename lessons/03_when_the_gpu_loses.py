@@ -19,7 +19,6 @@ from helpers import (
     check,
     explore,
     fails_with,
-    load_cupy,
     machine,
     measure,
     placement,
@@ -37,12 +36,13 @@ setup("cupy")
 
 # %%
 import functools
+import gc
 from concurrent.futures import ThreadPoolExecutor
 
+import cupy as cp
 import matplotlib.pyplot as plt
 import numpy as np
 
-cp = load_cupy()
 z = cp.asarray(terrain())
 
 # %% [markdown]
@@ -125,6 +125,9 @@ ledger
 # and ends. The profiler comes from PyTorch, another array library. If you have no GPU or no
 # PyTorch, `timeline` shows our recording.
 #
+# On your own GPU, the profiler can make all later launches slower, until you restart the notebook's
+# kernel. So in your own work, measure times first, and draw timelines last.
+#
 # First, here is a GPU that is used well. The code is `float((a @ a @ a @ a).sum())`, on a
 # 4096 × 4096 matrix. Look for gaps in the GPU's row.
 
@@ -178,13 +181,15 @@ ledger
 # Here are five steps of `grow_broken` on a GPU, for a grid of 1024 × 1024 points.
 
 
-# %% tags=["result"]
-#: show picture
+# %% tags=["given"]
 @functools.cache
 def land(n, dtype):
+    """The terrain on a grid of n x n points, on the device."""
     return cp.asarray(terrain(n), dtype=dtype)
 
 
+# %% tags=["result"]
+#: show picture
 timeline("with_downloads", lambda: grow_broken(land(1024, cp.float64), 1500, 5))
 
 # %% [markdown]
@@ -330,7 +335,11 @@ predict(
 )
 
 # %% tags=["given"]
+# Give back the memory of the timelines above, so that it does not appear in this section.
+land.cache_clear()
+gc.collect()
 pool = cp.get_default_memory_pool()
+pool.free_all_blocks()
 
 
 def report(when):
@@ -460,6 +469,11 @@ check(
 # launches.
 
 # %% [markdown]
+# > **This is a good place for a break.** You have finished the first half, on copies and memory.
+# > The second half estimates how much a GPU can gain.
+# > When you come back, run all the cells above this one again before you continue.
+
+# %% [markdown]
 #: # Every processor has two ceilings
 #: Its *bandwidth* is how many bytes it can move in a second. Its *arithmetic ceiling* is how many
 #: operations it can do in a second. For this machine's CPU, we measure:
@@ -511,7 +525,7 @@ print(f"{bandwidth / 1e9:.0f} GB/s, {arithmetic / 1e9:.0f} billion operations/s"
 # distance between the dots shows this ratio.
 
 
-# %% tags=["result"] name="roofline"
+# %% tags=["result"] name="roofline" takes="bandwidth arithmetic"
 #: show picture
 def roofline(gpu="T4, float32", intensity=1 / 16):
     *ceilings, origin = {  # bytes a second, operations a second
@@ -768,7 +782,10 @@ print("the model says that NumPy wins from", sizes[numpy_wins.argmax()], "elemen
 #: show picture
 sums = sweep(summing, [10, 30, 100, 300, 1000, 3000, 10_000], budget=0.15)
 sums.plot()
-print("first size tried at which NumPy clearly wins:", sums.crossover("NumPy"))
+if size := sums.crossover("NumPy"):
+    print("first size tried at which NumPy clearly wins:", size)
+else:
+    print("NumPy did not clearly win at the largest size. Is another program busy? Try again.")
 
 # %% [markdown]
 # The line should cross 1x near the estimate. Such a simple model can be wrong by a factor of two,
@@ -778,7 +795,9 @@ print("first size tried at which NumPy clearly wins:", sums.crossover("NumPy"))
 #: For `x + y`, the H100 needs about 11 µs at every size up to a million elements. It loses at
 #: 10,000 elements, and wins at 100,000.
 # The next cell does the same experiment on a GPU, with `x + y`. Read the CuPy column from top to
-# bottom, and find the size at which its time starts to grow.
+# bottom, and find the size at which its time starts to grow. If you have drawn timelines on your own
+# GPU, the shortest times may be too long. For exact times, restart the notebook's kernel, and run
+# only the first two code cells and this one.
 
 
 # %%
@@ -981,7 +1000,9 @@ timeline("one_graph", lambda: small_graph()())
 
 # %% [markdown]
 # The kernels are the same, but one launch starts them all, so only very short gaps remain between
-# them. On the H100 they take 140 µs from start to end, against 1.93 ms with separate launches.
+# them. On the H100 they take 140 µs from start to end, against 1.93 ms with separate launches. The
+# host's row shows no launch, because a timeline always leaves out the first launch, and here there
+# is only one.
 #
 # ### CuPy's own timer
 #

@@ -20,7 +20,6 @@ from helpers import (
     check,
     diagrams,
     explore,
-    load_cupy,
     predict,
     recorded,
     rules,
@@ -43,10 +42,10 @@ setup("cupy")
 import contextlib
 import functools
 
+import cupy as cp
 import matplotlib.pyplot as plt
 import numpy as np
 
-cp = load_cupy()
 z = cp.asarray(terrain(), dtype=cp.float32)
 
 
@@ -596,6 +595,11 @@ check(
 # threads, not a part of an array. Any thread can read any element.
 
 # %% [markdown]
+# > **This is a good place for a break.** You can now write a kernel for a 1-D array.
+# > The second half adds two dimensions, and two bugs that a GPU does not report.
+# > When you come back, run all the cells above this one again before you continue.
+
+# %% [markdown]
 #: # In two dimensions, `.x` gives the column
 #: Your formula for `i` gives the column with `.x`, and the row with `.y`.
 #:
@@ -1135,6 +1139,9 @@ recorded(
 #
 # **Further reading:** CuPy's guide to
 # [user-defined kernels](https://docs.cupy.dev/en/stable/user_guide/kernel.html).
+#
+# **Practise:** the first four of the [kernel puzzles](25_kernel_puzzles.ipynb) need only this
+# lesson.
 #
 # **Next:** [05 · TensorFlow's NumPy API](05_tensorflow_numpy.ipynb). To learn more about GPU
 # kernels, take [15 · Make a kernel fast](15_fast_kernels.ipynb). On Binder, shut this notebook's

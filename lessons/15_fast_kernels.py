@@ -22,7 +22,6 @@ from helpers import (
     check,
     diagrams,
     explore,
-    load_cupy,
     predict,
     recorded,
     rules,
@@ -37,15 +36,16 @@ setup("cupy")
 # %% [markdown]
 # As in lesson 04, `with reported():` prints a kernel's mistake and lets the notebook continue.
 # `land(n)` gives the terrain's heights as an `n` × `n` array. The next cell defines both
-# functions. The folded cell below it holds code for the timings and their charts.
+# functions. The folded cell below it holds code for the timings and their charts. On a GPU, each
+# chart is measured when you run its cell, which can take more than ten seconds.
 
 # %%
 import contextlib
 
+import cupy as cp
 import matplotlib.pyplot as plt
 import numpy as np
-
-cp = load_cupy()
+from IPython.display import display
 
 
 @contextlib.contextmanager
@@ -92,7 +92,7 @@ def bars(timings, names):
     table = timings.table.dropna(subset="seconds")
     size = table["size"].max()
     ms = 1000 * table[table["size"] == size].set_index("name").seconds[names]
-    names = [name.replace("cell", "element") for name in names]
+    names = [name.replace("cell", "element").replace("padded", "no conflicts") for name in names]
     labels = [f" {t:.3g} ms" + f", {ms.iloc[0] / t:,.1f}x" * (n > 0) for n, t in enumerate(ms)]
     _, ax = plt.subplots(figsize=(8, 1.2 + 0.35 * len(names)))
     ax.bar_label(ax.barh(names, ms), labels)
@@ -167,7 +167,7 @@ def picking(stride):
 
 
 with reported():
-    print(picking(4))
+    display(picking(4))
 
 # %% tags=["claim"]
 with reported():
@@ -195,8 +195,8 @@ explore(sectors, stride=[1, 2, 3, 4, 8, 16, 32])
 #: An access is *coalesced* when the threads of a warp use neighbouring elements. On an H100, a
 #: stride of 8 is 3.4 times slower than a stride of 1.
 # An access is *coalesced* when the threads of a warp use neighbouring elements, so that no sector
-# is wasted. The next chart shows how fast the kernel is with each stride, compared with a stride of
-# 1. In the chart, the label "neighbours" means a stride of 1. A lower point means a slower
+# is wasted. The next chart shows how fast the kernel is with each stride, compared with a
+# stride of 1, which has the label "neighbours". A lower point means a slower
 # kernel. With every stride, the kernel reads and writes 16 million numbers.
 
 
@@ -255,7 +255,7 @@ def square(source, name, z, side):
 
 
 with reported():
-    print(traffic(*square(TWICE_BROKEN, "twice", land(64), 16)))
+    display(traffic(*square(TWICE_BROKEN, "twice", land(64), 16)))
 
 # %% [markdown]
 #: Return the source of a kernel `twice` with the same parameters and result, which wastes no
@@ -364,7 +364,7 @@ extern "C" __global__ void transpose(const float* z, float* out, int n) {
     if (row < n && col < n) out[col * n + row] = z[row * n + col];
 }"""
 with reported():
-    print(traffic(*square(NAIVE, "transpose", land(64), 32)))
+    display(traffic(*square(NAIVE, "transpose", land(64), 32)))
 
 # %% [markdown]
 #: # The threads of one block can share memory
@@ -543,7 +543,7 @@ check(
 #: # On an H100, tiles make the transpose twice as fast
 #: Both accesses to global memory are now coalesced. But there is a new problem, in shared memory.
 #: show picture
-TILED = r"""
+GUARDED = r"""
 extern "C" __global__ void transpose(const float* z, float* out, int n) {
     __shared__ float tile[32][32];
     int x = threadIdx.x, y = threadIdx.y, left = blockIdx.x * 32, top = blockIdx.y * 32;
@@ -551,7 +551,7 @@ extern "C" __global__ void transpose(const float* z, float* out, int n) {
     __syncthreads();
     if (left + y < n && top + x < n) out[(left + y) * n + top + x] = tile[x][y];
 }"""
-PADDED = TILED.replace("tile[32][32]", "tile[32][33]")
+PADDED = GUARDED.replace("tile[32][32]", "tile[32][33]")
 FOUR_EACH = r"""
 extern "C" __global__ void transpose(const float* z, float* out, int n) {
     __shared__ float tile[32][33];
@@ -573,12 +573,12 @@ def kernel_transpose():
 
     def versions(n):
         z = land(n)
-        for source, block in [(NAIVE, 32), (TILED, 32), (PADDED, 32), (FOUR_EACH, 8)]:
+        for source, block in [(NAIVE, 32), (GUARDED, 32), (PADDED, 32), (FOUR_EACH, 8)]:
             assert (square_launch(source, "transpose", (32, block), z)() == z.T).all()
         z = z + z.T
         return {
             "naive": square_launch(NAIVE, "transpose", (32, 32), z),
-            "tiled": square_launch(TILED, "transpose", (32, 32), z),
+            "tiled": square_launch(GUARDED, "transpose", (32, 32), z),
             "padded": square_launch(PADDED, "transpose", (32, 32), z),
             "four cells a thread": square_launch(FOUR_EACH, "transpose", (32, 8), z),
             "z.T.copy()": lambda: z.T.copy(),
@@ -653,33 +653,34 @@ with reported():
 
 # %% [markdown]
 #: # Exercise 3: remove the conflicts
-#: `TILED` is our answer to exercise 2. Its read of the tile has 31 bank conflicts in each request.
-#:
-#: ```c
-#: __shared__ float tile[32][32];  // stored one row after another
-#: int x = threadIdx.x, y = threadIdx.y, left = blockIdx.x * 32, top = blockIdx.y * 32;
-#: if (top + y < n && left + x < n) tile[y][x] = z[(top + y) * n + left + x];
-#: __syncthreads();
-#: if (left + y < n && top + x < n) out[(left + y) * n + top + x] = tile[x][y];
-#: ```
-#:
-#: Return the source of a tiled kernel `transpose` that has no bank conflicts, and still wastes no
-#: sector. The launch is the same as in exercise 2. A very small change is enough.
+#: `TILED` is a tiled transpose for sizes that are multiples of 32. Its read of the tile has 31 bank
+#: conflicts in each request.
 # ### Exercise 3: remove the conflicts
 #
-# `TILED` holds our answer to exercise 2, and `print(TILED)` shows it. That kernel wastes no sector,
-# but it has bank conflicts:
+# `TILED` is a short version of the tiled transpose, which works only if `n` is a multiple of 32. It
+# wastes no sector, but it has bank conflicts:
 
 # %% tags=["same"]
+#: show code "TILED =" '}"""'
+TILED = r"""
+extern "C" __global__ void transpose(const float* z, float* out, int n) {
+    __shared__ float tile[32][32];
+    int x = threadIdx.x, y = threadIdx.y, left = blockIdx.x * 32, top = blockIdx.y * 32;
+    tile[y][x] = z[(top + y) * n + left + x];
+    __syncthreads();
+    out[(left + y) * n + top + x] = tile[x][y];
+}"""
 with reported():
-    print(*traffic(*square(TILED, "transpose", land(64), 32)).findings)
+    display(traffic(*square(TILED, "transpose", land(64), 32)))
 
 # %% [markdown]
+#: Return the source of a tiled kernel `transpose` that has no bank conflicts, and still wastes no
+#: sector. A very small change is enough.
 # A 2-D array in shared memory is stored one row after another, like an array in global memory.
 #
 # Return the source of a tiled kernel `transpose` that has no bank conflicts, and still wastes no
-# sector. Start from `TILED` or from your own kernel. The launch is the same as in exercise 2. A
-# very small change is enough.
+# sector. Start from `TILED` or from your own kernel. The blocks have 32 × 32 threads, and `n` is a
+# multiple of 32. A very small change is enough.
 
 
 # %% tags=["exercise"]
@@ -698,7 +699,7 @@ def _transposing(source, z):
 check(
     conflict_free_source,
     lambda z: z.T,
-    lambda rng: [(cp.asarray(rng.normal(size=(n, n)), "f"),) for n in (64, 72)],
+    lambda rng: [(cp.asarray(rng.normal(size=(n, n)), "f"),) for n in (64, 96)],
     run=rules.launch(_transposing, draw="plot"),
     rules=[
         rules.traffic_at_most(
@@ -731,9 +732,15 @@ check(
 bars(transposes, ["naive", "tiled", "padded"])
 
 # %% [markdown]
-# On the H100, the repaired transpose, which the chart calls "padded", is 3.5 times faster than the
-# naive one.
-#
+# On the H100, the repaired transpose, which the chart calls "no conflicts", is 3.5 times faster than
+# the naive one.
+
+# %% [markdown]
+# > **This is a good place for a break.** You have repaired the reads and writes of three kernels.
+# > The second half is about threads that combine their results.
+# > When you come back, run all the cells above this one again before you continue.
+
+# %% [markdown]
 #: # Atomic updates of one element wait for each other
 #: This waiting is called *contention*. Here, all the threads update the same eleven bins.
 # ## Atomic updates that wait for each other
@@ -765,7 +772,7 @@ def flat(source, name, z, out, blocks):
 
 
 with reported():
-    print(traffic(*flat(HISTOGRAM_GLOBAL, "histogram", land(64), cp.zeros(11, cp.int32), 16)))
+    display(traffic(*flat(HISTOGRAM_GLOBAL, "histogram", land(64), cp.zeros(11, cp.int32), 16)))
 
 # %% [markdown]
 #: # Exercise 4: private bins
@@ -915,6 +922,39 @@ with reported():
     print("lane 0 has", answer[0], "which is 0 + 8 + 16 + 24")
 
 # %% [markdown]
+#: # Each shuffle doubles the numbers in a sum
+#: Each box is the `v` of one lane. The arrows show the additions that reach lane 0.
+# The picture shows the `v` of every lane, before and after each of the two shuffles. The arrows
+# show the additions that reach lane 0. The other lanes do the same at the same time. A grey lane
+# has added a value twice, because it or its partner had no lane to read from. Its sum is of no use.
+
+# %% tags=["figure"]
+#: show picture
+ax = diagrams.canvas((10, 3), (-4.2, 32), (-0.5, 5.6))
+values = np.arange(32)
+for height, label, distance in [
+    (4, "at the start", 32),
+    (2, "after d = 16", 16),
+    (0, "after d = 8", 8),
+]:
+    if distance < 32:
+        values = values + np.concatenate([values[distance:], values[-distance:]])
+        for lane in range(0, distance, 8):
+            for source in (lane, lane + distance):
+                diagrams.arrow(ax, (source, height + 1.6), (lane, height + 0.4), color="C1")
+    ax.text(-0.8, height, label, ha="right", va="center")
+    for lane, value in enumerate(values):
+        colour = diagrams.DEVICE if lane < distance else "0.88"
+        ax.add_patch(plt.Rectangle((lane - 0.5, height - 0.4), 1, 0.8, fc=colour, ec="white"))
+        ax.text(lane, height, value, ha="center", va="center", size=8)
+for lane in (0, 8, 16, 24, 31):
+    ax.text(lane, 4.8, f"lane {lane}", ha="center")
+alt_text(
+    "Three rows of 32 lanes. At the start, lane k holds k. After a shuffle by 16, lane 0 holds "
+    "0 + 16, and lane 8 holds 8 + 24. After a shuffle by 8, lane 0 holds the sum of those two, 48."
+)
+
+# %% [markdown]
 #: # Exercise 5: a sum
 #: Each thread adds up several elements in a loop, and then makes one atomic update.
 # ### Exercise 5: a sum
@@ -939,9 +979,9 @@ extern "C" __global__ void total(const float* z, double* sum, int n) {
 #: atomic update for each warp. Use no shared memory, and keep the reads coalesced. The launch has
 #: two blocks of 256 threads, so keep the loop. A thread's lane is `threadIdx.x % 32`.
 # Return the source of a kernel `total` that has the same parameters and result, but makes only one
-# atomic update for each warp. Use no shared memory, and keep the reads coalesced. The check
-# launches the kernel with `flat`, in two blocks of 256 threads, so keep the loop. A thread's lane
-# is `threadIdx.x % 32`.
+# atomic update for each warp. Use no shared memory. The check launches the kernel with `flat`, in
+# two blocks of 256 threads. Keep the loop, so that all 32 lanes of a warp read neighbouring elements
+# together. A thread's lane is `threadIdx.x % 32`.
 
 
 # %% tags=["exercise"]
@@ -987,8 +1027,13 @@ check(
     rules=[
         rules.traffic_at_most(
             _summing,
-            lambda z: {"atomic_updates": 16, "shared_requests": 0, "load_sectors": z.size // 8},
-            "Let each warp add up its 32 values with shuffles.",
+            lambda z: {
+                "atomic_updates": 16,
+                "shared_requests": 0,
+                "load_sectors": z.size // 8,
+                "load_requests": (z.size + 31) // 32,
+            },
+            "Let all 32 lanes of each warp read, and add up their values with shuffles.",
         )
     ],
 )
@@ -1061,16 +1106,16 @@ bars(sums, ["an atomic for each cell", "shared memory", "warp shuffles"])
 # atomic updates.
 #
 #: # Before you tune further, compare with a copy
-#: "Padded" is as fast as `z.copy()`, but that copy is not the true limit. "Four elements a thread"
-#: has the same counts as "padded", and is faster. So always finish by measuring the time.
+#: "No conflicts" is as fast as `z.copy()`, but that copy is not the true limit. "Four elements a
+#: thread" has the same counts, and is faster. So always finish by measuring the time.
 # ## Know when to stop
 #
 # Before you tune a kernel further, make two comparisons. First, compare its time with the time
 # needed to copy the same array. A transpose must read and write every element, so it cannot be much
 # faster than an efficient copy operation.
 #
-# In the chart, "plain copy" is `z.copy()`, and "padded" is our answer to exercise 3. To *pad* a
-# tile means to add unused elements to its rows. The chart also has a new version of the transpose,
+# In the chart, "plain copy" is `z.copy()`, and "no conflicts" is our answer to exercise 3. The
+# chart also has a new version of the transpose,
 # called "four elements a thread", with blocks of 32 × 8 threads. Each of its threads moves four
 # elements.
 
@@ -1085,8 +1130,8 @@ with reported():
     assert four.lines.iloc[:, 2:].sum().equals(traffic(*padded).lines.iloc[:, 2:].sum())
 
 # %% [markdown]
-# On the H100, the padded transpose is as fast as `z.copy()`. The new version has exactly the same
-# counts in `traffic` as the padded one, but it is 1.7 times faster. The likely reason is that each
+# On the H100, the transpose without conflicts is as fast as `z.copy()`. The new version has exactly the same
+# counts in `traffic`, but it is 1.7 times faster. The likely reason is that each
 # thread starts four reads and waits for them together. The counts cannot show this effect, so
 # always finish by measuring the time.
 #
@@ -1162,7 +1207,8 @@ bars(recorded("kernel_product", kernel_product), ["naive", "tiled", "a @ b"])
 # |:--|:--|
 # | Load requests | `l1tex__t_requests_pipe_lsu_mem_global_op_ld.sum` |
 # | Load sectors | `l1tex__t_sectors_pipe_lsu_mem_global_op_ld.sum` |
-# | The same for stores, and for atomics | The same, with `st` or `red` in place of `ld` |
+# | The same for stores | The same, with `st` in place of `ld` |
+# | The same for atomics | The same, with `atom` if the kernel uses the atomic function's result, and `red` if it does not |
 # | Bank conflicts | `l1tex__data_bank_conflicts_pipe_lsu_mem_shared_op_ld.sum`, plus the same with `st` |
 #
 # **Kernels in Python.** With the library numba-cuda, you write the same threads, blocks and shared
@@ -1196,6 +1242,9 @@ bars(recorded("kernel_product", kernel_product), ["naive", "tiled", "a @ b"])
 # **Further reading:** CuPy's guide to
 # [user-defined kernels](https://docs.cupy.dev/en/stable/user_guide/kernel.html), which also covers
 # `RawModule` (several kernels in one source text) and C++ templates (one kernel for several types).
+#
+# **Practise:** the [kernel puzzles](25_kernel_puzzles.ipynb) go from pooling to a tiled matrix
+# product.
 #
 # **Next:** [05 · TensorFlow's NumPy API](05_tensorflow_numpy.ipynb), if you came here from lesson 04.
 # On Binder, shut this notebook's kernel down first.

@@ -53,11 +53,9 @@ LESSON = {
 
 def check_grow(grow):
     from helpers import check
-    from helpers import load_cupy
     from helpers import rules
+    import cupy as cp
     import numpy as np
-
-    cp = load_cupy()
 
     def _grown(z, cap, steps, limit=lambda z, cap: z * min(cap / z.max(), 1)):
         for _ in range(steps):
@@ -89,11 +87,9 @@ def check_grow(grow):
 
 def check_nearest(nearest):
     from helpers import check
-    from helpers import load_cupy
     from helpers import rules
+    import cupy as cp
     import numpy as np
-
-    cp = load_cupy()
 
     return check(
         nearest,
@@ -204,11 +200,9 @@ def predict_memory_pool():
 
 
 def show_host_runs_ahead():
-    from helpers import load_cupy
     from helpers import timeline
     import functools
-
-    cp = load_cupy()
+    import cupy as cp
 
     @functools.cache
     def matrix():
@@ -222,12 +216,10 @@ def show_host_runs_ahead():
 
 
 def show_with_downloads():
-    from helpers import load_cupy
     from helpers import terrain
     from helpers import timeline
     import functools
-
-    cp = load_cupy()
+    import cupy as cp
 
     def grow_broken(z, cap, steps):
         for _ in range(steps):
@@ -238,18 +230,17 @@ def show_with_downloads():
 
     @functools.cache
     def land(n, dtype):
+        """The terrain on a grid of n x n points, on the device."""
         return cp.asarray(terrain(n), dtype=dtype)
 
     return timeline("with_downloads", lambda: grow_broken(land(1024, cp.float64), 1500, 5))
 
 
 def show_cupy_downloads():
-    from helpers import load_cupy
     from helpers import recorded
     from helpers import sweep
     from helpers import terrain
-
-    cp = load_cupy()
+    import cupy as cp
 
     def grow_broken(z, cap, steps):
         for _ in range(steps):
@@ -278,15 +269,14 @@ def show_cupy_downloads():
 
 
 def show_without_downloads():
-    from helpers import load_cupy
     from helpers import terrain
     from helpers import timeline
     import functools
-
-    cp = load_cupy()
+    import cupy as cp
 
     @functools.cache
     def land(n, dtype):
+        """The terrain on a grid of n x n points, on the device."""
         return cp.asarray(terrain(n), dtype=dtype)
 
     def repaired(z, cap, steps):
@@ -298,24 +288,11 @@ def show_without_downloads():
     return timeline("without_downloads", lambda: repaired(land(1024, cp.float64), 1500, 5))
 
 
-def show_roofline():
+def show_roofline(bandwidth, arithmetic):
     from helpers import alt_text
     from helpers import explore
-    from helpers import machine
-    from helpers import measure
-    from concurrent.futures import ThreadPoolExecutor
     import matplotlib.pyplot as plt
     import numpy as np
-
-    cores = machine().cpus
-    source, target = np.ones((2, cores, 25_000_000 // cores), dtype=np.float32)  # 100 MB each
-
-    with ThreadPoolExecutor(cores) as threads:
-        copying = measure(lambda: list(threads.map(np.copyto, target, source))).median
-
-    bandwidth = 2 * source.nbytes / copying  # each byte is read, and written
-    m = np.ones((1500, 1500), dtype=np.float32)
-    arithmetic = 2 * 1500**3 / measure(lambda: m @ m).median
 
     def roofline(gpu="T4, float32", intensity=1 / 16):
         *ceilings, origin = {  # bytes a second, operations a second
@@ -357,13 +334,11 @@ def show_roofline():
 
 
 def show_one_stream():
-    from helpers import load_cupy
     from helpers import timeline
     import functools
+    import cupy as cp
     import matplotlib.pyplot as plt
     import numpy as np
-
-    cp = load_cupy()
 
     busy = cp.ElementwiseKernel(
         "float32 x", "float32 y", "y = x; for (int k = 0; k < 100; k++) y = sinf(y) + x;", "busy"
@@ -399,12 +374,10 @@ def show_one_stream():
 
 
 def show_cupy_graph():
-    from helpers import load_cupy
     from helpers import recorded
     from helpers import sweep
     from helpers import terrain
-
-    cp = load_cupy()
+    import cupy as cp
 
     def small_steps(z):
         for _ in range(50):
@@ -439,15 +412,14 @@ def show_cupy_graph():
 
 
 def show_one_graph():
-    from helpers import load_cupy
     from helpers import terrain
     from helpers import timeline
     import functools
-
-    cp = load_cupy()
+    import cupy as cp
 
     @functools.cache
     def land(n, dtype):
+        """The terrain on a grid of n x n points, on the device."""
         return cp.asarray(terrain(n), dtype=dtype)
 
     def small_steps(z):

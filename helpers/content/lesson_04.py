@@ -79,11 +79,9 @@ LESSON = {
 
 def check_depth_kernel(depth_kernel):
     from helpers import check
-    from helpers import load_cupy
     from helpers import rules
+    import cupy as cp
     import numpy as np
-
-    cp = load_cupy()
 
     def _launch_depth(depth_kernel, z, level):
         kernel = rules.returned(depth_kernel(), cp.ElementwiseKernel, "the kernel itself")
@@ -111,10 +109,8 @@ def check_depth_kernel(depth_kernel):
 
 def check_reverse_body(reverse_body):
     from helpers import check
-    from helpers import load_cupy
     from helpers import rules
-
-    cp = load_cupy()
+    import cupy as cp
 
     VECTOR = r"""extern "C" __global__ void your_kernel(const float* x, float* y, int n) {
 BODY
@@ -142,10 +138,8 @@ BODY
 
 def check_every_second_body(every_second_body):
     from helpers import check
-    from helpers import load_cupy
     from helpers import rules
-
-    cp = load_cupy()
+    import cupy as cp
 
     VECTOR = r"""extern "C" __global__ void your_kernel(const float* x, float* y, int n) {
 BODY
@@ -175,11 +169,9 @@ BODY
 
 def check_repeat_body(repeat_body):
     from helpers import check
-    from helpers import load_cupy
     from helpers import rules
+    import cupy as cp
     import numpy as np
-
-    cp = load_cupy()
 
     VECTOR = r"""extern "C" __global__ void your_kernel(const float* x, float* y, int n) {
 BODY
@@ -208,11 +200,9 @@ BODY
 
 def check_rise_body(rise_body):
     from helpers import check
-    from helpers import load_cupy
     from helpers import rules
+    import cupy as cp
     import numpy as np
-
-    cp = load_cupy()
 
     VECTOR = r"""extern "C" __global__ void your_kernel(const float* x, float* y, int n) {
 BODY
@@ -239,10 +229,8 @@ BODY
 
 def check_mirror_body(mirror_body):
     from helpers import check
-    from helpers import load_cupy
     from helpers import rules
-
-    cp = load_cupy()
+    import cupy as cp
 
     MAP = r"""extern "C" __global__ void your_kernel(const float* z, float* out, int rows, int cols) {
 BODY
@@ -274,11 +262,9 @@ BODY
 
 def check_bump_source(bump_source):
     from helpers import check
-    from helpers import load_cupy
     from helpers import rules
+    import cupy as cp
     import numpy as np
-
-    cp = load_cupy()
 
     def _bumping(bump_source, z):
         source = rules.returned(bump_source(), str, "the source text")
@@ -317,11 +303,9 @@ def check_bump_source(bump_source):
 
 def check_histogram_source(histogram_source):
     from helpers import check
-    from helpers import load_cupy
     from helpers import rules
+    import cupy as cp
     import numpy as np
-
-    cp = load_cupy()
 
     def _counting(source, z):
         kernel = cp.RawKernel(rules.returned(source(), str, "the source text"), "histogram")
@@ -338,11 +322,9 @@ def check_histogram_source(histogram_source):
 
 def check_scale(scale, notebook_globals):
     from helpers import check
-    from helpers import load_cupy
     from helpers import rules
+    import cupy as cp
     import numpy as np
-
-    cp = load_cupy()
 
     def _vectors(rng):
         yield cp.asarray(rng.normal(size=300), "f"), rng.uniform(2, 3)
@@ -478,13 +460,11 @@ def show_two_threads():
 
 
 def show_array_code():
-    from helpers import load_cupy
     from helpers import terrain
     from helpers import timeline
     import functools
+    import cupy as cp
     import matplotlib.pyplot as plt
-
-    cp = load_cupy()
 
     def snow(z, line):
         return 1 / (1 + cp.exp((line - z) / 40))

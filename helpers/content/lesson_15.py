@@ -59,10 +59,8 @@ LESSON = {
 
 def check_twice_source(twice_source):
     from helpers import check
-    from helpers import load_cupy
     from helpers import rules
-
-    cp = load_cupy()
+    import cupy as cp
 
     def square(source, name, z, side):
         """The kernel and its launch on the square array z, with blocks of side x side threads."""
@@ -92,11 +90,9 @@ def check_twice_source(twice_source):
 def check_tiled_source(tiled_source):
     from helpers import NotInPractice
     from helpers import check
-    from helpers import load_cupy
     from helpers import rules
+    import cupy as cp
     import numpy as np
-
-    cp = load_cupy()
 
     def square(source, name, z, side):
         """The kernel and its launch on the square array z, with blocks of side x side threads."""
@@ -153,10 +149,8 @@ def check_tiled_source(tiled_source):
 
 def check_conflict_free_source(conflict_free_source):
     from helpers import check
-    from helpers import load_cupy
     from helpers import rules
-
-    cp = load_cupy()
+    import cupy as cp
 
     def square(source, name, z, side):
         """The kernel and its launch on the square array z, with blocks of side x side threads."""
@@ -170,7 +164,7 @@ def check_conflict_free_source(conflict_free_source):
     return check(
         conflict_free_source,
         lambda z: z.T,
-        lambda rng: [(cp.asarray(rng.normal(size=(n, n)), "f"),) for n in (64, 72)],
+        lambda rng: [(cp.asarray(rng.normal(size=(n, n)), "f"),) for n in (64, 96)],
         run=rules.launch(_transposing, draw="plot"),
         rules=[
             rules.traffic_at_most(
@@ -187,11 +181,9 @@ def check_conflict_free_source(conflict_free_source):
 
 def check_private_bins_source(private_bins_source):
     from helpers import check
-    from helpers import load_cupy
     from helpers import rules
+    import cupy as cp
     import numpy as np
-
-    cp = load_cupy()
 
     def flat(source, name, z, out, blocks):
         """The kernel and its launch on all of z, with blocks of 256 threads."""
@@ -218,11 +210,9 @@ def check_private_bins_source(private_bins_source):
 
 def check_sum_source(sum_source):
     from helpers import check
-    from helpers import load_cupy
     from helpers import rules
+    import cupy as cp
     import numpy as np
-
-    cp = load_cupy()
 
     def flat(source, name, z, out, blocks):
         """The kernel and its launch on all of z, with blocks of 256 threads."""
@@ -254,8 +244,13 @@ def check_sum_source(sum_source):
         rules=[
             rules.traffic_at_most(
                 _summing,
-                lambda z: {"atomic_updates": 16, "shared_requests": 0, "load_sectors": z.size // 8},
-                "Let each warp add up its 32 values with shuffles.",
+                lambda z: {
+                    "atomic_updates": 16,
+                    "shared_requests": 0,
+                    "load_sectors": z.size // 8,
+                    "load_requests": (z.size + 31) // 32,
+                },
+                "Let all 32 lanes of each warp read, and add up their values with shuffles.",
             )
         ],
     )
@@ -286,11 +281,9 @@ def predict_bank_strides():
 
 
 def show_kernel_stride():
-    from helpers import load_cupy
     from helpers import recorded
     from helpers import sweep
-
-    cp = load_cupy()
+    import cupy as cp
 
     STRIDED = r"""
 extern "C" __global__ void pick(const float* x, float* y, int n, int stride) {
@@ -317,13 +310,11 @@ extern "C" __global__ void pick(const float* x, float* y, int n, int stride) {
 
 def show_kernel_axes():
     from helpers import alt_text
-    from helpers import load_cupy
     from helpers import recorded
     from helpers import sweep
     from helpers import terrain
+    import cupy as cp
     import matplotlib.pyplot as plt
-
-    cp = load_cupy()
 
     def land(n):
         return cp.asarray(terrain(n), dtype=cp.float32)
@@ -343,7 +334,7 @@ def show_kernel_axes():
         table = timings.table.dropna(subset="seconds")
         size = table["size"].max()
         ms = 1000 * table[table["size"] == size].set_index("name").seconds[names]
-        names = [name.replace("cell", "element") for name in names]
+        names = [name.replace("cell", "element").replace("padded", "no conflicts") for name in names]
         labels = [f" {t:.3g} ms" + f", {ms.iloc[0] / t:,.1f}x" * (n > 0) for n, t in enumerate(ms)]
         _, ax = plt.subplots(figsize=(8, 1.2 + 0.35 * len(names)))
         ax.bar_label(ax.barh(names, ms), labels)
@@ -376,13 +367,11 @@ extern "C" __global__ void twice(const float* z, float* out, int n) {
 
 def show_kernel_transpose():
     from helpers import alt_text
-    from helpers import load_cupy
     from helpers import recorded
     from helpers import sweep
     from helpers import terrain
+    import cupy as cp
     import matplotlib.pyplot as plt
-
-    cp = load_cupy()
 
     def land(n):
         return cp.asarray(terrain(n), dtype=cp.float32)
@@ -402,7 +391,7 @@ def show_kernel_transpose():
         table = timings.table.dropna(subset="seconds")
         size = table["size"].max()
         ms = 1000 * table[table["size"] == size].set_index("name").seconds[names]
-        names = [name.replace("cell", "element") for name in names]
+        names = [name.replace("cell", "element").replace("padded", "no conflicts") for name in names]
         labels = [f" {t:.3g} ms" + f", {ms.iloc[0] / t:,.1f}x" * (n > 0) for n, t in enumerate(ms)]
         _, ax = plt.subplots(figsize=(8, 1.2 + 0.35 * len(names)))
         ax.bar_label(ax.barh(names, ms), labels)
@@ -417,7 +406,7 @@ extern "C" __global__ void transpose(const float* z, float* out, int n) {
     if (row < n && col < n) out[col * n + row] = z[row * n + col];
 }"""
 
-    TILED = r"""
+    GUARDED = r"""
 extern "C" __global__ void transpose(const float* z, float* out, int n) {
     __shared__ float tile[32][32];
     int x = threadIdx.x, y = threadIdx.y, left = blockIdx.x * 32, top = blockIdx.y * 32;
@@ -426,7 +415,7 @@ extern "C" __global__ void transpose(const float* z, float* out, int n) {
     if (left + y < n && top + x < n) out[(left + y) * n + top + x] = tile[x][y];
 }"""
 
-    PADDED = TILED.replace("tile[32][32]", "tile[32][33]")
+    PADDED = GUARDED.replace("tile[32][32]", "tile[32][33]")
 
     FOUR_EACH = r"""
 extern "C" __global__ void transpose(const float* z, float* out, int n) {
@@ -448,12 +437,12 @@ extern "C" __global__ void transpose(const float* z, float* out, int n) {
 
         def versions(n):
             z = land(n)
-            for source, block in [(NAIVE, 32), (TILED, 32), (PADDED, 32), (FOUR_EACH, 8)]:
+            for source, block in [(NAIVE, 32), (GUARDED, 32), (PADDED, 32), (FOUR_EACH, 8)]:
                 assert (square_launch(source, "transpose", (32, block), z)() == z.T).all()
             z = z + z.T
             return {
                 "naive": square_launch(NAIVE, "transpose", (32, 32), z),
-                "tiled": square_launch(TILED, "transpose", (32, 32), z),
+                "tiled": square_launch(GUARDED, "transpose", (32, 32), z),
                 "padded": square_launch(PADDED, "transpose", (32, 32), z),
                 "four cells a thread": square_launch(FOUR_EACH, "transpose", (32, 8), z),
                 "z.T.copy()": lambda: z.T.copy(),
@@ -468,13 +457,11 @@ extern "C" __global__ void transpose(const float* z, float* out, int n) {
 
 def show_padded_transpose():
     from helpers import alt_text
-    from helpers import load_cupy
     from helpers import recorded
     from helpers import sweep
     from helpers import terrain
+    import cupy as cp
     import matplotlib.pyplot as plt
-
-    cp = load_cupy()
 
     def land(n):
         return cp.asarray(terrain(n), dtype=cp.float32)
@@ -494,7 +481,7 @@ def show_padded_transpose():
         table = timings.table.dropna(subset="seconds")
         size = table["size"].max()
         ms = 1000 * table[table["size"] == size].set_index("name").seconds[names]
-        names = [name.replace("cell", "element") for name in names]
+        names = [name.replace("cell", "element").replace("padded", "no conflicts") for name in names]
         labels = [f" {t:.3g} ms" + f", {ms.iloc[0] / t:,.1f}x" * (n > 0) for n, t in enumerate(ms)]
         _, ax = plt.subplots(figsize=(8, 1.2 + 0.35 * len(names)))
         ax.bar_label(ax.barh(names, ms), labels)
@@ -509,7 +496,7 @@ extern "C" __global__ void transpose(const float* z, float* out, int n) {
     if (row < n && col < n) out[col * n + row] = z[row * n + col];
 }"""
 
-    TILED = r"""
+    GUARDED = r"""
 extern "C" __global__ void transpose(const float* z, float* out, int n) {
     __shared__ float tile[32][32];
     int x = threadIdx.x, y = threadIdx.y, left = blockIdx.x * 32, top = blockIdx.y * 32;
@@ -518,7 +505,7 @@ extern "C" __global__ void transpose(const float* z, float* out, int n) {
     if (left + y < n && top + x < n) out[(left + y) * n + top + x] = tile[x][y];
 }"""
 
-    PADDED = TILED.replace("tile[32][32]", "tile[32][33]")
+    PADDED = GUARDED.replace("tile[32][32]", "tile[32][33]")
 
     FOUR_EACH = r"""
 extern "C" __global__ void transpose(const float* z, float* out, int n) {
@@ -540,12 +527,12 @@ extern "C" __global__ void transpose(const float* z, float* out, int n) {
 
         def versions(n):
             z = land(n)
-            for source, block in [(NAIVE, 32), (TILED, 32), (PADDED, 32), (FOUR_EACH, 8)]:
+            for source, block in [(NAIVE, 32), (GUARDED, 32), (PADDED, 32), (FOUR_EACH, 8)]:
                 assert (square_launch(source, "transpose", (32, block), z)() == z.T).all()
             z = z + z.T
             return {
                 "naive": square_launch(NAIVE, "transpose", (32, 32), z),
-                "tiled": square_launch(TILED, "transpose", (32, 32), z),
+                "tiled": square_launch(GUARDED, "transpose", (32, 32), z),
                 "padded": square_launch(PADDED, "transpose", (32, 32), z),
                 "four cells a thread": square_launch(FOUR_EACH, "transpose", (32, 8), z),
                 "z.T.copy()": lambda: z.T.copy(),
@@ -560,13 +547,11 @@ extern "C" __global__ void transpose(const float* z, float* out, int n) {
 
 def show_kernel_histogram():
     from helpers import alt_text
-    from helpers import load_cupy
     from helpers import recorded
     from helpers import sweep
     from helpers import terrain
+    import cupy as cp
     import matplotlib.pyplot as plt
-
-    cp = load_cupy()
 
     def land(n):
         return cp.asarray(terrain(n), dtype=cp.float32)
@@ -586,7 +571,7 @@ def show_kernel_histogram():
         table = timings.table.dropna(subset="seconds")
         size = table["size"].max()
         ms = 1000 * table[table["size"] == size].set_index("name").seconds[names]
-        names = [name.replace("cell", "element") for name in names]
+        names = [name.replace("cell", "element").replace("padded", "no conflicts") for name in names]
         labels = [f" {t:.3g} ms" + f", {ms.iloc[0] / t:,.1f}x" * (n > 0) for n, t in enumerate(ms)]
         _, ax = plt.subplots(figsize=(8, 1.2 + 0.35 * len(names)))
         ax.bar_label(ax.barh(names, ms), labels)
@@ -630,13 +615,11 @@ extern "C" __global__ void histogram(const float* z, int* counts, int n) {
 
 def show_kernel_sum():
     from helpers import alt_text
-    from helpers import load_cupy
     from helpers import recorded
     from helpers import sweep
     from helpers import terrain
+    import cupy as cp
     import matplotlib.pyplot as plt
-
-    cp = load_cupy()
 
     def land(n):
         return cp.asarray(terrain(n), dtype=cp.float32)
@@ -656,7 +639,7 @@ def show_kernel_sum():
         table = timings.table.dropna(subset="seconds")
         size = table["size"].max()
         ms = 1000 * table[table["size"] == size].set_index("name").seconds[names]
-        names = [name.replace("cell", "element") for name in names]
+        names = [name.replace("cell", "element").replace("padded", "no conflicts") for name in names]
         labels = [f" {t:.3g} ms" + f", {ms.iloc[0] / t:,.1f}x" * (n > 0) for n, t in enumerate(ms)]
         _, ax = plt.subplots(figsize=(8, 1.2 + 0.35 * len(names)))
         ax.bar_label(ax.barh(names, ms), labels)
@@ -709,13 +692,11 @@ extern "C" __global__ void total(const float* z, double* sum, int n) {
 
 def show_last_transpose():
     from helpers import alt_text
-    from helpers import load_cupy
     from helpers import recorded
     from helpers import sweep
     from helpers import terrain
+    import cupy as cp
     import matplotlib.pyplot as plt
-
-    cp = load_cupy()
 
     def land(n):
         return cp.asarray(terrain(n), dtype=cp.float32)
@@ -735,7 +716,7 @@ def show_last_transpose():
         table = timings.table.dropna(subset="seconds")
         size = table["size"].max()
         ms = 1000 * table[table["size"] == size].set_index("name").seconds[names]
-        names = [name.replace("cell", "element") for name in names]
+        names = [name.replace("cell", "element").replace("padded", "no conflicts") for name in names]
         labels = [f" {t:.3g} ms" + f", {ms.iloc[0] / t:,.1f}x" * (n > 0) for n, t in enumerate(ms)]
         _, ax = plt.subplots(figsize=(8, 1.2 + 0.35 * len(names)))
         ax.bar_label(ax.barh(names, ms), labels)
@@ -750,7 +731,7 @@ extern "C" __global__ void transpose(const float* z, float* out, int n) {
     if (row < n && col < n) out[col * n + row] = z[row * n + col];
 }"""
 
-    TILED = r"""
+    GUARDED = r"""
 extern "C" __global__ void transpose(const float* z, float* out, int n) {
     __shared__ float tile[32][32];
     int x = threadIdx.x, y = threadIdx.y, left = blockIdx.x * 32, top = blockIdx.y * 32;
@@ -759,7 +740,7 @@ extern "C" __global__ void transpose(const float* z, float* out, int n) {
     if (left + y < n && top + x < n) out[(left + y) * n + top + x] = tile[x][y];
 }"""
 
-    PADDED = TILED.replace("tile[32][32]", "tile[32][33]")
+    PADDED = GUARDED.replace("tile[32][32]", "tile[32][33]")
 
     FOUR_EACH = r"""
 extern "C" __global__ void transpose(const float* z, float* out, int n) {
@@ -781,12 +762,12 @@ extern "C" __global__ void transpose(const float* z, float* out, int n) {
 
         def versions(n):
             z = land(n)
-            for source, block in [(NAIVE, 32), (TILED, 32), (PADDED, 32), (FOUR_EACH, 8)]:
+            for source, block in [(NAIVE, 32), (GUARDED, 32), (PADDED, 32), (FOUR_EACH, 8)]:
                 assert (square_launch(source, "transpose", (32, block), z)() == z.T).all()
             z = z + z.T
             return {
                 "naive": square_launch(NAIVE, "transpose", (32, 32), z),
-                "tiled": square_launch(TILED, "transpose", (32, 32), z),
+                "tiled": square_launch(GUARDED, "transpose", (32, 32), z),
                 "padded": square_launch(PADDED, "transpose", (32, 32), z),
                 "four cells a thread": square_launch(FOUR_EACH, "transpose", (32, 8), z),
                 "z.T.copy()": lambda: z.T.copy(),
@@ -801,13 +782,11 @@ extern "C" __global__ void transpose(const float* z, float* out, int n) {
 
 def show_kernel_product():
     from helpers import alt_text
-    from helpers import load_cupy
     from helpers import recorded
     from helpers import sweep
     from helpers import terrain
+    import cupy as cp
     import matplotlib.pyplot as plt
-
-    cp = load_cupy()
 
     def land(n):
         return cp.asarray(terrain(n), dtype=cp.float32)
@@ -837,7 +816,7 @@ def show_kernel_product():
         table = timings.table.dropna(subset="seconds")
         size = table["size"].max()
         ms = 1000 * table[table["size"] == size].set_index("name").seconds[names]
-        names = [name.replace("cell", "element") for name in names]
+        names = [name.replace("cell", "element").replace("padded", "no conflicts") for name in names]
         labels = [f" {t:.3g} ms" + f", {ms.iloc[0] / t:,.1f}x" * (n > 0) for n, t in enumerate(ms)]
         _, ax = plt.subplots(figsize=(8, 1.2 + 0.35 * len(names)))
         ax.bar_label(ax.barh(names, ms), labels)

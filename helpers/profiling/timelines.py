@@ -135,7 +135,11 @@ class Timeline(Illustrated):
         start = "The measuring tool (a profiler) starts slowly, so the first launch is not drawn."
         if cut := self._activity.cut:
             start += f" For the same reason, {seconds(cut)} is cut out at the dotted line."
-        return Card(headline, self.about, notes=[self._summary, start], tone="info")
+        notes = [self._summary, start]
+        if self.source == "live":
+            # Stopping it fully (TEARDOWN_CUPTI=1) is reported to crash the next trace.
+            notes.append("The profiler can slow down all later launches, until Python restarts.")
+        return Card(headline, self.about, notes=notes, tone="info")
 
 
 def _read(file: Path) -> Timeline:
@@ -167,7 +171,15 @@ def _trace(fn: Callable[[], Any]) -> Timeline:
 
 
 def timeline(name: str, fn: Callable[[], Any]) -> Timeline:
-    """What the host and the GPU do during `fn()`: traced here if possible, else recorded."""
+    """What the host and the GPU do during `fn()`: traced here if possible, else recorded.
+
+    Args:
+        name: The recording to show on a machine that has no GPU, or no PyTorch.
+        fn: The work to trace. It takes no arguments, and is called twice.
+
+    Example:
+        timeline("smoothing", lambda: smooth(z))
+    """
     example = 'timeline("smoothing", lambda: smooth(z))'
     recordings.require_name(name, example)
     if not callable(fn):
