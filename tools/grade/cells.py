@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 import symtable
+import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -13,6 +14,7 @@ from .submissions import Submission, original
 _SHOWS = re.compile(
     r"\b(check|compare|explore|measure|predict|progress|recorded|show|sweep|timeline)\(|\bplt\."
 )
+warnings.filterwarnings("ignore", module="<cell>")  # about the style of students' code
 
 
 @dataclass
@@ -75,6 +77,7 @@ def to_run(submission: Submission, exercises: Sequence[str]) -> list[Cell]:
 
     # A student may have run a cell of the course, and then deleted it.
     setup, *course = (Cell(c["source"], True, [], False) for c in _course_code(submission))
+    theirs = [cell for cell in theirs if cell.source != setup.source]
     names = {cell.source: _names(cell.source) for cell in [setup, *course, *theirs]}
     kept = set[str]().union(*(names[cell.source][0] for cell in [setup, *theirs]))
     offers = [(cell, names[cell.source][0] - kept) for cell in course]

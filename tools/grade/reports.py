@@ -89,7 +89,7 @@ def _for_moodle(results: Results, store: Store) -> bytes:
     with zipfile.ZipFile(content, "w") as archive:
         for student in results.students:
             if student.moodle_folder:
-                entry = zipfile.ZipInfo(f"{student.moodle_folder}/feedback.txt")
+                entry = zipfile.ZipInfo(f"{file_name(student.moodle_folder)}/feedback.txt")
                 archive.writestr(entry, (store.out / _feedback_file(student)).read_bytes())
     return content.getvalue()
 

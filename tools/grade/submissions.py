@@ -57,6 +57,8 @@ def _number(notebook: answers.Notebook, known: Mapping[str, Path]) -> str | None
         return title
     found = Counter({n: len(_work(notebook, path).answers) for n, path in known.items()})
     (number, most), (_, second) = found.most_common(2)
+    if not most:
+        return title  # a handout may leave out all of a lesson's exercises
     return number if most > second else None
 
 

@@ -134,6 +134,14 @@ def test_a_total_depends_only_on_the_students_own_work_or_on_the_choice(tmp_path
     assert totals(out) == {"a": "1", "b": "1"}
 
 
+def test_a_lesson_handed_out_without_exercises_is_not_taken_for_damage(tmp_path, capsys):
+    made = notebook(lessons.sources("01")[0])
+    made["cells"] = made["cells"][:2]
+    save(made, tmp_path / "a/01.ipynb")
+    run(tmp_path, "--saved", "--lessons", "01", "--exercises", "02/softmax")
+    assert "02/softmax: 1 not attempted" in capsys.readouterr().out
+
+
 def test_a_plan_sets_everyones_total(tmp_path):
     save(notebook(lessons.sources("02")[0]), tmp_path / "in/a.ipynb")
     marks = grade(tmp_path / "in", tmp_path / "out", "--saved", "--plan", "half-day", lesson=None)
