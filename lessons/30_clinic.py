@@ -362,19 +362,19 @@ check(
 
 # %%
 def users_loss(rate, hours, measured):
-    absorbed = 1 - tf.exp(-3 * rate * hours)
-    remaining = np.exp(-rate * hours)
+    absorbed = 1 - np.exp(-3 * rate * hours)
+    remaining = tf.exp(-rate * hours)
     return tf.reduce_mean((absorbed * remaining - measured) ** 2)
 
 
 hours = tf.constant(np.linspace(0, 10, 50))
-measured = (1 - tf.exp(-1.5 * hours)) * tf.exp(-0.5 * hours) * 0.8
+measured = (1 - tf.exp(-1.5 * hours)) * tf.exp(-0.5 * hours) * 0.5
 rate = tf.Variable(0.2, dtype=tf.float64)
-for _ in range(60):
+for _ in range(100):
     with tf.GradientTape() as tape:
         error = users_loss(rate, hours, measured)
-    rate.assign_sub(tape.gradient(error, rate))
-print(f"fitted rate: {rate.numpy():.2f}, but the best rate is near 0.6")
+    rate.assign_sub(2 * tape.gradient(error, rate))
+print(f"fitted rate: {rate.numpy():.2f}, but the best rate is near 0.9")
 
 # %% [markdown]
 # ### Repair 4: the fit finds a wrong rate
@@ -436,7 +436,7 @@ check(
 
 # %% [markdown] tags=["answer"]
 # `np.exp` copies the tensor to the host and returns a NumPy array, which the tape treats as a
-# constant. The gradient is not `None`, because `absorbed` still depends on `rate`. It is wrong, and
+# constant. The gradient is not `None`, because `remaining` still depends on `rate`. It is wrong, and
 # nothing reports that. Lesson 05 teaches this.
 
 # %% [markdown]

@@ -1,4 +1,5 @@
 import contextlib
+import importlib.util
 import os
 import sys
 from unittest import mock
@@ -6,6 +7,7 @@ from unittest import mock
 import pytest
 
 from helpers.devices import hardware, libraries, startup
+from practice_gpu import alias
 from run import TOOL_TESTS
 
 collect_ignore = ["lanes"]  # slow: `python3 run.py lanes` runs them
@@ -17,6 +19,13 @@ def pytest_ignore_collect(collection_path, config):
     if not chosen and collection_path in [config.rootpath / path for path in TOOL_TESTS]:
         return True
     return None
+
+
+def pytest_collection_modifyitems(config, items):
+    """Tests marked gpu are kept only where real CuPy is installed, or if `-m gpu` chooses them."""
+    has_cupy = not alias.installed() and importlib.util.find_spec("cupy")
+    if not has_cupy and config.option.markexpr != "gpu":
+        items[:] = [item for item in items if not item.get_closest_marker("gpu")]
 
 
 @pytest.fixture(scope="session", autouse=True)

@@ -8,9 +8,12 @@ the lesson's file in lessons/answers/, with the changed line as this command pri
 
 import argparse
 import ast
+import contextlib
 import re
 from collections.abc import Iterator
 from pathlib import Path
+
+from nbclient.exceptions import CellTimeoutError, DeadKernelError
 
 from .course import lessons, source, trying
 from .course.outputs import shown
@@ -81,26 +84,43 @@ def mutants(exercise: source.Exercise) -> dict[str, str]:
     return found
 
 
+def _try(lesson: Path, waiting: dict[str, dict[str, str]]) -> list[tuple[str, str]]:
+    """Try changed answers until one hangs or crashes the kernel. Those tried leave `waiting`."""
+    answers = {name: list(changed) for name, changed in waiting.items() if changed}
+    notebook, verdicts = trying.with_answers(lesson, answers)
+    last = verdicts[[*answers][-1]][-1]
+    notebook.cells = notebook.cells[: notebook.cells.index(last) + 1]
+    for cell in notebook.cells:
+        cell.metadata.tags = ["raises-exception"]
+    with contextlib.suppress(CellTimeoutError, DeadKernelError):
+        folder = lessons.learner_path(lesson).parent
+        execute(notebook, folder, record_timing=True, timeout=SECONDS, BRIEF="1", STATIC="1")
+    passed = []
+    for name, codes in answers.items():
+        _, *cells, model = verdicts[name]
+        if model.outputs and not shown(model).startswith("Passed."):
+            raise SystemExit(f"The model answer of {name} fails: {shown(model)}")
+        for code, cell in zip(codes, cells, strict=True):
+            if "execution" in cell.metadata:  # it was started
+                line = waiting[name].pop(code)
+                if shown(cell).startswith("Passed."):
+                    passed.append((name.partition("/")[2], line))
+    if all(len(waiting[name]) == len(codes) for name, codes in answers.items()):
+        raise SystemExit(f"{lesson.name} stops before its exercises. Build it, and try again.")
+    return passed
+
+
 def survivors(lesson: Path, only: list[str]) -> tuple[int, list[tuple[str, str]]]:
     """How many changed answers were tried, and the function and line of each one that passed."""
-    changed = {
+    waiting = {
         name: mutants(exercise)
         for name, exercise in source.read(lesson).exercises.items()
         if not only or name.partition("/")[2] in only
     }
-    notebook, verdicts = trying.with_answers(lesson, {n: list(m) for n, m in changed.items()})
-    if changed:
-        notebook.cells = notebook.cells[: notebook.cells.index(verdicts[[*changed][-1]][-1]) + 1]
-        folder = lessons.learner_path(lesson).parent
-        execute(notebook, folder, keep_going_after=SECONDS, BRIEF="1", STATIC="1")
-    passed = []
-    for name, lines in changed.items():
-        _, *tried, model = [shown(cell).startswith("Passed.") for cell in verdicts[name]]
-        if not model:
-            raise SystemExit(f"The model answer of {name} fails: {shown(verdicts[name][-1])}")
-        function = name.partition("/")[2]
-        passed += [(function, line) for line, ok in zip(lines.values(), tried, strict=True) if ok]
-    return sum(map(len, changed.values())), passed
+    total, passed = sum(map(len, waiting.values())), []
+    while any(waiting.values()):
+        passed += _try(lesson, waiting)
+    return total, passed
 
 
 def main() -> int:
@@ -116,7 +136,10 @@ def main() -> int:
         tried, passed = survivors(lesson, options.only)
         new = [each for each in passed if each not in known]
         equivalent = len(passed) - len(new)
-        print(f"{lesson.stem}: {tried} tried, {equivalent} equivalent, {len(new)} unexplained")
+        print(
+            f"{lesson.stem}: {tried} tried, {equivalent} equivalent, {len(new)} unexplained",
+            flush=True,
+        )
         for function, line in new:
             print(f"  {function}: `{line}`", flush=True)
         failed = failed or bool(new)

@@ -573,9 +573,12 @@ def check_cool(cool, cause_9):
     def cool_once(heat, rate):
         return heat - rate * (heat - 20)
 
+    from unittest import mock
+
     def _with_a_new_step(cool, heat, rates):
         step = tf.function(lambda heat, rate: cool_once(heat, rate))
-        result = cool(step, heat, rates)
+        with mock.patch.object(tf.get_logger(), "disabled", True):  # its warning names the cause
+            result = cool(step, heat, rates)
         slow = step.experimental_get_tracing_count()
         assert slow, "your function must call `step`."
         assert slow == 1, f"{slow} of the {len(rates)} calls of `step` are still slow."

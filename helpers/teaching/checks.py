@@ -28,6 +28,12 @@ def _finish(outcome: Outcome) -> Outcome:
     return outcome
 
 
+def _from_error(status: str, error: Exception) -> Outcome:
+    """The error carries a message, and may carry a detail too."""
+    message, *detail = [faults.shortened(str(text)) for text in error.args] or [""]
+    return Outcome(status, message, "".join(detail))
+
+
 def _require_current(name: str) -> None:
     if cell_runs.outdated(name):
         raise NotChecked(
@@ -48,7 +54,7 @@ def _check_by_name(name: str, notebook: dict[str, Any]) -> Outcome:
             raise NotChecked("This check cannot run on this machine.")
         return in_this_kernel[name]
     except (NotChecked, stored.TooEarly) as why:
-        return _finish(Outcome("not checked", *why.args))
+        return _finish(_from_error("not checked", why))
     finally:
         _named.pop()
 
@@ -111,7 +117,7 @@ def check(
     except NotImplementedError:
         outcome = Outcome("not attempted", _NOT_ATTEMPTED)
     except Rejected as wrong:
-        outcome = Outcome("failed", *map(faults.shortened, wrong.args))
+        outcome = _from_error("failed", wrong)
     except NotChecked as why:
-        outcome = Outcome("not checked", *map(faults.shortened, why.args))
+        outcome = _from_error("not checked", why)
     return _finish(outcome)

@@ -10,7 +10,7 @@ from helpers import machine
 from helpers.devices import hardware
 from helpers.devices.startup import set_defaults
 
-from . import capstone, chunks, course, kernels, marking, timer
+from . import capstone, chunks, course, kernels, marking, practice, timer
 
 # Those that load a framework into this process come last.
 PARTS = {
@@ -19,6 +19,7 @@ PARTS = {
     "marking": marking.a_class,
     "dask": chunks.scaling,
     "traffic": kernels.counting,
+    "practice": practice.overhead,
     "neighbour": timer.neighbour,
     "accuracy": timer.accuracy,
     "capstone": capstone.ports,

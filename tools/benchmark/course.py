@@ -48,7 +48,7 @@ def _cell_time(cell: NotebookNode) -> float:
 
 def running() -> Iterator[Row]:
     """Each learner's notebook on one core, with the model answers typed in."""
-    verdicts = {}
+    verdicts: dict[str, float] = {}
     for lesson in lessons.sources():
         notebook, checks = trying.with_answers(lesson, {})
         shipped = [cells[0].id for cells in checks.values()]

@@ -128,7 +128,7 @@ def text(path: Path) -> str:
     above: list[Statement] = []
     for cell in lesson.cells:
         for tag in _KINDS.keys() & cell.tags:
-            entry = document[_KINDS[tag]][cell.name] = {}
+            entry = document[_KINDS[tag]].setdefault(cell.name, {})
             if tag == "check":
                 exercise = lesson.exercises[cell.name]
                 entry.update(heading=exercise.heading, defines=exercise.defines)

@@ -12,19 +12,14 @@ def execute(
     folder: Path,
     *,
     record_timing: bool = False,
-    keep_going_after: int = 0,
+    timeout: int = 600,
     **switches: str,
 ) -> None:
-    """Run a notebook in place, with ACCELERATED_ARRAYS_<switch> variables set.
-
-    With `keep_going_after`, an error does not stop it, and a cell is stopped after so many seconds.
-    """
+    """Run a notebook in place, with ACCELERATED_ARRAYS_<switch> variables set."""
     variables = {f"ACCELERATED_ARRAYS_{name}": value for name, value in switches.items()}
     client = NotebookClient(
         notebook,
-        timeout=keep_going_after or 600,
-        interrupt_on_timeout=bool(keep_going_after),
-        allow_errors=bool(keep_going_after),
+        timeout=timeout,
         record_timing=record_timing,
         extra_arguments=["--log-level=ERROR"],
         store_widget_state=False,
