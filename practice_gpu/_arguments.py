@@ -134,7 +134,9 @@ def _is_axis(value: Any) -> bool:
 
 
 def _is_dtype(value: Any) -> bool:
-    return value is None or isinstance(value, str | type | np.dtype | list)
+    if isinstance(value, list):  # the fields of a structured dtype, which `device_dtype` refuses
+        return bool(value) and all(isinstance(field, tuple) for field in value)
+    return value is None or isinstance(value, str | type | np.dtype)
 
 
 @dataclasses.dataclass(frozen=True)

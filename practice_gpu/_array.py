@@ -49,7 +49,7 @@ def wrap(data: Any, order: Any = "C", like: ndarray | None = None) -> ndarray:
 def view_of(source: ndarray, data: np.ndarray) -> ndarray:
     """A device array for `data`, which NumPy made from `source`: a view, unless it had to copy."""
     if data.size and not np.may_share_memory(data, source._data):
-        return wrap(data, "K", source)
+        return wrap(data, "K")
     touch()
     return _made(data.view(), None, source if source._base is None else source._base, source)
 
@@ -61,6 +61,11 @@ def _made(data: np.ndarray, allocation: Any, base: Any, like: Any, kind: Any = N
     if kind is not ndarray:
         array.__array_finalize__(like)
     return array
+
+
+def subclassed(*inputs: Any) -> ndarray | None:
+    """The first input of a subclass, if any. An elementwise result takes its class."""
+    return next((x for x in inputs if isinstance(x, ndarray) and type(x) is not ndarray), None)
 
 
 def byte_offset(array: ndarray) -> int:
@@ -277,7 +282,7 @@ class ndarray(Partial):
         dtype = device_dtype(dtype)
         if not copy and self._data.dtype == dtype and self._has_order(order):
             return self
-        return wrap(converted(self._data, dtype, order), "K", self)
+        return wrap(converted(self._data, dtype, order), "K")
 
     def _has_order(self, order: str) -> bool:
         return order == "K" or self._data.flags[{"A": "FORC"}.get(order, order)]  # type: ignore[index]
@@ -342,7 +347,7 @@ class ndarray(Partial):
 
     @listed(order=one_of("F", "A"))
     def flatten(self, order: Any = "C") -> ndarray:
-        return wrap(self._data.flatten(order), like=self)
+        return wrap(self._data.flatten(order))
 
     @listed()
     def squeeze(self, axis: Any = None) -> ndarray:

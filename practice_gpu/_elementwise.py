@@ -6,7 +6,7 @@ import numpy as np
 
 from . import _fusion, _searching, _transfer, _ufuncs
 from ._arguments import describe, has_truth, is_real, listed, refuse
-from ._array import ndarray, on_device, wrap
+from ._array import ndarray, on_device, subclassed, wrap
 
 
 @listed()
@@ -17,9 +17,10 @@ def where(condition: Any, x: Any = None, y: Any = None) -> Any:
         return _searching.nonzero(condition)
     if _fusion.is_traced(condition, x, y):
         return _fusion.elementwise(where, condition, x, y)
-    operands = [_ufuncs.operand(value) for value in (condition.astype("?", copy=False), x, y)]
+    inputs = (condition.astype("?", copy=False), x, y)
+    operands = [_ufuncs.operand(value) for value in inputs]
     _ufuncs.common_shape(*operands)
-    return wrap(np.where(operands[0], *_promoted(*operands[1:])))
+    return wrap(np.where(operands[0], *_promoted(*operands[1:])), like=subclassed(*inputs))
 
 
 def _promoted(*operands: Any) -> list[np.ndarray]:
@@ -47,7 +48,7 @@ def clipped(a: ndarray, low: Any, high: Any, out: Any) -> ndarray:
         result = np.maximum(result, bounds[0])
     if high is not None:
         result = np.minimum(result, bounds[-1])
-    return _ufuncs.deliver(result, out)
+    return _ufuncs.deliver(result, out, inputs=(a, low, high))
 
 
 @listed()
@@ -56,7 +57,7 @@ def around(a: Any, decimals: int = 0, out: Any = None) -> ndarray:
     if data.dtype.kind == "b" or (data.dtype.kind in "iu" and decimals < 0):
         refuse(f"round {data.dtype} to {decimals} decimals", "Use astype(float) first")
     wide = data.astype(np.float32) if data.dtype == np.float16 else data
-    return _ufuncs.deliver(np.round(wide, decimals).astype(data.dtype), out)
+    return _ufuncs.deliver(np.round(wide, decimals).astype(data.dtype), out, inputs=[a])
 
 
 @listed(nan=is_real, posinf=is_real, neginf=is_real)
@@ -74,7 +75,7 @@ def isclose(
 ) -> ndarray:
     operands = [_transfer.asarray(value)._data for value in (a, b)]
     _ufuncs.common_shape(*operands)
-    return wrap(np.isclose(operands[0], operands[1], rtol, atol, equal_nan))
+    return wrap(np.isclose(operands[0], operands[1], rtol, atol, equal_nan), like=subclassed(a, b))
 
 
 def allclose(

@@ -21,7 +21,7 @@ from ._arguments import (
     refuse,
     type_name,
 )
-from ._array import ndarray, on_device, typed, view_of, wrap
+from ._array import ndarray, on_device, subclassed, typed, view_of, wrap
 from ._indexing import fill_value
 from .observer import record_upload
 
@@ -186,7 +186,7 @@ def diff(a: Any, n: int = 1, axis: int = -1, prepend: Any = None, append: Any = 
     data = _transfer.asarray(a)._data
     np.lib.array_utils.normalize_axis_index(axis, data.ndim)
     ends = {name: x for name, x in [("prepend", prepend), ("append", append)] if x is not None}
-    return wrap(np.diff(data, n, axis, **ends))
+    return wrap(np.diff(data, n, axis, **ends), like=None if ends else subclassed(a))
 
 
 @listed(edge_order=one_of(2))

@@ -40,6 +40,12 @@ def _convolution(name: str, options: str, signal: Array, **row: Any) -> Callable
     return declare(compute, f"in1 in2 | mode {options}", name=name, **rules)  # type: ignore[arg-type]
 
 
+def _hilbert(x: Any, axis: int = -1, **options: Any) -> Any:
+    """As in its FFTs, CuPy works with the axis last."""
+    rows = from_scipy("signal.hilbert")(x.swapaxes(axis, -1), **options)
+    return np.ascontiguousarray(rows).swapaxes(axis, -1)
+
+
 def _is_cutoff(value: Any) -> bool:
     return is_real(value) or (isinstance(value, list | tuple) and all(map(is_real, value)))
 
@@ -71,7 +77,7 @@ module = namespace(
     _row("medfilt", "volume | kernel_size", volume=_SAMPLES, kernel_size=optional(is_ints)),
     _row("detrend", "data | axis type", data=_SAMPLES, type=one_of("linear", "constant"),
          layout="F"),
-    _row("hilbert", "x | N axis", x=_SAMPLES, N=optional(POSITIVE), layout="F"),
+    declare(_hilbert, "x | N axis", name="hilbert", x=_SAMPLES, N=optional(POSITIVE), axis=is_int),
     _row("butter", "N Wn | btype analog output fs", N=POSITIVE, analog=one_of(False),
          Wn=Worded(_is_cutoff, "a number, or a list of two numbers"), fs=optional(_RATE),
          btype=one_of("low", "lowpass", "high", "highpass", "band", "bandpass", "bandstop"),

@@ -11,7 +11,7 @@ from .observer import record_upload
 
 def _stackable(value: Any) -> tuple[int, ...] | None:
     """The shape of a device array, or of nested lists of equally shaped device arrays."""
-    if isinstance(value, ndarray):
+    if type(value) is ndarray:  # CuPy does not stack the arrays of a subclass
         return value.shape
     if not isinstance(value, list | tuple) or not value:
         return None
@@ -155,4 +155,4 @@ def from_dlpack(array: Any, *, device: Any = None, copy: Any = None) -> ndarray:
         refuse(f"share memory with {describe(array)} of another library", "Use cp.asarray")
     if any(stride < 0 for stride in array.strides):
         refuse("share a reversed view", "Copy it first")
-    return view_of(array, array._data)
+    return array.view(type=ndarray)

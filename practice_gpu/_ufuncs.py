@@ -8,7 +8,7 @@ import numpy as np
 
 from . import _fusion, _indexing, _reductions
 from ._arguments import converted, describe, is_int, is_scalar, listed, one_of, refuse
-from ._array import ndarray, on_device, wrap
+from ._array import ndarray, on_device, subclassed, wrap
 from ._memory import pool
 from ._names import Partial
 from .observer import touch
@@ -63,8 +63,7 @@ def common_shape(*operands: Any) -> tuple[int, ...]:
 def deliver(result: Any, out: Any, casting: Any = "same_kind", inputs: Any = ()) -> ndarray:
     """The result of an elementwise operation, as a new array or in `out`."""
     if out is None:
-        subclassed = (x for x in inputs if isinstance(x, ndarray) and type(x) is not ndarray)
-        return wrap(result, like=next(subclassed, None))
+        return wrap(result, like=subclassed(*inputs))
     target = operand(out)
     if not isinstance(out, ndarray):
         raise TypeError("Output arguments type must be cupy.ndarray")

@@ -165,6 +165,7 @@ RARE = [
     cp.random.lognormal(0, 1, 4); cp.random.exponential(2, 3); cp.random.poisson(2, 3)
     cp.concatenate([x] * 12); cp.hstack([x, y[:2]] * 5); cp.vstack([x] * 9); cp.stack([x] * 9, 1)
     cp.column_stack([x] * 9); cp.dstack([m] * 9); cp.array([x] * 9); cp.array([x[0]] * 9)
+    cp.where(b.view(type=Field), x, y); x.view(type=Field).round(); x.view(type=Field).copy()
     ndimage.label(regions, output=image); ndimage.center_of_mass(image, regions * 1.0, ids)
     ndimage.maximum(wave, cp.arange(40), cp.arange(1, 40))
     ndimage.minimum(wave, cp.arange(40), cp.arange(12)); cp.linalg.svd(regions.astype('uint8'))[1]
