@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from ._arguments import NEVER, converted, describe, device_dtype, listed, one_of, optional, refuse
-from ._array import ANY_ORDER, ndarray, typed, view_of, wrap
+from ._array import ANY_ORDER, ndarray, typed, wrap
 from .observer import record_upload
 
 

@@ -140,5 +140,7 @@ def test_a_subclass_survives_views_and_ufuncs(cp):
     field[:] = 2
     for result in (field[1:], field.clip(0, 1), field + 1, cp.ones(3) + field, field.reshape(1, 3)):
         assert (type(result), result.unit) == (Field, "m")
-    assert type(field.copy()) is type(field.sum()) is type(field.view(type=cp.ndarray)) is cp.ndarray
+    assert (
+        type(field.copy()) is type(field.sum()) is type(field.view(type=cp.ndarray)) is cp.ndarray
+    )
     assert cp.ones(2).view(type=Field).unit is None

@@ -111,7 +111,7 @@ def test_the_names_that_practice_credits_to_cupy_exist(cp, owner):
 
 
 @pytest.mark.parametrize(
-    "owner", ["cp", "cp.random", "cp.linalg", "cp.fft", "cp.cuda", "cp.ones(1)"]
+    "owner", ["cp", "cp.random", "cp.linalg", "cp.fft", "cp.cuda", "cp.ones((1, 1))"]
 )
 def test_practice_denies_no_name_that_this_cupy_has(cp, owner):
     theirs, ours = eval(owner, {"cp": cp}), eval(owner, {"cp": practice})
