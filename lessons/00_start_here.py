@@ -42,11 +42,11 @@ setup()
 # top. (If you use Colab, Google's website for notebooks, the menu is called **Runtime**.)
 #
 #: # The data is a grid of heights
-#: The whole course uses one data set: the height of the land in a part of Tennessee, about 30 km
+#: The lessons use one data set: the height of the land in a part of Tennessee, about 30 km
 #: wide. The grid has one number for each point.
 # ## A first result
 #
-# The whole course uses one data set: the height of the land, in metres, in a part of Tennessee
+# The lessons use one data set: the height of the land, in metres, in a part of Tennessee
 # (USA) that is about 30 km wide. The heights form a *grid*, with one number for each *point*. The
 # function `terrain` loads this grid. `terrain` comes from `helpers`, the course's own small
 # package. The functions `show` and `compare`, which we use below, come from `helpers` too.
@@ -149,11 +149,11 @@ compare({"loops": lambda: shade_loops(z), "arrays": lambda: shade(z)}, budget=3)
 
 # %% [markdown]
 # Look at the *speed-up*: how many times faster the second function is than the first. `compare`
-# runs the pair of functions many times. Each pair of runs gives a ratio of two times, and the
-# speed-up is the typical ratio. The range in brackets is an *interval*, in which the true speed-up
-# very probably lies. ("No interval" means that there were too few runs to compute an interval. A
-# warning about noise means that the times varied a lot. Neither message matters for a difference as
-# large as this one.)
+# works in *rounds*. In each round, it runs both functions, and divides the time of the first by the
+# time of the second. The speed-up is the typical result of that division. The range in brackets is
+# an *interval*, in which the true speed-up very probably lies. ("No interval" means that there were
+# too few rounds to compute one. A warning about noise means that the times varied a lot. Neither
+# message matters for a difference as large as this one.)
 #
 # Both versions do the same arithmetic. But the loops need the Python interpreter for each of
 # 137,886 points, and the array version needs the interpreter for only about 12 operations.
@@ -286,10 +286,22 @@ def _slopes(z):
     return np.array(np.gradient(z, CELL))[:, 1:-1, 1:-1]
 
 
+def _grids(rng):
+    for shape in [(9, 14), (31, 7), (20, 20)]:
+        z = rng.uniform(200, 1000, shape)
+        z[0, 0] = 5000  # a cliff that no inner point touches
+        yield (z,)
+
+
+def _steepest_with_wrapped_edges(z):
+    rises = [np.roll(z, 1, axis) - np.roll(z, -1, axis) for axis in (0, 1)]
+    return np.hypot(*rises).max() / (2 * CELL)
+
+
 check(
     steepest,
     lambda z: np.hypot(*_slopes(z)).max(),
-    lambda rng: [(rng.uniform(200, 1000, shape),) for shape in [(9, 14), (31, 7), (20, 20)]],
+    _grids,
     rules=[rules.no_loop_over_cells],
     mistakes={
         "that is every point's steepness. Which one is the largest?": (
@@ -301,6 +313,14 @@ check(
         "that is twice the steepness. The two neighbours are `2 * CELL` apart.": (
             lambda z: 2 * np.hypot(*_slopes(z)).max()
         ),
+        "`/ 2 * CELL` divides by 2 and then multiplies by `CELL`. Write `/ (2 * CELL)`.": (
+            lambda z: CELL**2 * np.hypot(*_slopes(z)).max()
+        ),
+        "you include the points on the edge of the grid. Use only the inner points.": (
+            lambda z: np.hypot(*np.gradient(z, CELL)).max()
+        ),
+        "you include the points on the edge, with neighbours from the opposite edge. "
+        "Use only the inner points.": _steepest_with_wrapped_edges,
         "that is the square of the steepness.": lambda z: np.hypot(*_slopes(z)).max() ** 2,
         "the steepest eastward and northward slopes are at different points. "
         "Find the steepness of each point first.": (
@@ -576,54 +596,32 @@ check(
 # each element on an accelerator.
 
 # %% [markdown]
-#: # Each library has its own purpose
-#: | Library | What it is for |
-#: |:--|:--|
-#: | **NumPy** | Array code on the CPU |
-#: | **CuPy** | NumPy's functions on a GPU |
-#: | **TensorFlow** | Array code with automatic derivatives and a compiler |
-#: | **JAX** | NumPy-like functions, compiled for a CPU, GPU or TPU |
-#: | **Numba** | Compiles single functions, including their loops |
-#: | **ONNX Runtime** | Runs a computation that was saved in a file |
-#: | **Dask** | Arrays in pieces, over many cores or machines |
-# ## The libraries
+#: # One path through the course
+#: 1. **A lesson** teaches a topic. The core lessons are 00, 01, 02, 05, 07, 08 and 10.
+#: 2. **Its puzzles** give you practice in that topic.
+#: 3. **The clinic** gives you programs to repair, and does not tell you the topic.
+#: 4. **A project** gives you a whole program and a goal, with no steps.
+# ## Your path through the course
 #
-# The table shows which library each lesson uses, and why. Some of these libraries have a
-# *compiler*, which translates (*compiles*) your function into the processor's own instructions.
+# The *core* is this lesson, [01 · Timing](01_timing.ipynb), and five topics. For each topic, take
+# the lesson and then its puzzles. The last puzzles of a topic are hard, and you can return to them
+# later.
 #
-# | Library | What it is for | Its limits | Lessons |
-# |:--|:--|:--|:--|
-# | **NumPy** | Array code on the CPU. We check the other libraries against it | Uses no accelerator; runs each operation separately | all |
-# | **CuPy** | NumPy's functions on a GPU | Needs a GPU, usually from NVIDIA | [02](02_cupy_basics.ipynb), [03](03_when_the_gpu_loses.ipynb), [04](04_kernels.ipynb), [14](14_port_a_program.ipynb), [15](15_fast_kernels.ipynb) |
-# | **TensorFlow** | Array code with automatic derivatives, a compiler and a choice of device | Has only some of NumPy's functions; arrays cannot be changed | [05](05_tensorflow_numpy.ipynb), [06](06_tracing_and_xla.ipynb), [07](07_device_placement.ipynb) |
-# | **JAX** | NumPy-like functions compiled for a CPU, GPU or TPU | Compiles a function again for each new shape of its inputs; arrays cannot be changed | [01](01_timing.ipynb), [08](08_tpu_pitfalls.ipynb), [09](09_tpu_compiler.ipynb) |
-# | **Numba** | Compiles single functions, including their loops, for a CPU or a GPU | Accepts only a part of Python; cannot use a TPU | [08](08_tpu_pitfalls.ipynb), [12](12_capstone.ipynb) |
-# | **ONNX Runtime** | Runs a computation that was saved in a file, with or without Python | Has only a fixed set of operations | [10](10_onnx_decomposition.ipynb), [11](11_onnx_fusion.ipynb), [16](16_export_to_onnx.ipynb) |
-# | **Dask** | Arrays in chunks (pieces), over many cores or machines | Each chunk costs some extra time | [13](13_beyond_one_device.ipynb) |
-#
-#: # The course has four parts
-#: Start with the core. Then choose the parts that you need.
-#:
-#: | Part | What you learn | Lessons |
-#: |:--|:--|:--|
-#: | **The core** | Timing, and four libraries | 00, 01, 02, 05, 07, 08, 10 |
-#: | **GPUs in depth** | Why GPU code is slow; your own GPU code | 03, 04, 15 |
-#: | **Compilers** | How a compiler changes your code | 06, 09, 11 |
-#: | **Real work** | Whole programs and models | 12, 13, 14, 16 |
-# ## The parts of the course
-#
-# The course has four parts. Start with the core, which needs no lesson from the other parts. Then
-# choose the parts that you need. You can also take all the lessons in the order of their numbers.
-#
-# | Part | What you learn | Lessons |
+# | Topic | First the lesson | Then its puzzles |
 # |:--|:--|:--|
-# | **The core** | Time array code, and run it with CuPy, TensorFlow, JAX and ONNX Runtime | 00, [01](01_timing.ipynb), [02](02_cupy_basics.ipynb), [05](05_tensorflow_numpy.ipynb), [07](07_device_placement.ipynb), [08](08_tpu_pitfalls.ipynb), [10](10_onnx_decomposition.ipynb) |
-# | **GPUs in depth** | Find out why GPU code is slow, write your own GPU code, and make it fast | [03](03_when_the_gpu_loses.ipynb), [04](04_kernels.ipynb), [15](15_fast_kernels.ipynb) |
-# | **Compilers** | See how a compiler changes your code, and when that helps | [06](06_tracing_and_xla.ipynb), [09](09_tpu_compiler.ipynb), [11](11_onnx_fusion.ipynb) |
-# | **Real work** | Solve one problem with six libraries, use more than one device, move a whole program to a GPU, and export a model | [12](12_capstone.ipynb), [13](13_beyond_one_device.ipynb), [14](14_port_a_program.ipynb), [16](16_export_to_onnx.ipynb) |
+# | CuPy: NumPy's functions on a GPU | [02](02_cupy_basics.ipynb) | [20](20_cupy_puzzles.ipynb) |
+# | TensorFlow's NumPy functions, and derivatives | [05](05_tensorflow_numpy.ipynb) | 21 |
+# | Choosing the device that runs an operation | [07](07_device_placement.ipynb) | 22 |
+# | JAX: code that is fit for a TPU | [08](08_tpu_pitfalls.ipynb) | 23 |
+# | ONNX: a computation that is saved in a file | [10](10_onnx_decomposition.ipynb) | 24 |
 #
-# The top of each lesson says which lessons you need first. For example, you can take lesson 14
-# directly after 03, lesson 15 after 04, and lesson 16 after 10.
+# After the core, go to the *clinic*, notebook 30. There you repair ten short programs, and nobody
+# tells you which topic each one needs. Then choose a *project*, which has a goal and no steps: move
+# a program to a GPU ([31](31_project_port.ipynb)), prepare a training loop for a TPU (32), or
+# adapt an ONNX model (33).
+#
+# The other lessons go deeper, and the course's README lists them. The top of each notebook says
+# which lessons you need first.
 #
 #: # What to remember
 #: - Turn loops into array operations first.

@@ -6,10 +6,10 @@
 # In this lesson you will:
 #
 # - write a timer that gives correct times on an accelerator;
-# - test whether a difference is real, or only random variation (*noise*);
-# - repair benchmarks that time the wrong work.
+# - repair benchmarks that time the wrong work;
+# - decide between two versions of a function, in spite of random variation (*noise*).
 #
-# *65 minutes. After [lesson 00](00_start_here.ipynb). You do not need a GPU: you can see every
+# *75 minutes. After [lesson 00](00_start_here.ipynb). You do not need a GPU: you can see every
 # mistake in this lesson on a CPU.*
 
 # %% tags=["setup"]
@@ -62,9 +62,8 @@ print(a.dtype, (a @ a)[0, 0])
 # %% [markdown]
 #: # Predict: one large matrix product
 #: `a` is a JAX matrix of at least 1024 × 1024 numbers.
-# For the first experiment, the product `a @ a` must take long enough to measure easily. A large GPU
-# finishes a product of this size almost at once. So the next cell doubles the size of `a` until one
-# product takes 20 ms on your device, or until `a` fills 1 GB.
+# The product `a @ a` must take long enough to measure easily. So the next cell doubles the size of
+# `a` until one product takes 20 ms on your device, or until `a` fills 1 GB.
 
 # %% tags=["given"]
 while len(a) < 16_384 and measure(lambda a=a: a @ a, budget=0.1).median < 0.020:
@@ -303,10 +302,9 @@ with fails_with(TypeError):
 #: the same function on both sides.
 # ## Testing the method
 #
-# A published TensorFlow 1 notebook multiplies a 2 × 3 matrix once on a CPU, then once on a GPU, and
-# reports a "GPU acceleration" of 1.87x. We call the two things that are compared the two *sides*.
-# Here we use that notebook's method, but with the same function on both sides. We divide the time
-# of the first call by the time of the second.
+# A published notebook times one tiny product on a CPU and one on a GPU, and reports a "GPU
+# acceleration" of 1.87x. The two things that are compared are the two *sides*. We use the same
+# method, but with the same function on both sides.
 
 # %% tags=["predict"] name="same_call"
 #: show question
@@ -352,20 +350,13 @@ for _ in range(5):
 # and then all runs of B, a slow period may affect only one of them. If A and B *take turns*, a slow
 # period affects both, and their ratio stays the same.
 #
-# The next picture tests both methods on real samples of one function, `np.sort(z)`, where `z` is
-# the terrain from lesson 00. The upper part shows the samples in the order in which they were
-# taken. Look for the slow periods.
+# The next picture tests both methods on real samples of one function, `np.sort(z)`. The upper part
+# shows the samples in the order in which they were taken. Look for the slow periods.
 #
-# For the lower part, we take a group of consecutive samples, and pretend that they come from two
-# functions, A and B. There are two ways to do this:
-#
-# - **All of A, then all of B:** A gets the first half of the group, and B gets the second half.
-# - **Taking turns:** we cut the group into pairs of consecutive samples. A gets one sample of each
-#   pair, and B gets the other.
-#
-# Each group is one experiment, and gives one speed-up. The histograms show the speed-ups from all
-# possible groups. A and B are the same function, so a good method gives speed-ups near 1. The
-# slider `runs` sets the number of samples that each side gets.
+# For the lower part, we take each group of consecutive samples, and pretend that it comes from two
+# functions, A and B. Either A gets the first half of the group, or A and B take turns. Each group
+# gives one speed-up, and a good method gives speed-ups near 1. The slider `runs` sets the number of
+# samples that each side gets.
 
 # %% tags=["given"]
 z = terrain()
@@ -444,9 +435,8 @@ for runs in (32, 64):
 # %% [markdown]
 # In the recorded samples, with 32 runs for each side, taking turns is almost always right. The
 # other method is often wrong, even with 64 runs. With only a few runs, both methods are often
-# wrong. To see samples from the machine that ran this lesson, set the slider `samples` to "this
-# machine". If that machine had no slow periods, the two methods give similar results, and either
-# may be better.
+# wrong. If you set the slider `samples` to "this machine", and your machine had no slow periods,
+# the two methods give similar results.
 #
 #: # `compare` runs its functions in rounds
 #: In each round, the functions take turns in a random order. In this control, the verdict should be
@@ -682,19 +672,152 @@ check(
 # includes the upload, with a name such as "JAX with copies". Lesson 02 shows an example.
 
 # %% [markdown]
+#: # Decide from the interval
+#: `.speedup(name)` is the speed-up over the first function. `.low` and `.high` are the ends of its
+#: interval. A larger `budget` gives more rounds, and usually a narrower interval.
+# ## Making a decision
+#
+# A program can read the result of `compare`. `.speedup(name)` gives that function's speed-up over
+# the first function, with the ends of its interval in `.low` and `.high`. A larger `budget` gives
+# more rounds, and usually a narrower interval.
+
+# %%
+#: show code
+#: show output
+found = compare({"power": lambda: z**3, "products": lambda: z * z * z}, budget=0.5)
+gain = found.speedup("products")
+print(f"speed-up {gain.value:.2f}, very probably between {gain.low:.2f} and {gain.high:.2f}")
+
+# %% [markdown]
+#: # Exercise 4: should we switch?
+#: `candidate` is worth using only if it is `needed` times faster than `current`. Return:
+#:
+#: - `"wrong"` if the results differ (`compare` raises a `ValueError`);
+#: - `"switch"` or `"keep"` if the interval shows that the speed-up is above or below `needed`;
+#: - `"unclear"` if the interval does not show that, even in a second measurement.
+#:
+#: Measure with `budget=1`. Only if that does not decide, measure once more with `budget=5`.
+# ### Exercise 4: should we switch?
+#
+# A colleague offers `candidate` as a replacement for `current`. Both functions take no arguments.
+# The change is worth making only if `candidate` is `needed` times faster, for example 1.2 times.
+# Return one of four words:
+#
+# - `"wrong"` if the results differ. In that case, `compare` raises a `ValueError`.
+# - `"switch"` if the interval shows that the speed-up is above `needed`.
+# - `"keep"` if the interval shows that the speed-up is below `needed`.
+# - `"unclear"` if the interval shows neither, even in a second measurement.
+#
+# Measure with `budget=1`. Only if that does not decide, measure once more with `budget=5`. The check
+# gives your function a special `compare` with invented times, so a busy machine does not matter.
+
+
+# %% tags=["exercise"]
+#: show code
+def decide(current, candidate, needed, compare=compare):
+    # BEGIN SOLUTION
+    for budget in (1, 5):
+        try:
+            found = compare({"current": current, "candidate": candidate}, budget=budget)
+        except ValueError:
+            return "wrong"
+        gain = found.speedup("candidate")
+        if gain.low > needed:
+            return "switch"
+        if gain.high < needed:
+            return "keep"
+    return "unclear"
+    # END SOLUTION
+
+
+# %% tags=["check"]
+def _offers(rng):
+    """Each has a true speed-up, and the noise at each budget that a right answer uses."""
+    for word, speedup, needed, noise in [
+        ("switch", 3.0, 1.2, {1: 0.1}),
+        ("keep", 0.5, 1.2, {1: 0.1}),
+        ("keep", 1.6, 2.0, {1: 0.02}),
+        ("switch", 1.4, 1.2, {1: 0.8, 5: 0.05}),
+        ("keep", 1.3, 1.5, {1: 0.8, 5: 0.05}),
+        ("unclear", 1.25, 1.2, {1: 0.6, 5: 0.4}),
+        ("unclear", 1.15, 1.2, {1: 0.6, 5: 0.4}),
+        ("wrong", 9.0, 1.2, {1: 0.1}),
+    ]:
+        yield ({"word": word, "speedup": speedup, "needed": needed, "noise": noise},)
+
+
+def _with_invented_times(decide, offer):
+    from dataclasses import replace
+
+    called, budgets, seen = [], [], []
+
+    def current():
+        called.append(current)
+        return np.ones(3)
+
+    def candidate():
+        called.append(candidate)
+        return np.zeros(3) if offer["word"] == "wrong" else np.ones(3)
+
+    def scripted(fns, *, budget=1, **options):
+        budgets.append(budget)
+        assert budgets in ([1], [1, 5]), "measure with `budget=1`, and then at most once with 5."
+        assert budget in offer["noise"], "the first measurement decides here. Do not measure again."
+        found = compare(fns, budget=0.001, **options)
+        gains = offer["speedup"] * (1 + offer["noise"][budget] * np.linspace(-1, 1, 21))
+        timings = {}
+        for name, fn in fns.items():
+            fn()
+            samples = 0.01 / gains if called[-1] is candidate else np.full(21, 0.01)
+            timings[name] = replace(found[name], samples=tuple(samples))
+        found = replace(found, timings=timings)
+        seen.append(f"{found.speedup(list(fns)[-1])} for {list(fns)[-1]!r}")
+        return found
+
+    word = rules.returned(decide(current, candidate, offer["needed"], scripted), str, "a word")
+    if offer["word"] == "wrong":
+        assert word == "wrong", f"the two results differ, but you returned {word!r}."
+        return word
+    assert seen, "measure with `compare`, the argument. Give it a dict of the two functions."
+    about = f"`needed` is {offer['needed']}, and your measurement gave a speed-up of {seen[-1]}."
+    assert word == offer["word"] or len(budgets) == len(offer["noise"]), (
+        f"{about} That interval contains `needed`, so measure once more."
+    )
+    assert word == offer["word"], f"{about} You returned {word!r}, and not {offer['word']!r}."
+    assert len(budgets) == len(offer["noise"]), f"{about} That does not decide. Measure once more."
+    return word
+
+
+check(decide, lambda offer: offer["word"], _offers, run=_with_invented_times)
+
+# %% [markdown] tags=["hint"]
+# Put `current` first in the dict, because speed-ups are measured against the first function. Which
+# end of the interval must be above `needed` before you switch?
+
+# %% [markdown] tags=["hint"]
+# Loop over the two budgets. Inside the loop, call `compare` within `try`, and return as soon as
+# `.low` is above `needed` or `.high` is below it.
+
+# %% [markdown] tags=["answer"]
+# The median alone would always give a decision, even when the decision is only noise. "Unclear" is
+# a useful result: the speed-up is too close to `needed` to tell, so choose the simpler code. Fix the
+# number of measurements in advance. If you repeat until you like the result, noise will give you
+# that result in the end.
+
+# %% [markdown]
 #: # What to remember
 #: - Wait for the device before you stop the clock.
 #: - Report the first call separately. For the other calls, report the median and an interval.
 #: - Let the functions take turns, and run a control: a function against itself.
 #: - Give both sides the same input, in the same dtype, made before the clock starts.
-#: - Compare the results before the times.
+#: - Compare the results before the times, and decide from the whole interval.
 # ## What to remember
 #
 # - Wait for the device before you stop the clock.
 # - Report the first call separately. For the other calls, report the median and an interval.
 # - Let the functions take turns, and run a control: a function against itself.
 # - Give both sides the same input, in the same dtype, made before the clock starts.
-# - Compare the results before the times.
+# - Compare the results before the times, and decide from the whole interval.
 #
 # | Message | What it means |
 # |:--|:--|

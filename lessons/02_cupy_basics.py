@@ -5,12 +5,12 @@
 #
 # In this lesson you will:
 #
-# - compute with CuPy arrays, and move data to the GPU and back;
-# - repair code that has been only partly moved to the GPU;
+# - compute with CuPy arrays, and make random data on the GPU;
+# - move data to the GPU and back, and find copies that the code does not show;
 # - write one function that works for both NumPy and CuPy;
-# - judge a GPU benchmark, and say when a GPU will lose.
+# - test whether a GPU benchmark can be trusted.
 #
-# *65 minutes. After [lesson 01](01_timing.ipynb). Without a GPU, you see timings from our
+# *75 minutes. After [lesson 01](01_timing.ipynb). Without a GPU, you see timings from our
 # recordings.*
 
 # %% tags=["setup"] runtime="gpu"
@@ -21,7 +21,6 @@ from helpers import (
     diagrams,
     explore,
     fails_with,
-    load_cupy,
     placement,
     predict,
     recorded,
@@ -38,19 +37,18 @@ setup("cupy")
 
 # %% [markdown]
 #: # CuPy has NumPy's functions
-#: Write `import cupy as cp`. Without a GPU, the course's `load_cupy()` gives you a *practice
-#: device*, which computes on the CPU but follows CuPy's rules.
+#: Without a GPU, `import cupy` gives you the course's *practice device*, which computes on the CPU
+#: but follows CuPy's rules.
 # ## NumPy's functions on a GPU
 #
-# In your own programs, write `import cupy as cp`. In this course, `load_cupy()` imports CuPy if you
-# have a GPU. If you have none, it gives you the *practice device*. The practice device computes on
-# the CPU but follows CuPy's rules, so code that works on it should work on a GPU too.
+# If you have no GPU, the setup cell has made `import cupy` give you the *practice device*. The
+# practice device computes on the CPU but follows CuPy's rules, so code that works on it should work
+# on a GPU too.
 
 # %%
+import cupy as cp
 import matplotlib.pyplot as plt
 import numpy as np
-
-cp = load_cupy()
 
 # %% [markdown]
 # You create arrays and compute with them in the same way as in NumPy. The dtypes are NumPy's too.
@@ -81,8 +79,8 @@ type(x), x.device, placement(x)
 #: # CuPy does not warn about overflow
 #: A *softmax* turns scores into shares that add up to 1. Adding a constant to every score should
 #: not change the shares, but `exp(1001)` overflows.
-# Longer NumPy code works in CuPy too. A *softmax* turns a list of numbers (the *scores*) into
-# positive fractions that add up to 1 (the *shares*):
+# A *softmax* turns a list of numbers (the *scores*) into positive fractions that add up to 1 (the
+# *shares*):
 
 
 # %% tags=["same"]
@@ -243,28 +241,6 @@ with fails_with(TypeError):
     z_device - z
 
 # %% [markdown]
-#: # Using a result as a Python number downloads it
-#: A reduction, such as `max`, gives a *0-d array* that stays on the device. `float`, `print` and
-#: `if` download it, and the host must wait.
-# ### Downloads that are hard to see
-#
-# Not every download is written as `.get()`. In CuPy, a reduction such as `max` does not give a
-# Python number. It gives a *0-d array* (an array with zero dimensions and shape `()`), which is
-# still on the device. So the host can continue without waiting. If you use that array as a Python
-# number (with `float`, `print` or an `if`), CuPy downloads it, and the host must wait.
-
-# %% tags=["same"]
-#: show code
-#: show output
-with transfers() as ledger:
-    top = z_device.max()
-print("max:  ", top.shape, ledger)
-
-with transfers() as ledger:
-    height = float(top)
-print("float:", height, ledger)
-
-# %% [markdown]
 #: # Host code refuses CuPy arrays
 #: `Implicit conversion` means that NumPy, matplotlib or pandas got a device array. Download that
 #: array first, with `.get()`.
@@ -363,13 +339,9 @@ check(
 # %% [markdown]
 #: # Many small copies are slower than one large copy
 #: On the H100, with 1,024 rows, the loop takes 103 ms and the repaired function takes 2.04 ms.
-# How much faster is the repaired function? The practice device cannot tell you, because its times
-# say nothing about a GPU. So we use `recorded`, which measures on your GPU if you have one, and
-# otherwise shows our recording from an H100. The next cell compares two CuPy versions with NumPy: a
-# loop over the rows (with the two errors removed), and the repaired function.
-#
-# (The text always quotes the H100's numbers. If you measure your own GPU and want the recording
-# too, call `recorded` with only its name, as in `recorded("cupy_row_by_row")`.)
+# How much faster is the repaired function? The practice device gives no times. So the next cell
+# measures your GPU if you have one, and otherwise shows our recording from an H100. The text always
+# quotes the H100's numbers. Compare the two CuPy columns.
 
 
 # %% tags=["result"]
@@ -395,22 +367,127 @@ def rows_or_whole():
 recorded("cupy_row_by_row", rows_or_whole, size_label="rows (and columns)")
 
 # %% [markdown]
-# Compare the two CuPy columns. On the H100, with 1,024 rows, the repair reduces the time from 103
-# ms to 2.04 ms, so it is 50 times faster. The loop takes about 0.1 ms for every row, and is slower
-# than NumPy at every size.
+# On the H100, with 1,024 rows, the repair reduces the time from 103 ms to 2.04 ms. Even the repaired
+# function is at most 2.4 times faster than NumPy, because the copies take most of its time.
 #
-# Even the repaired function is at most 2.4 times faster than NumPy on the H100. It does little
-# arithmetic, so the copies take most of its time. With a slower link, it may be slower than NumPy
-# at every size.
+#: # Make data on the device
+#: An array that is made on the device needs no upload. `cp.random` makes random numbers there.
+# ## Making data on the device
+#
+# An array that is made on the device needs no upload. `cp.zeros`, `cp.arange` and `cp.linspace`
+# make arrays there, and so does `cp.random`. Compare the two ledgers:
+
+# %% tags=["same"]
+#: show code
+#: show output
+with transfers() as ledger:
+    noise = cp.asarray(np.random.default_rng(7).random((1000, 1000)))
+print("made on the host:  ", ledger)
+
+generator = cp.random.default_rng(7)
+with transfers() as ledger:
+    noise = generator.random((1000, 1000))
+print("made on the device:", ledger)
+
+# %% [markdown]
+# The number 7 is the *seed*. The same seed gives the same numbers again, but CuPy's numbers differ
+# from NumPy's. CuPy's generator has fewer methods than NumPy's: it has `random`, `uniform`,
+# `integers` and `standard_normal`, but no `normal`.
+#
+#: # Exercise 3: the chance of a flood
+#: Each height in the 2-D CuPy array `z` has a normally distributed error, with mean 0 and standard
+#: deviation `error`. Simulate `trials` possible terrains.
+#:
+#: - For each point, return the fraction of terrains in which it is below `level`, as a CuPy array.
+#: - `seed` must decide the random numbers. Upload and download no array, and use no loop.
+# ### Exercise 3: the chance of a flood
+#
+# Each height in the 2-D CuPy array `z` has a normally distributed error, with mean 0 and standard
+# deviation `error`. Simulate `trials` possible terrains, by adding random errors to `z`. For each
+# point, return the fraction of those terrains in which the point is below `level`, as a CuPy array.
+# `seed` must decide the random numbers. Upload and download no array, and use no loop.
+
+
+# %% tags=["exercise"]
+#: show code
+def flood_chance(z, level, error, trials, seed):
+    # BEGIN SOLUTION
+    generator = cp.random.default_rng(seed)
+    terrains = z + error * generator.standard_normal((trials, *z.shape))
+    return (terrains < level).mean(axis=0)
+    # END SOLUTION
+
+
+# %% tags=["check"]
+def _shores(rng):
+    for shape, level, error in [((2, 5), 300.0, 4.0), ((3, 2), 520.0, 0.25)]:
+        distances = np.linspace(-1.6, 2.4, np.prod(shape)).reshape(shape)
+        yield cp.asarray(level + error * distances), level, error, 4000, int(rng.integers(1, 999))
+
+
+def _chance(z, level, error, *_):
+    from statistics import NormalDist
+
+    return np.vectorize(NormalDist(0, error).cdf)(level - z)
+
+
+def _simulated_on_device(trial):
+    z, level, error, _, seed = trial.args
+    if trial.transfers.bytes_up + trial.transfers.bytes_down >= z.nbytes:
+        return f"the values are right, but you made {trial.transfers}. Use `cp.random`."
+    if not (trial.fn(*trial.args) == trial.result).all():
+        return "two calls with the same seed gave different results. Use `seed` in every call."
+    if (trial.fn(*trial.args[:-1], seed + 1) == trial.result).all():
+        return "another seed gave the same result. Make the random numbers from `seed`."
+    if not np.isin(trial.fn(z, level, error, 2, seed).get(), [0, 0.5, 1]).all():
+        return "with two trials, a fraction can only be 0, 0.5 or 1. Simulate `trials` terrains."
+    return None
+
+
+check(
+    flood_chance,
+    _chance,
+    _shores,
+    library="cupy",
+    atol=0.06,  # over seven standard deviations of a fraction of 4,000 trials
+    rules=[
+        rules.few_arrays(lambda *_: 100, "Make the errors of all trials at once, with no loop."),
+        _simulated_on_device,
+    ],
+    mistakes={
+        "that is the chance of being above `level`.": lambda *a: 1 - _chance(*a),
+        "your errors have a standard deviation of 1. It should be `error`.": (
+            lambda z, level, *_: _chance(z, level, 1)
+        ),
+        "`random` gives numbers between 0 and 1. The errors must be normally distributed.": (
+            lambda z, level, error, *_: ((level - z) / error).clip(0, 1)
+        ),
+        "that is one number for the whole grid. Take the mean over the trials only.": (
+            lambda *a: _chance(*a).mean()
+        ),
+    },
+)
+
+# %% [markdown] tags=["hint"]
+# Make all the errors at once, in an array of shape `(trials, *z.shape)`. `z` broadcasts against
+# that shape.
+
+# %% [markdown] tags=["hint"]
+# `standard_normal` has a standard deviation of 1, so multiply its numbers by `error`. The mean of a
+# boolean mask along an axis is the fraction of true values.
+
+# %% [markdown] tags=["answer"]
+# A simulation suits a GPU: a small input goes in, a small result comes out, and the large array
+# exists only on the device. To compare a simulation with its NumPy version number by number, make
+# the random numbers once and give them to both versions.
 
 # %% [markdown]
 #: # One function can work for NumPy and CuPy
 #: `cp.get_array_module(x)` returns `cp` for a device array, and `np` for a host array.
 # ## One function for both
 #
-# You rarely want to maintain a NumPy version and a CuPy version of the same code.
-# `cp.get_array_module(x)` returns `cp` for a device array, and `np` for a host array. Programmers
-# usually call the result `xp`.
+# One function can serve both libraries. `cp.get_array_module(x)` returns `cp` for a device array,
+# and `np` for a host array. Programmers usually call the result `xp`.
 
 
 # %%
@@ -424,14 +501,14 @@ def hill(x):
 placement(hill(np.zeros(3))), placement(hill(cp.zeros(3)))
 
 # %% [markdown]
-#: # Exercise 3: tilt the land
+#: # Exercise 4: tilt the land
 #: Add 0 to the first column of `z`, and `rise` to the last column. From each column to the next,
 #: the added amount grows by the same step.
 #:
 #: - `z` is a NumPy or a CuPy grid of floats.
 #: - Return a new array from the same library, with the same dtype.
 #: - Make no uploads or downloads, and use no loop.
-# ### Exercise 3: tilt the land
+# ### Exercise 4: tilt the land
 #
 # Raise the land towards the east. Add 0 to the first column of `z`, and add `rise` to the last
 # column. From each column to the next, the added amount grows by the same step. `z` is a NumPy or a
@@ -486,17 +563,124 @@ check(
 # array need `xp`, and a dtype.
 
 # %% [markdown]
+#: # Using a result as a Python number downloads it
+#: A reduction, such as `max`, gives a *0-d array* that stays on the device. `float`, `print` and
+#: `if` download it, and the host must wait.
+# ## Hidden copies
+#
+# Not every download is written as `.get()`. In CuPy, a reduction such as `max` gives a *0-d array*
+# (an array of shape `()`), which is still on the device. If Python needs its value, CuPy downloads
+# it, and the host must wait for the GPU. The ledger shows which line made each copy:
+
+# %% tags=["same"]
+#: show code
+#: show output
+with transfers() as ledger:
+    top = z_device.max()
+    half = top / 2
+    if half > 500:
+        print("The highest point is above 1,000 m.")
+ledger
+
+# %% [markdown]
+#: # Exercise 5: find the hidden copies
+#: Use `transfers()` to find the lines that copy. Write `relief`, which gives the same CuPy array
+#: with no upload and no download.
+# ### Exercise 5: find the hidden copies
+#
+# CuPy also copies when the size of a result depends on the data, and when it is given a Python list.
+# This function takes a 2-D CuPy array and returns one. It contains no `asarray` and no `get`.
+
+
+# %%
+#: show code
+def relief_broken(z):
+    smooth = (z[:-1] + z[1:]) / 2
+    edge_height = smooth[:, [0, -1]].mean()
+    above = smooth - edge_height
+    above[above < 0] = 0
+    highest = above.max()
+    return above / max(highest, 1.0)
+
+
+# %% [markdown]
+# In a new cell, call `relief_broken(z_device)` with a ledger, and find the lines that copy. Then
+# write `relief`, which gives the same CuPy array with no upload and no download.
+
+
+# %% tags=["exercise"]
+#: show code
+def relief(z):
+    # BEGIN SOLUTION
+    smooth = (z[:-1] + z[1:]) / 2
+    edge_height = (smooth[:, 0].mean() + smooth[:, -1].mean()) / 2
+    above = cp.maximum(smooth - edge_height, 0)
+    return above / cp.maximum(above.max(), 1.0)
+    # END SOLUTION
+
+
+# %% tags=["check"]
+def _relief(z, lowest=0, least_divisor=1, columns=(0, -1)):
+    smooth = (z[:-1] + z[1:]) / 2
+    above = np.maximum(smooth - smooth[:, columns].mean(), lowest)
+    return above / max(above.max(), least_divisor)
+
+
+def _no_copies(trial):
+    if trial.transfers.uploads or trial.transfers.downloads:
+        return (
+            f"the values are right, but you still make {trial.transfers}. To find the lines, call "
+            "your function inside `with transfers() as ledger:`, and look at `ledger`."
+        )
+    return None
+
+
+check(
+    relief,
+    _relief,
+    lambda rng: [
+        (cp.asarray(rng.uniform(200, 900, (7, 12))),),
+        (cp.asarray(rng.uniform(200, 200.5, (13, 5))),),
+    ],
+    library="cupy",
+    rules=[_no_copies],
+    mistakes={
+        "points that are lower than the edges must give 0.": lambda z: _relief(z, lowest=-np.inf),
+        "this land is almost flat. Divide by 1 if `highest` is less than 1.": (
+            lambda z: _relief(z, least_divisor=0)
+        ),
+        "`[0, -1]` selects the first and the last column. The slice `0:-1` selects other columns.": (
+            lambda z: _relief(z, columns=slice(0, -1))
+        ),
+    },
+)
+
+# %% [markdown] tags=["hint"]
+# Run these lines in a new cell. Three lines of the function appear in the table.
+#
+# ```python
+# with transfers() as ledger:
+#     relief_broken(z_device)
+# ledger
+# ```
+
+# %% [markdown] tags=["hint"]
+# An integer index or a slice needs no upload. `cp.maximum` compares on the device, and can replace
+# both the mask and Python's `max`.
+
+# %% [markdown] tags=["answer"]
+# CuPy uploaded the list `[0, -1]`. For the mask, it downloaded the number of selected points.
+# Python's `max` contains an `if`, which downloaded the result of a comparison. Each copy is tiny,
+# but each download makes the host wait. That matters most inside a loop.
+
+# %% [markdown]
 #: # Time a GPU with and without the copies
 #: Here are three versions of a product of two n × n matrices, in float64.
 # ## Is it faster?
 #
-# A GPU is very good at large matrix products. We time three versions of the product of two n × n
-# matrices: NumPy, CuPy on data that is already on the device, and CuPy with the uploads and the
-# download.
-#
-# Later we compare our results with those of a public tutorial, "Basics of CuPy". That tutorial uses
-# float64, so we do too. Colab's T4 is slow in float64, so on a T4 expect a far smaller speed-up
-# than the tutorial's.
+# We time three versions of the product of two n × n matrices: NumPy, CuPy on data that is already
+# on the device, and CuPy with the copies. We use float64, as the public tutorial "Basics of CuPy"
+# does. Colab's T4 is slow in float64, so expect a far smaller speed-up there.
 
 
 # %%
@@ -529,21 +713,16 @@ recorded("cupy_first_call", lambda: compare(products(3000), budget=8))
 # On the H100, the product is **105 times faster** than NumPy on 16 CPU cores. With the copies it is
 # only **1.64 times faster**: the GPU computes for 1 ms, and copying takes the other 62 ms.
 #
-# The tutorial made this measurement too, without copies. It published a speed-up of **1.14x for the
-# first call and 50.38x for the second**. The first call is slow because it loads the GPU's matrix
-# library. In our recording the difference between the calls is smaller than in the tutorial: CuPy's
-# first call takes only 12 times as long as a later call. The reason is that the `cp.dot` at the top
-# of this lesson had already done most of that loading.
+# Without copies, the tutorial published **1.14x for the first call and 50.38x for the second**. The
+# first call is slow because it loads the GPU's matrix library. Our first call takes only 12 times
+# as long as a later call, because the `cp.dot` above had already done most of that loading.
 #
 #: # The speed-up grows with the size
 #: With the copies, the H100 is slower than NumPy up to n = 500. The dotted line shows the speed-ups
 #: that a public tutorial published, without copies.
-# The speed-up also depends on the size. `sweep` runs `compare` at several sizes, and skips any size
-# that would take too long or need too much memory. At n = 10,000, the two inputs and the result
-# already take 2.4 GB. The tutorial's published speed-ups appear as a dotted line beside the
-# measured ones. Those published speed-ups leave out the copies. They may also differ from ours
-# because of the hardware: the tutorial does not name its GPU, and in float64 one GPU can be 100
-# times faster than another. With a GPU, the next cell takes up to 40 seconds.
+# The speed-up also depends on the size. `sweep` runs `compare` at several sizes. The dotted line
+# shows the tutorial's speed-ups, without copies, on a GPU that it does not name. With a GPU, the
+# next cell takes up to 40 seconds.
 
 
 # %%
@@ -581,9 +760,8 @@ predict(
 # When we include the copies, even the H100's matrix product is slower than NumPy's up to n = 500.
 # At n = 100 it is 4 times slower.
 #
-# A *timeline* shows what the host and the GPU do at each moment. It has one row for the host and
-# one for the GPU, and each coloured bar is one activity, such as a copy or a kernel. This timeline
-# is for `cp.sqrt(cp.asarray(z)).get()`, on 2048 × 2048 points. Try to find the kernel.
+# A *timeline* shows what the host and the GPU do at each moment. This one is for
+# `cp.sqrt(cp.asarray(z)).get()`, on 2048 × 2048 points. Try to find the kernel.
 
 
 # %% tags=["result"]
@@ -593,10 +771,8 @@ timeline("copies_dominate", lambda: cp.sqrt(cp.asarray(heights)).get())
 
 # %% [markdown]
 # In the recording, the kernel is the thin blue line between the upload and the download. It takes
-# 25 µs, and the two copies take 12 ms. The GPU is almost never *idle* (without work), but it spends
-# its time copying and not computing. (The upload looks shorter than the download, because one slow
-# step of the upload is not drawn. In that step, CuPy copies the array to a special area of the
-# host's memory.)
+# 25 µs, and the two copies take 12 ms. (The upload looks short because CuPy first prepares the data
+# on the host. The GPU's row does not show that preparation.)
 #
 #: # Three things decide whether a GPU wins
 #: - **Size.** A launch takes some microseconds. NumPy finishes a small array in less time.
@@ -618,10 +794,8 @@ timeline("copies_dominate", lambda: cp.sqrt(cp.asarray(heights)).get())
 #
 #: # At which size does the GPU start to win?
 #: This is an **estimate** for a GPU like the T4. Try the product first, and then the sum.
-# The next picture is an **estimate** for a GPU like the T4, calculated from the approximate speeds
-# in its title. It starts with a small product, for which the GPU loses. Use the slider `n` to find
-# the size at which the GPU starts to win. Then set `operation` to `sum`, which adds the two
-# matrices, and try again.
+# The next picture is an **estimate** for a GPU like the T4. Use the slider `n` to find the size at
+# which the GPU starts to win. Then set `operation` to `sum`, and try again.
 
 
 # %% tags=["figure"]
@@ -660,9 +834,136 @@ explore(estimate, n=[2**k for k in range(4, 14)], operation=["product", "sum"])
 
 # %% [markdown]
 # In this estimate, the sum with copies loses at every size, because the CPU can add the numbers
-# faster than the link can carry them. An operation with so little arithmetic is faster on a GPU
-# only when its data is already there.
+# faster than the link can carry them.
 #
+#: # `cp.` does not prove that the GPU ran
+#: `np.exp` of a device array passes the work to CuPy. `cp.sum` of a NumPy array computes on the
+#: CPU. Call `placement` on the result.
+# ## Judging a benchmark
+#
+# Writing `cp.` or `np.` does not tell you where a function ran. `np.exp` of a device array passes
+# the work to CuPy. A few CuPy functions, such as `cp.sum`, accept a NumPy array and compute on the
+# CPU without telling you. So call `placement` on the result. Its attribute `library` is `"cupy"`
+# for an array on the device.
+
+# %% tags=["same"]
+#: show code
+#: show output
+print("np.exp:", placement(np.exp(x)).library)
+print("cp.sum:", placement(cp.sum(z, axis=0)).library)
+
+# %% tags=["claim"]
+assert [placement(y).library for y in (np.exp(x), cp.sum(z, axis=0))] == ["cupy", "numpy"]
+
+# %% [markdown]
+# ### Exercise 6: test a benchmark
+#
+# Three colleagues say that they have timed NumPy against CuPy, with the data already on the device.
+# Each benchmark is a pair of functions, `cpu` and `gpu`, which take no arguments and return arrays
+# of the same shape.
+
+# %%
+#: # Three benchmarks: can you trust them?
+#: Each claims to time NumPy against CuPy, with the data already on the device.
+#: show code
+z_small = z_device.astype(cp.float32)
+BENCHMARKS = {
+    "columns": (lambda: z.mean(axis=0), lambda: cp.mean(z, axis=0)),
+    "roots": (lambda: np.sqrt(z), lambda: np.sqrt(z_device)),
+    "scaling": (lambda: z / z.max(), lambda: z_small / float(z_small.max())),
+}
+
+# %% [markdown]
+#: # Exercise 6: test a benchmark
+#: Return the set of the faults that the pair of functions has.
+#:
+#: | Fault | Meaning |
+#: |:--|:--|
+#: | `"copies"` | `gpu()` makes an upload or a download |
+#: | `"no GPU"` | The result of `gpu()` is on the host, although `gpu()` downloaded nothing |
+#: | `"dtypes"` | The two results have different dtypes |
+#: | `"values"` | The two results differ, by `np.allclose` with `rtol=1e-3` |
+# Write `faults`, which returns the set of the faults that such a pair has. A good benchmark gives
+# the empty set. Your own copies are not faults of the benchmark.
+#
+# | Fault | Meaning |
+# |:--|:--|
+# | `"copies"` | `gpu()` makes an upload or a download. (A ledger counts them in `.uploads` and `.downloads`.) |
+# | `"no GPU"` | The result of `gpu()` is on the host, although `gpu()` downloaded nothing. |
+# | `"dtypes"` | The two results have different dtypes. |
+# | `"values"` | The two results differ, by `np.allclose` with `rtol=1e-3`. |
+#
+# When it passes, try it on each benchmark above, as in `faults(*BENCHMARKS["roots"])`.
+
+
+# %% tags=["exercise"]
+#: show code
+def faults(cpu, gpu):
+    # BEGIN SOLUTION
+    expected = cpu()
+    with transfers() as ledger:
+        result = gpu()
+    found = set()
+    if ledger.uploads or ledger.downloads:
+        found.add("copies")
+    if placement(result).library != "cupy" and not ledger.downloads:
+        found.add("no GPU")
+    if result.dtype != expected.dtype:
+        found.add("dtypes")
+    if not np.allclose(cp.asnumpy(result), expected, rtol=1e-3):
+        found.add("values")
+    return found
+    # END SOLUTION
+
+
+# %% tags=["check"]
+def _benchmarks(rng):
+    h = rng.uniform(1, 2, (4, 6))
+    d, d32 = cp.asarray(h), cp.asarray(h.astype("float32"))
+    one_wrong = cp.asarray(np.where(h == h.max(), 1.004 * h, h))
+    for code, gpu, wanted in [
+        ("d * 2", lambda: d * 2, []),
+        ("cp.asarray(h) * 2", lambda: cp.asarray(h) * 2, ["copies"]),
+        ("(d * 2).get()", lambda: (d * 2).get(), ["copies"]),
+        ("d * 2 if d.min() > 0 else d", lambda: d * 2 if d.min() > 0 else d, ["copies"]),
+        ("h + h", lambda: h + h, ["no GPU"]),
+        ("d_as_float32 * 2", lambda: d32 * 2, ["dtypes"]),
+        ("d * 2.001", lambda: d * 2.001, []),
+        ("d_with_one_wrong_value * 2", lambda: one_wrong * 2, ["values"]),
+        ("(d_as_float32 * 3).get()", lambda: (d32 * 3).get(), ["copies", "dtypes", "values"]),
+    ]:
+        yield ({"cpu": lambda: h * 2, "gpu": gpu, "code": code, "faults": wanted},)
+
+
+def _judged(faults, case):
+    found = faults(case["cpu"], case["gpu"])
+    found = set(rules.returned(found, set | frozenset | list | tuple, "a set of strings"))
+    about = (
+        f"`cpu` is `h * 2`, and `gpu` is `{case['code']}`, where `h` is a float64 NumPy array and "
+        "`d` is its copy on the device."
+    )
+    missed, extra = sorted(set(case["faults"]) - found), sorted(found - set(case["faults"]))
+    assert not missed, f"you did not report {missed[0]!r}. In this test, {about}"
+    assert not extra, f"you reported {extra[0]!r}, which is not a fault here. In this test, {about}"
+    return sorted(found)
+
+
+check(faults, lambda case: case["faults"], _benchmarks, run=_judged)
+
+# %% [markdown] tags=["hint"]
+# Call `gpu()` inside `with transfers() as ledger:`, and keep its result. Do everything else after
+# the `with` statement, so that the ledger does not count your own download.
+
+# %% [markdown] tags=["hint"]
+# Write one `if` for each row of the table. The result may be on the host or on the device, and
+# `cp.asnumpy` accepts both.
+
+# %% [markdown] tags=["answer"]
+# Only "roots" can be trusted, although it never writes `cp.`. "columns" runs NumPy on both sides.
+# "scaling" gives the GPU half as many bytes as the CPU, and waits for a download. A benchmark that
+# passes your test still needs a timer that waits for the GPU, such as `compare`.
+
+# %% [markdown]
 # ## Going further
 #
 # ### What CuPy has
@@ -676,23 +977,10 @@ print(cp.nan_to_num(cp.array([1.0, cp.nan])), cp.abs(cp.fft.fft(cp.ones(4))))
 print("missing:", [name for name in ("sort", "pad", "insert", "errstate") if not hasattr(cp, name)])
 
 # %% [markdown]
-# CuPy has no arrays of strings, dates or Python objects. It also does not have the "masked arrays"
-# of NumPy's `np.ma` module. (Ordinary boolean masks do work in CuPy.) A few functions are missing
-# too, and so are some keywords such as `where=`. Much of SciPy is in `cupyx.scipy` (`ndimage`,
-# `signal`, `sparse`, `special`). Lesson 14 uses `ndimage`. The practice device has only a part of
-# CuPy, so on the practice device `hasattr` can be false for a function that real CuPy has. If you
-# call such a function, the error says whether it is missing from CuPy or only from the practice
-# device.
+# CuPy has no arrays of strings, dates or Python objects, and no `np.ma`. A few functions are missing
+# too, and so are some keywords such as `where=`. Much of SciPy is in `cupyx.scipy`. The practice
+# device has only a part of CuPy, and its error tells you if real CuPy has the function.
 #
-# A few CuPy functions, such as `cp.sum`, accept a NumPy array and compute on the CPU without
-# telling you. The opposite happens too: `np.exp` of a device array passes the work to CuPy. So
-# writing `cp.` or `np.` does not tell you where a function ran. Call `placement` on its result.
-
-# %%
-assert placement(np.exp(x)).library == "cupy"
-placement(np.exp(x))
-
-# %% [markdown]
 # ### Sizes and devices
 #
 # For an array's size, use `.nbytes`. `sys.getsizeof` sees only the small Python object on the host.
@@ -721,14 +1009,14 @@ with fails_with(cp.cuda.runtime.CUDARuntimeError), cp.cuda.Device(count):
 #: # What to remember
 #: - CuPy has NumPy's functions, but its arrays are on the device. You cannot mix the two kinds.
 #: - Upload once, compute, download once.
-#: - The result of a reduction stays on the device until Python needs its value.
+#: - Make data on the device if you can, and find hidden copies with `transfers()`.
 #: - `xp = cp.get_array_module(x)` lets one function work for NumPy and CuPy arrays.
 #: - A GPU wins on large arrays, with a lot of arithmetic for each byte copied.
 # ## What to remember
 #
 # - CuPy has NumPy's functions, but its arrays are on the device. You cannot mix the two kinds.
-# - Upload once, compute, download once. The result of a reduction stays on the device until Python
-#   needs its value.
+# - Upload once, compute, download once. Make data on the device if you can.
+# - Find hidden copies with `transfers()`. Before you trust a benchmark, test where it ran.
 # - `xp = cp.get_array_module(x)` lets one function work for NumPy and CuPy arrays.
 # - A GPU wins when the arrays are large, and there is a lot of arithmetic for each byte copied.
 #
@@ -742,6 +1030,7 @@ with fails_with(cp.cuda.runtime.CUDARuntimeError), cp.cuda.Device(count):
 # **Further reading:** CuPy's own list of
 # [differences from NumPy](https://docs.cupy.dev/en/stable/user_guide/difference.html).
 #
-# **Next:** [03 · When the GPU loses](03_when_the_gpu_loses.ipynb), or, if you take only the core,
+# **Next:** practise with [20 · CuPy puzzles](20_cupy_puzzles.ipynb). Then take
+# [03 · When the GPU loses](03_when_the_gpu_loses.ipynb), or continue the core with
 # [05 · TensorFlow's NumPy API](05_tensorflow_numpy.ipynb). On Binder, first shut down this
 # notebook's kernel.

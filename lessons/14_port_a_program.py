@@ -5,12 +5,11 @@
 #
 # To *port* a program is to change it so that it runs on other hardware. In this lesson you will:
 #
-# - find the slow part of a program, and estimate what a GPU could gain;
-# - port the program to CuPy, and verify its results;
+# - estimate what a GPU could gain, for a line of array code and for a library call;
 # - find the lines that copy between host and device, and rewrite them;
-# - compare the port fairly with the NumPy version, and write down your decision.
+# - port a whole program to CuPy, and verify its results.
 #
-# *70 minutes. After [lesson 03](03_when_the_gpu_loses.ipynb). You need no GPU.*
+# *90 minutes. After [lesson 03](03_when_the_gpu_loses.ipynb). You need no GPU.*
 
 # %% tags=["setup"] runtime="gpu"
 from helpers import (
@@ -19,14 +18,11 @@ from helpers import (
     compare,
     explore,
     fails_with,
-    load_cupy,
-    load_cupyx,
     placement,
     predict,
     recorded,
     rules,
     setup,
-    sweep,
     terrain,
     transfers,
 )
@@ -224,10 +220,9 @@ profile_lines(cluster, x, k=6)
 #: ```
 #:
 #: - `x` has the shape `(n, 2)`, and `centres` has the shape `(k, 2)`. Every number takes 8 bytes.
-#: - Count only the three temporary arrays: the differences, their squares and the sums. Each is
-#:   written once and read once, at `bandwidth` bytes per second.
-#: - One run does `6 * n * k` operations, at `rate` operations per second.
-#: - Add one upload of `n` heights and one download of `n` labels, at `link` bytes per second.
+#: - Count only the bytes of the temporary arrays that are made before `argmin`.
+#: - One run does `6 * n * k` operations.
+#: - The whole program uploads `n` heights and downloads `n` labels. Include those copies.
 # ### Exercise 1: the shortest possible time on a GPU
 #
 # Return the estimated time, in seconds, that a GPU needs to run this line `steps` times, with `n`
@@ -237,14 +232,13 @@ profile_lines(cluster, x, k=6)
 # labels = ((x[:, None] - centres) ** 2).sum(axis=2).argmin(axis=1)
 # ```
 #
-# - `x` has the shape `(n, 2)`, and `centres` has the shape `(k, 2)`. Every number takes 8 bytes.
-# - The line makes three temporary arrays: the differences, their squares and the sums. Each is
-#   written once and read once. Count only the bytes of these three arrays. `bandwidth` is the
-#   memory bandwidth, in bytes per second.
-# - One run of the line does `6 * n * k` operations. `rate` is the arithmetic rate, in operations
-#   per second.
-# - Add the time of the copies. The program uploads `n` heights once, and downloads `n` labels once.
-#   `link` is the speed of a copy, in bytes per second.
+# `x` has the shape `(n, 2)`, `centres` has the shape `(k, 2)`, and every number takes 8 bytes. Work
+# out which temporary arrays the line makes before `argmin`. Count only the bytes that are written to
+# those arrays and read from them. One run of the line does `6 * n * k` operations. The whole program
+# also uploads `n` heights and downloads `n` labels, so include those copies.
+#
+# `bandwidth` (of the GPU's memory) and `link` (of a copy) are in bytes per second. `rate` is in
+# operations per second.
 
 
 # %% tags=["exercise"]
@@ -293,7 +287,8 @@ check(
 )
 
 # %% [markdown] tags=["hint"]
-# Write down the shape of each temporary array. `x[:, None]` has the shape `(n, 1, 2)`.
+# The subtraction, the square and the sum each make an array, which is written once and read once.
+# Write down their shapes. `x[:, None]` is only a view, of shape `(n, 1, 2)`.
 
 # %% [markdown] tags=["hint"]
 # Use `max` to find the time for one run of the line. Multiply it by `steps`, and then add the two
@@ -319,78 +314,139 @@ check(
 # 2.3 ms. Compare this estimate with the time that `profile_lines` printed for the same line. A real
 # GPU will be slower than the estimate, but the possible gain is large enough to try a port.
 #
-#: # Step 3: SciPy cannot take a device array
-# ## Step 3: port it, and verify it
+#: # For a library call, use a published count
+#: You cannot see the arrays inside a library call. But the call must read its input and write its
+#: output, and textbooks give its number of operations.
+#:
+#: | Call | Operations | Numbers read and written |
+#: |:--|--:|--:|
+#: | Product of two n × n matrices | 2n³ | 3n² |
+#: | FFT of m complex numbers | 5m log₂ m | 2m |
+# ### Estimating a library call
 #
-# SciPy computes on the host, so it refuses a device array:
+# In many programs, the slow line is one library call, and you cannot see the arrays inside it. You
+# can still find a lower limit for its time. The call must read its input and write its output, and
+# textbooks give its approximate number of operations. Here are two examples. (An *FFT*, or fast
+# Fourier transform, finds the frequencies in a signal.)
+#
+# | Call | Operations | Numbers read and written |
+# |:--|--:|--:|
+# | Product of two n × n matrices | 2n³ | 3n² |
+# | FFT of m complex numbers | 5m log₂ m | 2m |
+#
+#: # Exercise 2: the shortest time for an FFT
+#: `fft2` makes two passes: an FFT of every row, and then an FFT of every column. Return the
+#: estimated seconds for a complex128 array of shape `(rows, columns)` that is already on the device.
+#: Apply the roofline to each pass separately.
+# ### Exercise 2: the shortest time for an FFT
+#
+# `fft2` makes two passes over an array: an FFT of every row, and then an FFT of every column. Return
+# the estimated seconds for a complex128 array of shape `(rows, columns)` that is already on the
+# device. Use the table, and apply the roofline to each pass separately.
+
+
+# %% tags=["exercise"]
+#: show code
+def fft_seconds(rows, columns, bandwidth, rate):
+    # BEGIN SOLUTION
+    seconds = 0
+    for count, length in [(rows, columns), (columns, rows)]:
+        nbytes = count * 2 * length * 16
+        operations = count * 5 * length * np.log2(length)
+        seconds += max(nbytes / bandwidth, operations / rate)
+    return seconds
+    # END SOLUTION
+
+
+# %% tags=["check"]
+def _passes(rows, columns, bandwidth, rate, size=32, log=np.log2):
+    """A row for each pass, with its time for memory and its time for arithmetic."""
+    n = rows * columns
+    return np.array([[size * n / bandwidth, 5 * n * log(m) / rate] for m in (columns, rows)])
+
+
+check(
+    fft_seconds,
+    lambda *a: _passes(*a).max(axis=1).sum(),
+    lambda rng: [
+        (2048, 4096, 3030e9, 64e12),
+        (1024, 8192, 320e9, 0.25e12),
+        (4, 2**20, 320e9, 0.25e12),
+    ],
+    mistakes={
+        "either you count 8 bytes for a complex128, which has 16, or you count each number once. "
+        "Each of the two passes reads and writes every number.": (
+            lambda *a: _passes(*a, size=16).max(axis=1).sum()
+        ),
+        "the logarithm in the table has base 2.": (
+            lambda *a: _passes(*a, log=np.log).max(axis=1).sum()
+        ),
+        "for each pass, take the longer of the two times. Do not add them.": (
+            lambda *a: _passes(*a).sum()
+        ),
+        "here one pass is limited by memory and the other by arithmetic. Apply the roofline to "
+        "each pass separately.": lambda *a: _passes(*a).sum(axis=0).max(),
+        "the GPU in this test is limited by its arithmetic rate.": (
+            lambda *a: _passes(*a)[:, 0].sum()
+        ),
+    },
+)
+
+# %% [markdown] tags=["hint"]
+# The first pass is `rows` FFTs, each of `columns` numbers. What is the second pass?
+
+# %% [markdown] tags=["hint"]
+# A complex128 is two float64 numbers, so it takes 16 bytes. For each pass, find the bytes and the
+# operations, and take the longer time. Then add the two passes.
+
+# %% [markdown] tags=["answer"]
+# For 4096 × 4096 numbers on a T4, the estimate is 8 ms, and float64 arithmetic is the limit. An
+# upload and a download of that array would take 54 ms. So a single FFT is not worth its copies. Port
+# the steps before and after it too.
+
+# %% [markdown]
+#: # Step 3: SciPy's `ndimage` cannot take a device array
+#: CuPy's version of SciPy is `cupyx.scipy`. Write `from cupyx.scipy import ndimage`.
+# ## Step 3: try it on the device, and verify it
+#
+# SciPy's `ndimage` computes on the host, so it refuses a device array. CuPy's version of SciPy is
+# `cupyx.scipy`, and its functions have the same names.
 
 # %%
 #: show code
 #: show output
-#: CuPy's version of SciPy is `cupyx.scipy`. In this course, you get `cupyx` from `load_cupyx()`.
-cp = load_cupy()
+import cupy as cp
+import cupyx.scipy.ndimage
+from cupyx.scipy import ndimage
 
+z_device = cp.asarray(z)
 with fails_with(TypeError):
-    scipy.ndimage.gaussian_filter(cp.asarray(z), 2)
+    scipy.ndimage.uniform_filter(z_device, 5)
 
-# %% [markdown]
-# CuPy's version of SciPy is `cupyx.scipy`. With a GPU, you would write
-# `import cupyx.scipy.ndimage`. Here we call `load_cupyx()`, which also works with the practice
-# device. The practice device has only the `ndimage` part of `cupyx.scipy`.
-#
-#: # Port with as few changes as you can
-#: The libraries become parameters: `xp` replaces `np`, and `ndimage` replaces `scipy.ndimage`.
-#: `ported_cluster` changes in the same way.
-# Change as little as you can, so that a mistake is easy to find. Below, the two libraries have
-# become parameters: `xp` replaces `np`, and `ndimage` replaces `scipy.ndimage`. `on_device` runs
-# the whole program with CuPy. Its parameter `method` is the function that does the clustering.
-
-# %%
-#: show code "def ported_features" "return (x"
-#: show code "def on_device" "return method"
-cupyx = load_cupyx()
-
-
-def ported_features(z, xp, ndimage):
-    smooth = ndimage.gaussian_filter(z, 2)
-    north, east = xp.gradient(smooth, 90)
-    x = xp.stack([smooth.ravel(), xp.hypot(north, east).ravel()], axis=1)
-    return (x - x.mean(axis=0)) / x.std(axis=0)
-
-
-def ported_cluster(x, xp, k=6, steps=10):
-    centres = x[:: len(x) // k][:k]
-    for _ in range(steps):
-        labels = ((x[:, None] - centres) ** 2).sum(axis=2).argmin(axis=1)
-        moved = xp.stack([x[labels == j].mean(axis=0) for j in range(k)])
-        if xp.abs(moved - centres).max() < 1e-9:
-            break
-        centres = moved
-    return labels
-
-
-def on_device(z, method):
-    x = ported_features(cp.asarray(z), cp, cupyx.scipy.ndimage)
-    return method(x, cp).get()
-
+placement(cupyx.scipy.ndimage.uniform_filter(z_device, 5))
 
 # %% [markdown]
 #: # Verify each stage against the original
 #: A GPU rounds numbers differently, so compare floats with a tolerance. Labels are integers, so
 #: count how many of them differ.
-# Verify each stage of the port: compare its result with the result of the original program. A GPU
-# rounds numbers differently, so compare floats with a tolerance. Labels are integers, so count how
-# many of them differ.
+# Change as little as you can at first, so that a mistake is easy to find. `cluster` needs no change
+# at all, because NumPy functions such as `np.stack` pass device arrays to CuPy.
+#
+# Verify each stage: compare its result with the result of the original program. A GPU rounds numbers
+# differently, so compare floats with a tolerance. Labels are integers, so count how many of them
+# differ.
 
 # %% tags=["same"]
 #: show code
 #: show output
-x_device = ported_features(cp.asarray(z), cp, cupyx.scipy.ndimage)
-cp.testing.assert_allclose(x_device, x, atol=1e-9)
+cp.testing.assert_allclose(
+    ndimage.uniform_filter(z_device, 5), scipy.ndimage.uniform_filter(z, 5), rtol=1e-9
+)
 
-different = np.count_nonzero(on_device(z, ported_cluster) != expected)
+x_device = cp.asarray(x)
+different = np.count_nonzero(cluster(x_device).get() != expected)
 assert different == 0
-print("The features agree. Labels that differ:", different)
+print("The filters agree. Labels that differ:", different)
 
 # %% [markdown]
 #: # Step 4: find the copies
@@ -398,21 +454,21 @@ print("The features agree. Labels that differ:", different)
 #: ```python
 #: for _ in range(steps):
 #:     labels = ((x[:, None] - centres) ** 2).sum(axis=2).argmin(axis=1)
-#:     moved = xp.stack([x[labels == j].mean(axis=0) for j in range(k)])
-#:     if xp.abs(moved - centres).max() < 1e-9:
+#:     moved = np.stack([x[labels == j].mean(axis=0) for j in range(k)])
+#:     if np.abs(moved - centres).max() < 1e-9:
 #:         break
 #:     centres = moved
 #: ```
 # ## Step 4: find the copies
 #
-# The port gives the right results. But each download makes the host wait for the GPU, so the next
+# The results are right. But each download makes the host wait for the GPU, so the next
 # step is to count the copies between the host and the device.
 
 # %% tags=["predict"] name="count_of_downloads"
 #: show question
 predict(
-    "The port calls `.get()` once, and its loop runs 10 times with 6 centres. "
-    "How many downloads does it make?",
+    "In `cluster(x_device).get()`, the loop runs 10 times with 6 centres. "
+    "How many downloads are there in total?",
     ["1", "11", "61", "71"],
     answer="71",
     why="Each iteration makes one download for each of its 6 boolean masks, `x[labels == j]`, and "
@@ -428,41 +484,36 @@ predict(
 #: show code
 #: show output
 with transfers() as ledger:
-    on_device(z, ported_cluster)
+    cluster(x_device).get()
 ledger
 
 # %% tags=["claim"]
-assert (ledger.uploads, ledger.downloads) == (3, 71)
+assert (ledger.uploads, ledger.downloads) == (0, 71)
 
 # %% [markdown]
 #: # Step 5: rewrite the lines that copy
 #:
 #: | Code | Why it copies | What to do |
 #: |:--|:--|:--|
-#: | `x[labels == j]` | The host needs the size of the result. | Do exercise 2. |
-#: | The `if` in the loop | Python needs the value of the condition. | Always run ten iterations. |
-#: | `gaussian_filter` | CuPy uploads the filter's weights. | Keep it: it is outside the loop. |
+#: | `x[labels == j]` | The host needs the size of the result. | Do exercise 3. |
+#: | The `if` in the loop | Python needs the value of the condition. | Always run all iterations. |
 # ## Step 5: rewrite the lines that copy
 #
-# Go through the table, and find out why each line copies. A line can make a copy even if it contains
-# no `asarray` and no `get`. Lines inside a loop matter most.
+# Go through the table, and find out why each line copies. Lines inside a loop matter most.
 #
 # - **The boolean mask, `x[labels == j]`.** The host needs the size of the result to allocate memory
 #   for it. So the host downloads the number of selected points.
 # - **The convergence test**, which is the `if` that stops the loop early. Python runs on the host,
 #   so the value of the condition must be downloaded.
-# - **`gaussian_filter`.** This filter replaces each height with a weighted average of the heights
-#   around it. CuPy computes the weights of that average on the host, and uploads them once for each
-#   axis. This line is outside the loop, so we do not need to change it.
 #
 # The convergence test is easy to remove. After the centres have stopped moving, more iterations
 # change nothing, so we can always run all ten. (In a long loop, keep the test, but run it only in
 # every 20th iteration.) The masks are harder to remove, and that is your next exercise.
 #
-#: # Exercise 2: move the centres without a download
+#: # Exercise 3: move the centres without a download
 #:
 #: ```python
-#: moved = xp.stack([x[labels == j].mean(axis=0) for j in range(k)])  # makes k downloads
+#: moved = np.stack([x[labels == j].mean(axis=0) for j in range(k)])  # makes k downloads
 #: ```
 #:
 #: Return a CuPy array of shape `(k, 2)`, whose row `j` is the mean of the rows of `x` with the
@@ -471,7 +522,7 @@ assert (ledger.uploads, ledger.downloads) == (3, 71)
 #: - `x` is a CuPy array of shape `(n, 2)`. `labels` is a CuPy array of `n` integers, and each
 #:   number from 0 to `k - 1` occurs in it.
 #: - Make no download. Some CuPy functions, such as `cp.bincount`, make downloads of their own.
-# ### Exercise 2: move the centres without a download
+# ### Exercise 3: move the centres without a download
 #
 # `x` is a CuPy array of shape `(n, 2)`. `labels` is a CuPy array of `n` integers, and each number
 # from 0 to `k - 1` occurs in it. Return a CuPy array of shape `(k, 2)`. Its row `j` is the mean of
@@ -525,154 +576,9 @@ check(
 # on the data, so the host has nothing to download.
 
 # %% [markdown]
-#: # The rewritten port makes one download
-#: The squared distance from `p` to a centre `c` is `p·p - 2 p·c + c·c`. The first term is the same
-#: for all centres, so we leave it out. One matrix product gives the second term.
-# Finish exercise 2 before you open the folded cell below, because its code contains the answer. The
-# cell defines `rewritten_cluster`, which has no convergence test and does not index with a boolean
-# mask.
-#
-# `rewritten_cluster` also improves the slow line from step 1. The squared distance from a point `p`
-# to a centre `c` is `p·p - 2 p·c + c·c`, where `·` is the dot product. The first term is the same
-# for all centres. It does not change which centre is nearest, so we can leave it out. One matrix
-# product gives the second term for all points and centres, and needs fewer temporary arrays.
-
-
-# %% tags=["given"]
-#: show code
-def rewritten_cluster(x, xp, k=6, steps=10):
-    centres = x[:: len(x) // k][:k]
-    for _ in range(steps):
-        labels = ((centres**2).sum(axis=1, keepdims=True) - 2 * centres @ x.T).argmin(axis=0)
-        members = (labels == xp.arange(k)[:, None]).astype(x.dtype)
-        centres = members @ x / members.sum(axis=1, keepdims=True)
-    return labels
-
-
-# %% tags=["same"]
-#: show code "with transfers" "labels ="
-#: show output
-with transfers() as ledger:
-    labels = on_device(z, rewritten_cluster)
-assert (labels == expected).all() and ledger.downloads == 1
-print("The same labels, with", ledger)
-
-# %% [markdown]
-#: # A fair baseline gets the same rewrites
-#: If you rewrite only the CuPy version, the GPU's speed-up looks larger than it really is. Here is
-#: NumPy before and after the rewrites.
-# These changes may help NumPy too. If you make them only in the CuPy version, the GPU's speed-up
-# looks larger than it really is. The *baseline* is the version that you compare with. A **fair
-# baseline** is a NumPy version with the same rewrites as the port. The next cell times NumPy before
-# and after the rewrites, on a smaller terrain.
-
-
-# %%
-#: show output
-def on_host(z, method):
-    return method(ported_features(z, np, scipy.ndimage), np)
-
-
-small = terrain(256)
-baselines = compare(
-    {
-        "NumPy": lambda: on_host(small, ported_cluster),
-        "NumPy, rewritten": lambda: on_host(small, rewritten_cluster),
-    },
-    budget=6,
-)
-baselines
-
-# %% [markdown]
-#: # Step 6: decide from measurements
-#: With a GPU, time every version, and include the copies. Without one, use your estimate and
-#: recordings of similar code.
-#:
-#: In this recording of lesson 03's loop on an H100, 50 downloads cost between 1.5 and 2.6 ms.
-# ## Step 6: decide, and write it down
-#
-# With a GPU, the next cell times NumPy and CuPy, each before and after the rewrites. CuPy's times
-# include the copies. A fifth version leaves the labels on the device, as you would if more GPU work
-# followed. The cell can take a minute. We have no recording of this program, so without a GPU the
-# cell only prints a note.
-
-
-# %%
-def versions(n):
-    z = terrain(n)
-    return {
-        "NumPy, rewritten": lambda: on_host(z, rewritten_cluster),
-        "NumPy": lambda: on_host(z, ported_cluster),
-        "CuPy, first port": lambda: on_device(z, ported_cluster),
-        "CuPy, rewritten": lambda: on_device(z, rewritten_cluster),
-        "CuPy, no download": lambda: rewritten_cluster(
-            ported_features(cp.asarray(z), cp, cupyx.scipy.ndimage), cp
-        ),
-    }
-
-
-timings = None
-if placement(cp.zeros(1)).kind == "gpu":
-    timings = recorded(
-        "port_landforms", lambda: sweep(versions, [64, 256, 1024], budget=2, limit=90)
-    )
-else:
-    print("This is the practice device, so nothing was timed. The next two cells show recordings.")
-timings
-
-# %% [markdown]
-# Without a GPU, use your estimate, and recordings of similar code. The first recording, from lesson
-# 03, times one loop in two versions: with 50 small downloads, and without them. Look at the
-# difference between the two columns.
-
-# %%
-#: show output
-print(recorded("cupy_downloads", size_label="grid side"))
-
-# %% [markdown]
-# On this H100, 50 downloads cost between 1.5 and 2.6 ms. Before the rewrites, our port made 71
-# downloads. So those downloads alone would take about as long as the program's slowest line, which
-# we estimated at 2.3 ms in step 2.
-#
-#: # With many copies, the GPU is slower than NumPy
-#: In this H100 recording from lesson 02, "CuPy, row by row" copies every row separately.
-# The second recording, from lesson 02, times a loop that copies every row separately. Compare the
-# column "CuPy, row by row" with the column "NumPy": with so many copies, the GPU is slower at every
-# size.
-
-# %%
-#: show output
-print(recorded("cupy_row_by_row", size_label="rows"))
-
-# %% [markdown]
-#: # Write the decision down, with its evidence
-#: `baselines.report()` gives the evidence as Markdown: whether the results agree, the times, and
-#: the hardware. Add your decision, and say which numbers are estimates.
-#:
-#: > Use the rewritten NumPy version now. It gives the same labels, it is faster (see the report),
-#: and it needs no GPU. The CuPy port also gives the same labels, with one download. For the slowest
-#: line, we estimate a few milliseconds on a T4, but we have not measured that. One map does not
-#: need a GPU. For thousands of maps, measure the port on a GPU first.
-# Now write the decision down, so that a colleague can check it. `.report()` gives the evidence as
-# Markdown: whether the results agree, the times, and the hardware. With a GPU, also run
-# `timings.report()` in a new cell, to get the report for all five versions.
-
-# %%
-baselines.report()
-
-# %% [markdown]
-# Add your decision, and say which numbers are estimates. For example:
-#
-# > Use the rewritten NumPy version now. It gives the same labels, it is faster (see the report),
-# > and it needs no GPU. The CuPy port also gives the same labels, with one download. For the
-# > slowest line, we estimate a few milliseconds on a T4, but we have not measured that. One map
-# > does not need a GPU. For thousands of maps, measure the port on a GPU first.
-#
-#: # Exercise 3: a second program
+#: # Exercise 4: a second program
 #: `lakes_broken` adds up the depth of the water for each level. It makes many copies.
-# ## Your turn
-#
-# ### Exercise 3: a second program
+# ### Exercise 4: a second program
 #
 # `lakes_broken` smooths the terrain, and fills it with water up to each height in `levels`. For
 # each level, it adds up the depth of the water at all the grid points. Its results are right, but
@@ -684,14 +590,14 @@ baselines.report()
 def lakes_broken(z, levels):
     totals = []
     for level in levels:
-        ground = cupyx.scipy.ndimage.gaussian_filter(z, 1)
+        ground = ndimage.gaussian_filter(z, 1)
         depth = level - ground
         depth[depth < 0] = 0
         totals.append(float(depth.sum()))
     return cp.array(totals)
 
 
-print(lakes_broken(cp.asarray(z), np.array([300.0, 400.0, 500.0])).round())
+print(lakes_broken(z_device, np.array([300.0, 400.0, 500.0])).round())
 
 # %% [markdown]
 #: Write `lakes`, which gives the same results, as a CuPy array. `z` is a 2-D CuPy array, and
@@ -706,7 +612,7 @@ print(lakes_broken(cp.asarray(z), np.array([300.0, 400.0, 500.0])).round())
 #: show code
 def lakes(z, levels):
     # BEGIN SOLUTION
-    ground = cupyx.scipy.ndimage.gaussian_filter(z, 1)
+    ground = ndimage.gaussian_filter(z, 1)
     return cp.stack([cp.maximum(level - ground, 0).sum() for level in levels])
     # END SOLUTION
 
@@ -741,16 +647,181 @@ check(
 # replace the boolean mask. `cp.stack` joins 0-d arrays without a download.
 
 # %% [markdown] tags=["answer"]
-# In `lakes_broken`, the filter uploaded its weights for every level, so we move it out of the loop.
-# The mask and `float` each made a download for every level. The last line copied the totals from
-# the host back to the device.
+# `gaussian_filter` computes its weights on the host, and uploads them once for each axis. So we move
+# it out of the loop. The mask and `float` each made a download for every level. The last line
+# copied the totals from the host back to the device.
+
+# %% [markdown]
+#: # Step 6: a fair baseline gets the same rewrites
+#: The squared distance from `p` to a centre `c` is `p·p - 2 p·c + c·c`. The first term is the same
+#: for all centres, so we leave it out. One matrix product gives the second term.
+#:
+#: This helps NumPy too. If you rewrite only the CuPy version, the GPU's speed-up looks larger than
+#: it really is.
+# ## Step 6: make the baseline fair
+#
+# The slow line from step 1 can be improved too. The squared distance from a point `p` to a centre
+# `c` is `p·p - 2 p·c + c·c`, where `·` is the dot product. The first term does not change which
+# centre is nearest, so we can leave it out. One matrix product gives the second term for all points
+# and centres, and needs fewer temporary arrays.
+#
+# Such a change may help NumPy too. If you make it only in the CuPy version, the GPU's speed-up looks
+# larger than it really is. A **fair baseline** is a NumPy version with the same rewrites as the
+# port. The next cell times that line in NumPy, before and after the rewrite.
+
+
+# %%
+#: # The rewritten line, in NumPy
+#: show code
+#: show output
+def nearest_centres(x, centres):
+    return ((centres**2).sum(axis=1) - 2 * x @ centres.T).argmin(axis=1)
+
+
+six = x[:: len(x) // 6][:6]
+baselines = compare(
+    {
+        "NumPy": lambda: ((x[:, None] - six) ** 2).sum(axis=2).argmin(axis=1),
+        "NumPy, rewritten": lambda: nearest_centres(x, six),
+    }
+)
+baselines
+
+# %% [markdown]
+#: # Exercise 5: port the whole program
+#: `z` is a NumPy grid of float64 heights. Return the same NumPy array of labels as
+#: `cluster(features(z), k, steps)`.
+#:
+#: - Upload `z` itself, and do all the arithmetic on the device.
+#: - Make at most three uploads and one download, for any `k` and `steps`.
+#: - Every kind of land keeps at least one point.
+# ### Exercise 5: port the whole program
+#
+# `z` is a NumPy grid of float64 heights. Return the same NumPy array of labels as
+# `cluster(features(z), k, steps)`. Upload `z` itself, and do all the arithmetic on the device. Make
+# at most three uploads and one download, for any `k` and `steps`. You may assume that every kind of
+# land keeps at least one point.
+#
+# You may copy or call any function above. If the labels differ, verify one stage at a time.
+
+
+# %% tags=["exercise"]
+#: show code
+def port(z, k, steps):
+    # BEGIN SOLUTION
+    smooth = ndimage.gaussian_filter(cp.asarray(z), 2)
+    north, east = cp.gradient(smooth, 90)
+    x = cp.stack([smooth.ravel(), cp.hypot(north, east).ravel()], axis=1)
+    x = (x - x.mean(axis=0)) / x.std(axis=0)
+    centres = x[:: len(x) // k][:k]
+    for _ in range(steps):
+        labels = nearest_centres(x, centres)
+        members = (labels == cp.arange(k)[:, None]).astype(x.dtype)
+        centres = members @ x / members.sum(axis=1, keepdims=True)
+    return labels.get()
+    # END SOLUTION
+
+
+# %% tags=["check"]
+def _terrains(rng):
+    # These are fixed, so that no kind loses all its points, and no point is between two centres.
+    for seed, shape, k, steps in [(1, (14, 19), 4, 2), (2, (17, 11), 3, 1), (3, (12, 16), 5, 6)]:
+        yield np.random.default_rng(seed).uniform(200, 900, shape), k, steps
+
+
+def _uploads_the_heights(trial):
+    if not trial.args[0].nbytes <= trial.transfers.bytes_up < 2 * trial.args[0].nbytes:
+        return (
+            f"the labels are right, but you made {trial.transfers}, and `z` has "
+            f"{trial.args[0].nbytes:,} bytes. Upload `z`, and compute the features on the device."
+        )
+    return None
+
+
+check(
+    port,
+    lambda z, k, steps: cluster(features(z), k, steps),
+    _terrains,
+    library="numpy",
+    rules=[_uploads_the_heights, rules.at_most(uploads=3, downloads=1)],
+    mistakes={
+        "you compute the labels once too often. Return the labels of the last iteration.": (
+            lambda z, k, steps: cluster(features(z), k, steps + 1)
+        ),
+        "the loop must run `steps` times.": lambda z, k, steps: cluster(features(z), k),
+        "return the labels as a 1-D array, as `cluster` does.": (
+            lambda z, k, steps: cluster(features(z), k, steps).reshape(z.shape)
+        ),
+    },
+)
+
+# %% [markdown] tags=["hint"]
+# Start with `features`. Upload `z`, and replace SciPy's filter with CuPy's. Compare your `x` with
+# the original, with `cp.testing.assert_allclose`.
+
+# %% [markdown] tags=["hint"]
+# In the loop, remove the convergence test, and move the centres as in exercise 3. The filter makes
+# two of the three uploads. Call `.get()` once, after the loop.
+
+# %% [markdown] tags=["answer"]
+# The heights go up once and the labels come down once. Between those copies, the host only launches
+# kernels, and never waits for a result.
+
+# %% [markdown]
+#: # Step 7: decide from measurements
+#: With a GPU, time your port, and include the copies. Without one, use your estimate and recordings
+#: of similar code.
+#:
+#: In this recording of lesson 03's loop on an H100, 50 downloads cost between 1.5 and 2.6 ms.
+# ## Step 7: decide, and write it down
+#
+# With a GPU, time your port in a new cell. For a fair baseline, first put `nearest_centres` into
+# `cluster`.
+#
+# ```python
+# compare({"NumPy": lambda: cluster(features(z)), "CuPy": lambda: port(z, 6, 10)}, budget=5)
+# ```
+#
+# Without a GPU, that line verifies your port, but it gives no time for it. Then use your estimate,
+# and recordings of similar code. This recording, from lesson 03, times one loop with 50 small
+# downloads and without them. Look at the difference between the two columns.
+
+# %%
+#: show output
+print(recorded("cupy_downloads", size_label="grid side"))
+
+# %% [markdown]
+# On this H100, 50 downloads cost between 1.5 and 2.6 ms. So the 71 downloads of step 4 would take
+# about as long as the program's slowest line, which we estimated at 2.3 ms on a T4.
+#
+#: # Write the decision down, with its evidence
+#: `.report()` gives the evidence as Markdown: whether the results agree, the times, and the
+#: hardware. Add your decision, and say which numbers are estimates.
+#:
+#: > Use the rewritten line in NumPy now. It gives the same labels, it is faster (see the report),
+#: and it needs no GPU. The CuPy port also gives the same labels, with one download. For the slowest
+#: line, we estimate a few milliseconds on a T4, but we have not measured that. One map does not
+#: need a GPU. For thousands of maps, measure the port on a GPU first.
+# Now write the decision down, so that a colleague can check it. A comparison's `.report()` gives the
+# evidence as Markdown: whether the results agree, the times, and the hardware.
+
+# %%
+baselines.report()
+
+# %% [markdown]
+# Add your decision, and say which numbers are estimates. For example:
+#
+# > Use the rewritten line in NumPy now. It gives the same labels, it is faster (see the report),
+# > and it needs no GPU. The CuPy port also gives the same labels, with one download. For the
+# > slowest line, we estimate a few milliseconds on a T4, but we have not measured that. One map
+# > does not need a GPU. For thousands of maps, measure the port on a GPU first.
 
 # %% [markdown]
 # ## Going further
 #
 # ### One function for four libraries
 #
-# We passed `xp` as a parameter. A function can also find `xp` from its input. The *Array API* is a
+# `cp.get_array_module` knows only NumPy and CuPy, but there is a wider method. The *Array API* is a
 # standard list of array functions that many libraries share. An array that follows the standard has
 # the method `__array_namespace__`, which returns the array's library, such as `numpy`. NumPy's and
 # JAX's arrays have this method. The arrays of CuPy 14.3 do not, so the function below uses `cp`
@@ -769,8 +840,10 @@ print("NumPy and CuPy agree.")
 # %% [markdown]
 # The package `array_api_compat` finds the library for you, even when the method is missing. With
 # it, the first line of `standardise` becomes `xp = array_api_compat.array_namespace(x)`, and the
-# function accepts arrays from NumPy, CuPy, JAX and PyTorch. The package is not part of this course,
-# and it does not accept the arrays of the practice device.
+# function accepts arrays from NumPy, CuPy, JAX and PyTorch. The package is not part of this course.
+#
+# Parts of SciPy follow the standard too. If you set the environment variable `SCIPY_ARRAY_API=1`
+# before SciPy is first imported, functions such as `scipy.fft.rfft` take and return CuPy arrays.
 
 # %% [markdown]
 #: # What to remember
@@ -790,9 +863,10 @@ print("NumPy and CuPy agree.")
 #
 # | Message | What it means |
 # |:--|:--|
-# | `No module named 'cupyx'` | `cupyx` comes with real CuPy. Write `cupyx = load_cupyx()`. |
+# | `Implicit conversion to a NumPy array is not allowed` | SciPy got a device array. Use the function of the same name in `cupyx.scipy`. |
 #
 # **Further reading:** the course's page `docs/your-own-code.md` lists these steps. It also says
 # what to do when a function is missing from CuPy or from the practice device.
 #
-# **Next:** [04 · Your own kernels](04_kernels.ipynb), if your slow line needs more than array functions.
+# **Next:** port a program with no steps, in [project 31](31_project_port.ipynb). Or take
+# [04 · Your own kernels](04_kernels.ipynb), if your slow line needs more than array functions.

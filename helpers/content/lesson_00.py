@@ -47,10 +47,20 @@ def check_steepest(steepest):
     def _slopes(z):
         return np.array(np.gradient(z, CELL))[:, 1:-1, 1:-1]
 
+    def _grids(rng):
+        for shape in [(9, 14), (31, 7), (20, 20)]:
+            z = rng.uniform(200, 1000, shape)
+            z[0, 0] = 5000  # a cliff that no inner point touches
+            yield (z,)
+
+    def _steepest_with_wrapped_edges(z):
+        rises = [np.roll(z, 1, axis) - np.roll(z, -1, axis) for axis in (0, 1)]
+        return np.hypot(*rises).max() / (2 * CELL)
+
     return check(
         steepest,
         lambda z: np.hypot(*_slopes(z)).max(),
-        lambda rng: [(rng.uniform(200, 1000, shape),) for shape in [(9, 14), (31, 7), (20, 20)]],
+        _grids,
         rules=[rules.no_loop_over_cells],
         mistakes={
             "that is every point's steepness. Which one is the largest?": (
@@ -62,6 +72,14 @@ def check_steepest(steepest):
             "that is twice the steepness. The two neighbours are `2 * CELL` apart.": (
                 lambda z: 2 * np.hypot(*_slopes(z)).max()
             ),
+            "`/ 2 * CELL` divides by 2 and then multiplies by `CELL`. Write `/ (2 * CELL)`.": (
+                lambda z: CELL**2 * np.hypot(*_slopes(z)).max()
+            ),
+            "you include the points on the edge of the grid. Use only the inner points.": (
+                lambda z: np.hypot(*np.gradient(z, CELL)).max()
+            ),
+            "you include the points on the edge, with neighbours from the opposite edge. "
+            "Use only the inner points.": _steepest_with_wrapped_edges,
             "that is the square of the steepness.": lambda z: np.hypot(*_slopes(z)).max() ** 2,
             "the steepest eastward and northward slopes are at different points. "
             "Find the steepness of each point first.": (

@@ -26,6 +26,12 @@ LESSON = {
             "defines": [
                 "products"
             ]
+        },
+        "01/decide": {
+            "heading": "Exercise 4: should we switch?",
+            "defines": [
+                "decide"
+            ]
         }
     },
     "predictions": {
@@ -139,6 +145,70 @@ def check_products(products):
         lambda rng: [(rng.uniform(1, 2, (n, n)),) for n in (7, 30)],
         run=_run_products,
     )
+
+
+def check_decide(decide):
+    from helpers import check
+    from helpers import compare
+    from helpers import rules
+    import numpy as np
+
+    def _offers(rng):
+        """Each has a true speed-up, and the noise at each budget that a right answer uses."""
+        for word, speedup, needed, noise in [
+            ("switch", 3.0, 1.2, {1: 0.1}),
+            ("keep", 0.5, 1.2, {1: 0.1}),
+            ("keep", 1.6, 2.0, {1: 0.02}),
+            ("switch", 1.4, 1.2, {1: 0.8, 5: 0.05}),
+            ("keep", 1.3, 1.5, {1: 0.8, 5: 0.05}),
+            ("unclear", 1.25, 1.2, {1: 0.6, 5: 0.4}),
+            ("unclear", 1.15, 1.2, {1: 0.6, 5: 0.4}),
+            ("wrong", 9.0, 1.2, {1: 0.1}),
+        ]:
+            yield ({"word": word, "speedup": speedup, "needed": needed, "noise": noise},)
+
+    def _with_invented_times(decide, offer):
+        from dataclasses import replace
+
+        called, budgets, seen = [], [], []
+
+        def current():
+            called.append(current)
+            return np.ones(3)
+
+        def candidate():
+            called.append(candidate)
+            return np.zeros(3) if offer["word"] == "wrong" else np.ones(3)
+
+        def scripted(fns, *, budget=1, **options):
+            budgets.append(budget)
+            assert budgets in ([1], [1, 5]), "measure with `budget=1`, and then at most once with 5."
+            assert budget in offer["noise"], "the first measurement decides here. Do not measure again."
+            found = compare(fns, budget=0.001, **options)
+            gains = offer["speedup"] * (1 + offer["noise"][budget] * np.linspace(-1, 1, 21))
+            timings = {}
+            for name, fn in fns.items():
+                fn()
+                samples = 0.01 / gains if called[-1] is candidate else np.full(21, 0.01)
+                timings[name] = replace(found[name], samples=tuple(samples))
+            found = replace(found, timings=timings)
+            seen.append(f"{found.speedup(list(fns)[-1])} for {list(fns)[-1]!r}")
+            return found
+
+        word = rules.returned(decide(current, candidate, offer["needed"], scripted), str, "a word")
+        if offer["word"] == "wrong":
+            assert word == "wrong", f"the two results differ, but you returned {word!r}."
+            return word
+        assert seen, "measure with `compare`, the argument. Give it a dict of the two functions."
+        about = f"`needed` is {offer['needed']}, and your measurement gave a speed-up of {seen[-1]}."
+        assert word == offer["word"] or len(budgets) == len(offer["noise"]), (
+            f"{about} That interval contains `needed`, so measure once more."
+        )
+        assert word == offer["word"], f"{about} You returned {word!r}, and not {offer['word']!r}."
+        assert len(budgets) == len(offer["noise"]), f"{about} That does not decide. Measure once more."
+        return word
+
+    return check(decide, lambda offer: offer["word"], _offers, run=_with_invented_times)
 
 
 def predict_launch():

@@ -21,10 +21,28 @@ LESSON = {
                 "weighted_rise"
             ]
         },
+        "02/flood_chance": {
+            "heading": "Exercise 3: the chance of a flood",
+            "defines": [
+                "flood_chance"
+            ]
+        },
         "02/tilt": {
-            "heading": "Exercise 3: tilt the land",
+            "heading": "Exercise 4: tilt the land",
             "defines": [
                 "tilt"
+            ]
+        },
+        "02/relief": {
+            "heading": "Exercise 5: find the hidden copies",
+            "defines": [
+                "relief"
+            ]
+        },
+        "02/faults": {
+            "heading": "Exercise 6: test a benchmark",
+            "defines": [
+                "faults"
             ]
         }
     },
@@ -41,11 +59,9 @@ LESSON = {
 
 def check_softmax(softmax):
     from helpers import check
-    from helpers import load_cupy
     from helpers import rules
+    import cupy as cp
     import numpy as np
-
-    cp = load_cupy()
 
     def _scores(rng):
         yield (cp.asarray(rng.normal(size=(4, 7))),)
@@ -107,13 +123,64 @@ def check_weighted_rise(weighted_rise):
     )
 
 
-def check_tilt(tilt):
+def check_flood_chance(flood_chance):
     from helpers import check
-    from helpers import load_cupy
     from helpers import rules
+    import cupy as cp
     import numpy as np
 
-    cp = load_cupy()
+    def _shores(rng):
+        for shape, level, error in [((2, 5), 300.0, 4.0), ((3, 2), 520.0, 0.25)]:
+            distances = np.linspace(-1.6, 2.4, np.prod(shape)).reshape(shape)
+            yield cp.asarray(level + error * distances), level, error, 4000, int(rng.integers(1, 999))
+
+    def _chance(z, level, error, *_):
+        from statistics import NormalDist
+
+        return np.vectorize(NormalDist(0, error).cdf)(level - z)
+
+    def _simulated_on_device(trial):
+        z, level, error, _, seed = trial.args
+        if trial.transfers.bytes_up + trial.transfers.bytes_down >= z.nbytes:
+            return f"the values are right, but you made {trial.transfers}. Use `cp.random`."
+        if not (trial.fn(*trial.args) == trial.result).all():
+            return "two calls with the same seed gave different results. Use `seed` in every call."
+        if (trial.fn(*trial.args[:-1], seed + 1) == trial.result).all():
+            return "another seed gave the same result. Make the random numbers from `seed`."
+        if not np.isin(trial.fn(z, level, error, 2, seed).get(), [0, 0.5, 1]).all():
+            return "with two trials, a fraction can only be 0, 0.5 or 1. Simulate `trials` terrains."
+        return None
+
+    return check(
+        flood_chance,
+        _chance,
+        _shores,
+        library="cupy",
+        atol=0.06,  # over seven standard deviations of a fraction of 4,000 trials
+        rules=[
+            rules.few_arrays(lambda *_: 100, "Make the errors of all trials at once, with no loop."),
+            _simulated_on_device,
+        ],
+        mistakes={
+            "that is the chance of being above `level`.": lambda *a: 1 - _chance(*a),
+            "your errors have a standard deviation of 1. It should be `error`.": (
+                lambda z, level, *_: _chance(z, level, 1)
+            ),
+            "`random` gives numbers between 0 and 1. The errors must be normally distributed.": (
+                lambda z, level, error, *_: ((level - z) / error).clip(0, 1)
+            ),
+            "that is one number for the whole grid. Take the mean over the trials only.": (
+                lambda *a: _chance(*a).mean()
+            ),
+        },
+    )
+
+
+def check_tilt(tilt):
+    from helpers import check
+    from helpers import rules
+    import cupy as cp
+    import numpy as np
 
     def _either_kind(rng):
         for xp, dtype in [(np, "float64"), (cp, "float64"), (cp, "float32"), (np, "float32")]:
@@ -139,6 +206,83 @@ def check_tilt(tilt):
             ),
         },
     )
+
+
+def check_relief(relief):
+    from helpers import check
+    import cupy as cp
+    import numpy as np
+
+    def _relief(z, lowest=0, least_divisor=1, columns=(0, -1)):
+        smooth = (z[:-1] + z[1:]) / 2
+        above = np.maximum(smooth - smooth[:, columns].mean(), lowest)
+        return above / max(above.max(), least_divisor)
+
+    def _no_copies(trial):
+        if trial.transfers.uploads or trial.transfers.downloads:
+            return (
+                f"the values are right, but you still make {trial.transfers}. To find the lines, call "
+                "your function inside `with transfers() as ledger:`, and look at `ledger`."
+            )
+        return None
+
+    return check(
+        relief,
+        _relief,
+        lambda rng: [
+            (cp.asarray(rng.uniform(200, 900, (7, 12))),),
+            (cp.asarray(rng.uniform(200, 200.5, (13, 5))),),
+        ],
+        library="cupy",
+        rules=[_no_copies],
+        mistakes={
+            "points that are lower than the edges must give 0.": lambda z: _relief(z, lowest=-np.inf),
+            "this land is almost flat. Divide by 1 if `highest` is less than 1.": (
+                lambda z: _relief(z, least_divisor=0)
+            ),
+            "`[0, -1]` selects the first and the last column. The slice `0:-1` selects other columns.": (
+                lambda z: _relief(z, columns=slice(0, -1))
+            ),
+        },
+    )
+
+
+def check_faults(faults):
+    from helpers import check
+    from helpers import rules
+    import cupy as cp
+    import numpy as np
+
+    def _benchmarks(rng):
+        h = rng.uniform(1, 2, (4, 6))
+        d, d32 = cp.asarray(h), cp.asarray(h.astype("float32"))
+        one_wrong = cp.asarray(np.where(h == h.max(), 1.004 * h, h))
+        for code, gpu, wanted in [
+            ("d * 2", lambda: d * 2, []),
+            ("cp.asarray(h) * 2", lambda: cp.asarray(h) * 2, ["copies"]),
+            ("(d * 2).get()", lambda: (d * 2).get(), ["copies"]),
+            ("d * 2 if d.min() > 0 else d", lambda: d * 2 if d.min() > 0 else d, ["copies"]),
+            ("h + h", lambda: h + h, ["no GPU"]),
+            ("d_as_float32 * 2", lambda: d32 * 2, ["dtypes"]),
+            ("d * 2.001", lambda: d * 2.001, []),
+            ("d_with_one_wrong_value * 2", lambda: one_wrong * 2, ["values"]),
+            ("(d_as_float32 * 3).get()", lambda: (d32 * 3).get(), ["copies", "dtypes", "values"]),
+        ]:
+            yield ({"cpu": lambda: h * 2, "gpu": gpu, "code": code, "faults": wanted},)
+
+    def _judged(faults, case):
+        found = faults(case["cpu"], case["gpu"])
+        found = set(rules.returned(found, set | frozenset | list | tuple, "a set of strings"))
+        about = (
+            f"`cpu` is `h * 2`, and `gpu` is `{case['code']}`, where `h` is a float64 NumPy array and "
+            "`d` is its copy on the device."
+        )
+        missed, extra = sorted(set(case["faults"]) - found), sorted(found - set(case["faults"]))
+        assert not missed, f"you did not report {missed[0]!r}. In this test, {about}"
+        assert not extra, f"you reported {extra[0]!r}, which is not a fault here. In this test, {about}"
+        return sorted(found)
+
+    return check(faults, lambda case: case["faults"], _benchmarks, run=_judged)
 
 
 def predict_two_places():
@@ -171,13 +315,11 @@ def predict_tutorial():
 
 
 def show_cupy_row_by_row():
-    from helpers import load_cupy
     from helpers import recorded
     from helpers import sweep
     from helpers import terrain
+    import cupy as cp
     import numpy as np
-
-    cp = load_cupy()
 
     def rows_or_whole():
         def rise(z, weights):
@@ -200,10 +342,9 @@ def show_cupy_row_by_row():
 
 
 def show_copies_dominate():
-    from helpers import load_cupy
     from helpers import terrain
     from helpers import timeline
+    import cupy as cp
 
-    cp = load_cupy()
     heights = terrain(2048)
     return timeline("copies_dominate", lambda: cp.sqrt(cp.asarray(heights)).get())

@@ -15,16 +15,28 @@ LESSON = {
                 "best_seconds"
             ]
         },
+        "14/fft_seconds": {
+            "heading": "Exercise 2: the shortest time for an FFT",
+            "defines": [
+                "fft_seconds"
+            ]
+        },
         "14/new_centres": {
-            "heading": "Exercise 2: move the centres without a download",
+            "heading": "Exercise 3: move the centres without a download",
             "defines": [
                 "new_centres"
             ]
         },
         "14/lakes": {
-            "heading": "Exercise 3: a second program",
+            "heading": "Exercise 4: a second program",
             "defines": [
                 "lakes"
+            ]
+        },
+        "14/port": {
+            "heading": "Exercise 5: port the whole program",
+            "defines": [
+                "port"
             ]
         }
     },
@@ -73,13 +85,48 @@ def check_best_seconds(best_seconds):
     )
 
 
-def check_new_centres(new_centres):
+def check_fft_seconds(fft_seconds):
     from helpers import check
-    from helpers import load_cupy
-    from helpers import rules
     import numpy as np
 
-    cp = load_cupy()
+    def _passes(rows, columns, bandwidth, rate, size=32, log=np.log2):
+        """A row for each pass, with its time for memory and its time for arithmetic."""
+        n = rows * columns
+        return np.array([[size * n / bandwidth, 5 * n * log(m) / rate] for m in (columns, rows)])
+
+    return check(
+        fft_seconds,
+        lambda *a: _passes(*a).max(axis=1).sum(),
+        lambda rng: [
+            (2048, 4096, 3030e9, 64e12),
+            (1024, 8192, 320e9, 0.25e12),
+            (4, 2**20, 320e9, 0.25e12),
+        ],
+        mistakes={
+            "either you count 8 bytes for a complex128, which has 16, or you count each number once. "
+            "Each of the two passes reads and writes every number.": (
+                lambda *a: _passes(*a, size=16).max(axis=1).sum()
+            ),
+            "the logarithm in the table has base 2.": (
+                lambda *a: _passes(*a, log=np.log).max(axis=1).sum()
+            ),
+            "for each pass, take the longer of the two times. Do not add them.": (
+                lambda *a: _passes(*a).sum()
+            ),
+            "here one pass is limited by memory and the other by arithmetic. Apply the roofline to "
+            "each pass separately.": lambda *a: _passes(*a).sum(axis=0).max(),
+            "the GPU in this test is limited by its arithmetic rate.": (
+                lambda *a: _passes(*a)[:, 0].sum()
+            ),
+        },
+    )
+
+
+def check_new_centres(new_centres):
+    from helpers import check
+    from helpers import rules
+    import numpy as np
+    import cupy as cp
 
     def _points(rng):
         for n, k in [(40, 3), (61, 7)]:
@@ -106,12 +153,10 @@ def check_new_centres(new_centres):
 
 def check_lakes(lakes):
     from helpers import check
-    from helpers import load_cupy
     from helpers import rules
     import numpy as np
     import scipy.ndimage
-
-    cp = load_cupy()
+    import cupy as cp
 
     def _flooded(ground, levels, lowest=0):
         return np.maximum(levels[:, None, None] - ground, lowest).sum(axis=(1, 2))
@@ -134,6 +179,59 @@ def check_lakes(lakes):
     )
 
 
+def check_port(port):
+    from helpers import check
+    from helpers import rules
+    import numpy as np
+    import scipy.ndimage
+
+    def features(z):
+        smooth = scipy.ndimage.gaussian_filter(z, 2)
+        north, east = np.gradient(smooth, 90)
+        x = np.stack([smooth.ravel(), np.hypot(north, east).ravel()], axis=1)
+        return (x - x.mean(axis=0)) / x.std(axis=0)
+
+    def cluster(x, k=6, steps=10):
+        centres = x[:: len(x) // k][:k]
+        for _ in range(steps):
+            labels = ((x[:, None] - centres) ** 2).sum(axis=2).argmin(axis=1)
+            moved = np.stack([x[labels == j].mean(axis=0) for j in range(k)])
+            if np.abs(moved - centres).max() < 1e-9:
+                break
+            centres = moved
+        return labels
+
+    def _terrains(rng):
+        # These are fixed, so that no kind loses all its points, and no point is between two centres.
+        for seed, shape, k, steps in [(1, (14, 19), 4, 2), (2, (17, 11), 3, 1), (3, (12, 16), 5, 6)]:
+            yield np.random.default_rng(seed).uniform(200, 900, shape), k, steps
+
+    def _uploads_the_heights(trial):
+        if not trial.args[0].nbytes <= trial.transfers.bytes_up < 2 * trial.args[0].nbytes:
+            return (
+                f"the labels are right, but you made {trial.transfers}, and `z` has "
+                f"{trial.args[0].nbytes:,} bytes. Upload `z`, and compute the features on the device."
+            )
+        return None
+
+    return check(
+        port,
+        lambda z, k, steps: cluster(features(z), k, steps),
+        _terrains,
+        library="numpy",
+        rules=[_uploads_the_heights, rules.at_most(uploads=3, downloads=1)],
+        mistakes={
+            "you compute the labels once too often. Return the labels of the last iteration.": (
+                lambda z, k, steps: cluster(features(z), k, steps + 1)
+            ),
+            "the loop must run `steps` times.": lambda z, k, steps: cluster(features(z), k),
+            "return the labels as a 1-D array, as `cluster` does.": (
+                lambda z, k, steps: cluster(features(z), k, steps).reshape(z.shape)
+            ),
+        },
+    )
+
+
 def predict_slowest_part():
     from helpers import predict
 
@@ -150,8 +248,8 @@ def predict_count_of_downloads():
     from helpers import predict
 
     return predict(
-        "The port calls `.get()` once, and its loop runs 10 times with 6 centres. "
-        "How many downloads does it make?",
+        "In `cluster(x_device).get()`, the loop runs 10 times with 6 centres. "
+        "How many downloads are there in total?",
         ["1", "11", "61", "71"],
         answer="71",
         why="Each iteration makes one download for each of its 6 boolean masks, `x[labels == j]`, and "

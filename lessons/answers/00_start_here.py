@@ -45,6 +45,26 @@ def steepest(z):
     return np.linalg.norm(rises, axis=0).max() / (2 * CELL)
 
 
+# %% says="Write `/ (2 * CELL)`"
+def steepest(z):
+    east = (z[1:-1, 2:] - z[1:-1, :-2]) / 2 * CELL
+    north = (z[:-2, 1:-1] - z[2:, 1:-1]) / 2 * CELL
+    return np.sqrt(east**2 + north**2).max()
+
+
+# %% says="points on the edge of the grid"
+def steepest(z):
+    north, east = np.gradient(z, CELL)
+    return np.sqrt(east**2 + north**2).max()
+
+
+# %% says="from the opposite edge"
+def steepest(z):
+    east = (np.roll(z, -1, axis=1) - np.roll(z, 1, axis=1)) / (2 * CELL)
+    north = (np.roll(z, 1, axis=0) - np.roll(z, -1, axis=0)) / (2 * CELL)
+    return np.sqrt(east**2 + north**2).max()
+
+
 # %% says="still overflow"
 def roughness(z):
     return ((z[:, 10:] - z[:, :-10]) ** 2).astype(float).mean()
@@ -119,3 +139,14 @@ def peaks(z):
     return int(
         np.sum((down[:-1] > 0) & (down[1:] < 0) & (across[:, :-1] > 0) & (across[:, 1:] < 0))
     )
+
+
+# %% says="do not work on each element"
+def peaks(z):
+    return (z[1:-1, 1:-1] > max(z[:-2, 1:-1], z[2:, 1:-1], z[1:-1, :-2], z[1:-1, 2:])).sum()
+
+
+# %% says="combines only two arrays"
+def peaks(z):
+    highest = np.maximum(z[:-2, 1:-1], z[2:, 1:-1], z[1:-1, :-2])
+    return (z[1:-1, 1:-1] > np.maximum(highest, z[1:-1, 2:])).sum()

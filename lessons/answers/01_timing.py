@@ -196,3 +196,66 @@ def products(h):
 def products(h):
     arrays = {"NumPy": np.array(h, dtype="float32"), "JAX": jnp.array(h)}
     return {name: lambda x=x: x @ x for name, x in arrays.items()}
+
+
+# %% says="measure with `compare`" shortcut=true
+def decide(current, candidate, needed, compare=compare):
+    return "switch"
+
+
+# %% says="Measure once more" shortcut=true
+def decide(current, candidate, needed, compare=compare):
+    gain = compare({"current": current, "candidate": candidate}).speedup("candidate")
+    return "switch" if gain.value > needed else "keep"
+
+
+# %% says="You returned 'switch', and not 'keep'"
+def decide(current, candidate, needed, compare=compare):
+    gain = compare({"current": current, "candidate": candidate}).speedup("candidate")
+    return {"faster": "switch", "slower": "keep"}.get(gain.verdict, "unclear")
+
+
+# %% says="That interval contains `needed`"
+def decide(current, candidate, needed, compare=compare):
+    gain = compare({"current": current, "candidate": candidate}).speedup("candidate")
+    return "switch" if gain.low > needed else "keep" if gain.high < needed else "unclear"
+
+
+# %% says="the two results differ"
+def decide(current, candidate, needed, compare=compare):
+    for budget in (1, 5):
+        gain = compare({"a": current, "b": candidate}, budget=budget, check=False).speedup("b")
+        if not gain.low <= needed <= gain.high:
+            return "switch" if gain.value > needed else "keep"
+    return "unclear"
+
+
+# %%
+def decide(current, candidate, needed, compare=compare):
+    def interval(budget):
+        row = compare({"old": lambda: current(), "new": candidate}, budget=budget).table.iloc[1]
+        return row.speedup_low, row.speedup_high
+
+    try:
+        low, high = interval(1.0)
+    except ValueError:
+        return "wrong"
+    if low <= needed <= high:
+        low, high = interval(5.0)
+    return "switch" if low > needed else "keep" if high < needed else "unclear"
+
+
+# %%
+def decide(current, candidate, needed, compare=compare):
+    if not np.allclose(current(), candidate()):
+        return "wrong"
+    for budget in (1, 5):
+        loss = compare({"new": candidate, "old": current}, budget=budget).speedup("old")
+        if not loss.low <= 1 / needed <= loss.high:
+            return "switch" if loss.value < 1 / needed else "keep"
+    return "unclear"
+
+
+# %%
+# Equivalent in decide: `if gain.low >= needed:` They differ only if an end of the interval equals `needed` exactly.
+# Equivalent in decide: `if gain.high <= needed:` They differ only if an end of the interval equals `needed` exactly.

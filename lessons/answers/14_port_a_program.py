@@ -114,3 +114,94 @@ def lakes(z, levels):
     for index, level in enumerate(levels):
         totals[index] = cp.where(ground < level, level - ground, 0).sum()
     return totals
+
+
+# %% says="has 16"
+def fft_seconds(rows, columns, bandwidth, rate):
+    n = rows * columns
+    return sum(max(16 * n / bandwidth, 5 * n * np.log2(m) / rate) for m in (rows, columns))
+
+
+# %% says="base 2"
+def fft_seconds(rows, columns, bandwidth, rate):
+    n = rows * columns
+    return sum(max(32 * n / bandwidth, 5 * n * np.log(m) / rate) for m in (rows, columns))
+
+
+# %% says="each pass separately" shortcut=true
+def fft_seconds(rows, columns, bandwidth, rate):
+    n = rows * columns
+    return max(64 * n / bandwidth, 5 * n * np.log2(n) / rate)
+
+
+# %%
+def fft_seconds(rows, columns, bandwidth, rate):
+    def one_fft(m):
+        return max(2 * m * 16 / bandwidth, 5 * m * np.log(m) / np.log(2) / rate)
+
+    return rows * one_fft(columns) + columns * one_fft(rows)
+
+
+# %%
+def fft_seconds(rows, columns, bandwidth, rate):
+    for_one_number = np.maximum(32 / bandwidth, 5 * np.log2([rows, columns]) / rate)
+    return rows * columns * for_one_number.sum()
+
+
+# %% says="compute the features on the device" shortcut=true
+def port(z, k, steps):
+    return cluster(features(z), k, steps)
+
+
+# %% says="compute the features on the device" shortcut=true
+def port(z, k, steps):
+    return cluster(cp.asarray(features(z)), k, steps).get()
+
+
+# %% says="downloads (allowed: 1)"
+def port(z, k, steps):
+    smooth = ndimage.gaussian_filter(cp.asarray(z), 2)
+    x = cp.stack([smooth.ravel(), cp.hypot(*cp.gradient(smooth, 90)).ravel()], axis=1)
+    return cluster((x - x.mean(axis=0)) / x.std(axis=0), k, steps).get()
+
+
+# %% says="once too often"
+def port(z, k, steps):
+    smooth = ndimage.gaussian_filter(cp.asarray(z), 2)
+    x = cp.stack([smooth.ravel(), cp.hypot(*cp.gradient(smooth, 90)).ravel()], axis=1)
+    x = (x - x.mean(axis=0)) / x.std(axis=0)
+    centres = x[:: len(x) // k][:k]
+    for _ in range(steps):
+        centres = new_centres(x, nearest_centres(x, centres), k)
+    return nearest_centres(x, centres).get()
+
+
+# %%
+def port(z, k, steps):
+    smooth = ndimage.gaussian_filter(cp.array(z), sigma=2)
+    x = np.stack([smooth.ravel(), np.hypot(*np.gradient(smooth, 90)).ravel()], axis=1)
+    x = (x - x.mean(axis=0)) / x.std(axis=0)
+    labels = nearest_centres(x, x[:: len(x) // k][:k])
+    for _ in range(steps - 1):
+        labels = nearest_centres(x, new_centres(x, labels, k))
+    return cp.asnumpy(labels)
+
+
+# %%
+def port(z, k, steps):
+    smooth = cupyx.scipy.ndimage.gaussian_filter(cp.asarray(z), 2)
+    north, east = cp.gradient(smooth, 90)
+    columns = [(c - c.mean()) / c.std() for c in (smooth, cp.sqrt(north**2 + east**2))]
+    x = cp.stack(columns, axis=-1).reshape(-1, 2)
+    centres = x[:: len(x) // k][:k]
+    for _ in range(steps):
+        labels = ((x[:, None] - centres) ** 2).sum(axis=2).argmin(axis=1)
+        masks = [(labels == j)[:, None] for j in range(k)]
+        centres = cp.stack([(x * mask).sum(axis=0) / mask.sum() for mask in masks])
+    return labels.get()
+
+
+# %%
+# Equivalent in port: `north, east = cp.gradient(smooth, 91)` The slopes are rescaled afterwards.
+# Equivalent in port: `x = (x + x.mean(axis=0)) / x.std(axis=0)` Moving all points together changes no distance.
+# Equivalent in port: `x = (x - x.sum(axis=0)) / x.std(axis=0)` Moving all points together changes no distance.
