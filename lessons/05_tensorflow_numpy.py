@@ -6,12 +6,12 @@
 #
 # In this lesson you will:
 #
-# - run NumPy-style code on TensorFlow, and handle the differences between the two;
-# - compute how a result changes with its inputs (its *gradient*), and notice when that is wrong;
-# - repair the blog's benchmark, and see what a GPU adds to it;
-# - recognise when a GPU computes with fewer digits, and choose between TensorFlow, CuPy and Numba.
+# - port NumPy code to TensorFlow, whose arrays cannot be changed;
+# - choose inputs that make the blog's benchmark a real test;
+# - compute how a result changes with its inputs (its *gradient*), test it, and repair it;
+# - use gradients to find the direction of the sun from a picture.
 #
-# *60 minutes. After [lesson 02](02_cupy_basics.ipynb). TensorFlow uses a GPU if there is one.*
+# *75 minutes. After [lesson 02](02_cupy_basics.ipynb). TensorFlow uses a GPU if there is one.*
 
 # %% tags=["setup"] runtime="gpu"
 from helpers import (
@@ -45,6 +45,7 @@ setup("tensorflow")
 # %% tags=["same"]
 #: show code "import tensorflow as tf" "print("
 #: show output
+import math
 import time
 
 import matplotlib.pyplot as plt
@@ -59,7 +60,8 @@ print(isinstance(z, tf.Tensor), z.shape, z.ndim, z.dtype.name)
 #: # By default, a tensor is not like a NumPy array
 #: A tensor has no `.T`, and you cannot add two tensors that have different dtypes.
 # By default, a tensor does not have NumPy's attributes, such as `.T`. You also cannot add two
-# tensors that have different dtypes:
+# tensors that have different dtypes. (`EagerTensor`, in the message, is the class of an ordinary
+# tensor.)
 
 # %%
 #: show code
@@ -116,9 +118,6 @@ print("z + arange:", (z + tnp.arange(403)).dtype.name)
 assert (z + tnp.ones(403)).dtype == tf.float64
 
 # %% [markdown]
-# Compare the first line, which adds a Python number, with the other two lines, which add an array.
-# In your own code, check `.dtype` after each step that mixes dtypes.
-#
 #: # A tensor never changes
 #: Tensors are *immutable*, so assigning to elements fails.
 # ## No changes in place
@@ -217,202 +216,91 @@ check(
 # yourself.
 
 # %% [markdown]
-#: # A tape records operations, and gives the gradient
-#: A *gradient* says how fast a result changes with an input. `tape.watch` chooses the input.
-# ## Gradients
+#: # To update by index, scatter
+#: `tf.tensor_scatter_nd_update` returns a copy with new values at some positions. Each row of
+#: `positions` is the whole index of one element.
+# ### Updates by index
 #
-# The main reason to use `tnp` is that it can compute a *gradient*: how fast a result changes with
-# an input. To compute a gradient, TensorFlow records your operations on a *tape*. `tape.watch`
-# tells the tape which input you are interested in. Inside the `with` statement, the tape records
-# each operation that depends on this input. `tape.gradient` then goes through these operations,
-# from the last to the first, to find the gradient. For example, the gradient of the sine should be
-# the cosine:
+# `where` needs a mask. If you have a list of positions instead, use a *scatter* operation.
+# `tf.tensor_scatter_nd_update` returns a copy of a tensor, with new values at those positions. Each
+# row of `positions` is the whole index of one element. The same family has `..._add`, `..._min` and
+# `..._max`, which combine the new value with the old one.
 
 # %% tags=["same"]
 #: show code
 #: show output
-angle = tnp.asarray(1.0)
-with tf.GradientTape() as tape:
-    tape.watch(angle)
-    result = tnp.sin(angle)
-
-print(f"gradient {tape.gradient(result, angle):.4f}, cos(1) = {np.cos(1):.4f}")
+positions = [[0, 2], [1, 0]]  # row 0, column 2; and row 1, column 0
+tf.tensor_scatter_nd_update(tnp.ones((2, 3)), positions, [7.0, 9.0]).numpy()
 
 # %% [markdown]
-#: # Example: find the direction of the sun
-#: `lit` computes a sunlit map for a *bearing*, the sun's compass direction. The best guess of the
-#: bearing has the smallest `mismatch`.
-# A tape also works for a longer computation. Suppose that you have a map that shows the terrain in
-# sunlight, and you want to find the *bearing* of the sun: its compass direction, in degrees. `lit`
-# computes such a map for any bearing. You give `mismatch` a guess of the bearing, and it measures
-# how much the map for this guess differs from your map. The best guess has the smallest mismatch.
-# (In the code, `east` and `north` are the slopes of the terrain in those two directions. The
-# two neighbours of a point are 180 metres apart, so we divide their difference by 180.
-# `tf.constant` turns a Python float into a float32 tensor.)
-
-# %%
-#: show code
-east, north = (z[1:-1, 2:] - z[1:-1, :-2]) / 180, (z[:-2, 1:-1] - z[2:, 1:-1]) / 180
-
-
-def lit(bearing):
-    radians = bearing * (np.pi / 180)
-    facing = 1 - east * tnp.sin(radians) - north * tnp.cos(radians)
-    return facing / tnp.sqrt(1 + east**2 + north**2)
-
-
-the_map = lit(tf.constant(200.0))
-
-
-def mismatch(bearing):
-    return tnp.mean((lit(bearing) - the_map) ** 2)
-
-
-# %% tags=["figure"]
-#: # The gradient shows how to improve a guess
-#: The slope of the straight line is the gradient of `mismatch` at one guess.
-#: show picture
-bearings = np.arange(0, 361, 10, dtype=np.float32)
-scores = [float(mismatch(tf.constant(b))) for b in bearings]
-
-
-def tangent(guess=120):
-    bearing = tf.constant(float(guess))
-    with tf.GradientTape() as tape:
-        tape.watch(bearing)
-        score = mismatch(bearing)
-    score, slope = float(score), float(tape.gradient(score, bearing))
-    _, ax = plt.subplots(figsize=(7, 3))
-    ax.plot(bearings, scores, label="mismatch, from 37 guesses")
-    ax.plot(
-        [guess - 35, guess + 35],
-        [score - 35 * slope, score + 35 * slope],
-        lw=2.5,
-        label="gradient, from one guess",
-    )
-    ax.plot(guess, score, "o", color="C1")
-    ax.set(xlabel="bearing of the sun (degrees)", ylabel="mismatch", xlim=(0, 360))
-    ax.set_ylim(-0.15 * max(scores), 1.35 * max(scores))
-    ax.legend(loc="upper center")
-    alt_text(
-        "Curve of the mismatch against the bearing of the sun, lowest at 200 degrees. A "
-        f"straight line touches it at {guess} degrees, with a slope of {slope:.2g}."
-    )
-
-
-explore(tangent, guess=(0, 360, 20))
-
-# %% [markdown]
-# Move the slider to change the guess. The slope of the straight line is the gradient at that guess.
-# So one gradient tells you whether a larger or a smaller bearing would reduce the mismatch. This
-# also works for a function with a million inputs, and machine-learning models are trained in this
-# way.
+#: # Exercise 2: a map of the rain
+#: Shower `i` drops `amounts[i]` on the grid point `(rows[i], columns[i])`. Return a tensor of this
+#: `shape`, with the total rain at each point and the dtype of `amounts`. Use no NumPy and no loop.
+# ### Exercise 2: a map of the rain
 #
-#: # A NumPy function on a tensor
-#: A NumPy function accepts a tensor, and downloads it with no warning.
-#:
-#: ```python
-#: with tf.GradientTape() as tape:
-#:     tape.watch(angle)
-#:     result = tnp.asarray(np.sin(angle))  # with tnp.sin, the gradient was 0.5403
-#: ```
-# ### NumPy functions on tensors
-#
-# CuPy never converts its arrays to NumPy automatically, but TensorFlow does. If you give a tensor
-# to a NumPy function, the tensor is downloaded to the host with no warning.
-
-# %% tags=["predict"] name="gradient"
-#: show question
-predict(
-    "In the example with the sine, you replace `tnp.sin` with `np.sin`. What is the gradient?",
-    ["None", "The same as before", "It is an error"],
-    answer="None",
-    why="NumPy gets the number, and returns a new number. The value is right, but the tape did "
-    "not record that step. So the tape does not know that the result depends on `angle`.",
-)
-
-# %% tags=["same"]
-#: # The tape does not record a NumPy function
-#: The value is right, but the tape does not know that it depends on `angle`.
-#: show code
-#: show output
-with tf.GradientTape() as tape:
-    tape.watch(angle)
-    result = tnp.asarray(np.sin(angle))
-
-gradient = tape.gradient(result, angle)
-print(gradient)
-
-# %% tags=["claim"]
-assert gradient is None
-
-# %% [markdown]
-#: # Test a gradient with a nudge
-#: *Nudge* one input: change it by a tiny amount, and divide the change in the result by that
-#: amount. This number should equal the tape's gradient.
-# ### Exercise 2: the cost of a road
-#
-# This function takes the heights of equally spaced points along a road. It returns the road's
-# length plus a penalty (an extra cost) for steep parts. The value that it returns is right. To test
-# its gradient, we *nudge* the middle height: we change it by a tiny amount, and see how much the
-# result changes. The change in the result, divided by the change in the height, should equal the
-# tape's gradient.
-
-
-# %% tags=["same"]
-#: show code
-#: show output
-#: # Exercise 2: the cost of a road
-#: The tape gives 3.000, and the nudge gives 4.154. Find out why. Then write `cost`, which returns
-#: the same value as a tensor, and has the right gradient. Do not use a Python loop.
-#: show code "def cost_broken" "return length"
-def cost_broken(heights):
-    climbs = heights[1:] - heights[:-1]
-    length = tnp.sum(np.sqrt(1 + climbs**2))
-    return length + tnp.sum(tnp.square(climbs))
-
-
-road = tnp.asarray([0.0, 1.0, 0.5])
-with tf.GradientTape() as tape:
-    tape.watch(road)
-    before = cost_broken(road)
-after = cost_broken(road + tnp.asarray([0, 1e-6, 0]))
-print(f"tape: {tape.gradient(before, road)[1]:.3f}, nudge: {(after - before) / 1e-6:.3f}")
-
-# %% [markdown]
-# Find out why the two numbers differ. Then write `cost`, which returns the same value as a tensor,
-# and also has the right gradient. Do not use a Python loop.
+# `amounts`, `rows` and `columns` are 1-D tensors. Shower number `i` drops `amounts[i]` of rain on
+# the grid point `(rows[i], columns[i])`. Return a tensor of the given `shape`, with the total rain
+# at each point and the dtype of `amounts`. Do not compute with NumPy, and do not use a Python loop.
 
 
 # %% tags=["exercise"]
 #: show code
-def cost(heights):
+def rain_map(amounts, rows, columns, shape):
     # BEGIN SOLUTION
-    climbs = heights[1:] - heights[:-1]
-    length = tnp.sum(tnp.sqrt(1 + climbs**2))
-    return length + tnp.sum(tnp.square(climbs))
+    positions = tnp.stack([rows, columns], axis=1)
+    return tf.tensor_scatter_nd_add(tnp.zeros(shape, amounts.dtype), positions, amounts)
     # END SOLUTION
 
 
 # %% tags=["check"]
+def _showers(rng):
+    for shape, dtype in [((4, 7), "float64"), ((9, 5), "float32")]:
+        rows, columns = (tf.constant(rng.integers(0, n, 60)) for n in shape)
+        yield tf.constant(rng.uniform(1, 9, 60).astype(dtype)), rows, columns, shape
+
+
+def _totals(amounts, rows, columns, shape):
+    totals = np.zeros(shape, amounts.dtype)
+    np.add.at(totals, (rows, columns), amounts)
+    return totals
+
+
+def _every_shower_counts(rain_map, amounts, rows, columns, shape):
+    result = rain_map(amounts, rows, columns, shape)
+    if np.shape(result) == shape:
+        wet = np.asarray(result)[np.asarray(result) != 0]
+        assert not (wet.size and np.isin(wet, amounts).all()), (
+            "where several showers fall on the same point, only one of them is counted."
+        )
+    return result
+
+
+def _no_loop_over_showers(trial):
+    assert len(rules.operations(trial.fn, *trial.args)) < 60, (
+        "there is an operation for each shower. Replace the Python loop with one scatter."
+    )
+
+
 check(
-    cost,
-    lambda h: np.sum(np.sqrt(1 + np.diff(h) ** 2) + np.diff(h) ** 2),
-    lambda rng: [(tnp.asarray(rng.normal(size=n)),) for n in (4, 15)],
+    rain_map,
+    _totals,
+    _showers,
+    run=_every_shower_counts,
     library="tensorflow",
-    rules=[rules.stays_in_tensorflow, rules.no_loop_over_tensor],
+    same_dtype=True,
+    rules=[rules.stays_in_tensorflow, _no_loop_over_showers],
 )
 
 # %% [markdown] tags=["hint"]
-# The cost has two terms. The tape's result, 3.000, is the gradient of only one of them.
+# Two showers can fall on the same point. Which scatter operation counts both?
 
 # %% [markdown] tags=["hint"]
-# Which library does each function in `cost_broken` come from?
+# Start from zeros of the right dtype. The positions need the shape `(number of showers, 2)`, which
+# `tnp.stack` can make.
 
 # %% [markdown] tags=["answer"]
-# The tape did not record `np.sqrt`, so it treated the length as a constant. The penalty still gave
-# a gradient, so nothing looked wrong. A wrong gradient is harder to notice than a gradient of
-# `None`. A nudge is an easy way to test any gradient.
+# If a position is repeated, `..._add` adds every value, as `np.add.at` does. `..._update` keeps
+# only one of the values, and so does NumPy's `totals[rows, columns] += amounts`.
 
 # %% [markdown]
 #: # A blog reports a speed-up of 19.5x on a K80 GPU
@@ -538,8 +426,7 @@ check(layer_inputs, lambda rng: True, lambda rng: [(rng,), (rng,)], run=_spread_
 # - `jit_compile=True` passes that graph to *XLA*, a compiler for array code. XLA merges
 #   neighbouring operations.
 #
-# Our `x` is a part of the terrain, and our `w` is filled with sine values. The layer's outputs for
-# them are spread out, so we would notice a wrong result.
+# Our inputs give outputs that are spread out, so we would notice a wrong result.
 
 # %%
 #: show code "as_graph, compiled" "comparison = compare"
@@ -568,81 +455,514 @@ assert np.mean((out > 0.01) & (out < 0.99)) > 0.9 and out.std() > 0.1
 
 # %% [markdown]
 # First read the table's last column, which shows the device. If it says `cpu`, expect little or no
-# gain over NumPy. Nearly all the time goes into one matrix product, and NumPy already uses a
-# well-tuned library for that. If it says `gpu`, any gain comes from the hardware. So the import
-# alone does not explain the blog's speed-up.
+# gain. Nearly all the time goes into one matrix product, and NumPy already uses a well-tuned library
+# for that. If it says `gpu`, any gain comes from the hardware. So the import alone does not explain
+# the blog's speed-up.
 #
-# (If NumPy is much slower on a CPU, close other programs and run the cell again. NumPy's threads
-# are slow when they must share cores.)
+#: # A tape records operations, and gives the gradient
+#: A *gradient* says how fast a result changes with an input. `tape.watch` chooses the input.
+# ## Gradients
 #
-#: # On a GPU, the method decides the speed-up
-#: We have no TensorFlow recording. In **CuPy** on an H100, a product is 105 times faster than
-#: NumPy. It is only 1.64 times faster if we include the copies, and only 9 times faster if we time
-#: the first call.
-# ## What a GPU adds
-#
-# If you have a GPU, the table above already shows TensorFlow's times on it. **We have no recording
-# of TensorFlow on a GPU.** The most similar experiment that we have uses CuPy: lesson 02's matrix
-# product, at n = 3000 in float64. That product is larger than the one in our layer, and no sigmoid
-# follows it.
-
-# %%
-#: show picture
-recorded("cupy_first_call")
-
-# %% [markdown]
-# This recording shows how much a benchmark's method matters. The product on the GPU is 105 times
-# faster than NumPy. If you include the time of the copies, it is only 1.64 times faster. If you
-# time only the first call, it is 9 times faster. So the blog's 19.5x is possible, but it tells you
-# little about your own program.
-#
-# The blog's code never waits for the GPU to finish. Does that change the time that it measures? We
-# ran the blog's loop in CuPy on the H100. It took 12.4 ms without a final wait and 12.5 ms with
-# one, because that GPU finishes each kernel before the host launches the next. A slower GPU can
-# still be busy when the host has finished, and then the wait matters. Only a measurement can tell
-# you.
-#
-#: # On a recent GPU, float32 products use TF32
-#: *TF32* keeps 10 of the 23 bits that hold the digits. TensorFlow and JAX use it **by default**,
-#: and the dtype still says float32. We do the same rounding on the CPU:
-# ### TF32: float32 with fewer digits
-#
-# Recent NVIDIA GPUs, such as the A100 and the H100, have *tensor cores*: special units for matrix
-# products. To use them for float32, a library first rounds the inputs to a format called *TF32*. A
-# float32 has 23 bits for its *fraction*, the part that holds the digits. TF32 keeps only 10 of
-# these bits.
-#
-# **TensorFlow uses TF32 by default**, and so does JAX, the array library of lesson 08. The result's
-# dtype still says float32. To see how many digits are lost, we do the same rounding on the CPU:
-
+# The main reason to use `tnp` is that it can compute a *gradient*: how fast a result changes with
+# an input. Inside the `with` statement below, a *tape* records each operation that depends on the
+# input given to `tape.watch`. `tape.gradient` then goes backwards through these operations. If the
+# input is an array, the gradient has one number for each element. The gradient of the sine should
+# be the cosine:
 
 # %% tags=["same"]
 #: show code
 #: show output
-def to_tf32(a):
-    fraction, exponent = np.frexp(a)  # the fraction is between 0.5 and 1, so its first bit is 1
-    return np.ldexp(np.round(fraction * 2**11) / 2**11, exponent)
+angle = tnp.asarray(1.0)
+with tf.GradientTape() as tape:
+    tape.watch(angle)
+    result = tnp.sin(angle)
 
-
-exact = x.astype(np.float64) @ w
-for name, product in {"float32": x @ w, "TF32": to_tf32(x) @ to_tf32(w)}.items():
-    error = np.linalg.norm(product - exact) / np.linalg.norm(exact)
-    print(f"{name:<8} at least {int(-np.log10(error))} correct digits")
+print(f"gradient {tape.gradient(result, angle):.4f}, cos(1) = {np.cos(1):.4f}")
 
 # %% [markdown]
-# On the H100, a large float32 product in JAX lost a similar number of digits. Its relative error
-# was 0.0003 with TF32, and 0.000001 with TF32 switched off.
+#: # A NumPy function on a tensor
+#: A NumPy function accepts a tensor, and downloads it with no warning.
+#:
+#: ```python
+#: with tf.GradientTape() as tape:
+#:     tape.watch(angle)
+#:     result = tnp.asarray(np.sin(angle))  # with tnp.sin, the gradient was 0.5403
+#: ```
+# ### NumPy functions on tensors
 #
-#: # With fewer digits, a large product is faster
-#: In JAX on an H100, TF32 ("default") is up to 8 times faster than true float32 ("highest"). The
-#: 16-bit *bfloat16* is up to 16 times faster.
-# How much speed do you gain by losing those digits? The next cell shows timings of a matrix product
-# **in JAX**, because we have no TensorFlow recording. In the labels, "highest" means true float32,
-# and "default" allows TF32. *bfloat16* is a 16-bit float, with even fewer digits.
+# CuPy never converts its arrays to NumPy automatically, but TensorFlow does. If you give a tensor
+# to a NumPy function, the tensor is downloaded to the host with no warning.
+
+# %% tags=["predict"] name="gradient"
+#: show question
+predict(
+    "In the example with the sine, you replace `tnp.sin` with `np.sin`. What is the gradient?",
+    ["None", "The same as before", "It is an error"],
+    answer="None",
+    why="NumPy gets the number, and returns a new number. The value is right, but the tape did "
+    "not record that step. So the tape does not know that the result depends on `angle`.",
+)
+
+# %% tags=["same"]
+#: # The tape does not record a NumPy function
+#: The value is right, but the tape does not know that it depends on `angle`.
+#: show code
+#: show output
+with tf.GradientTape() as tape:
+    tape.watch(angle)
+    result = tnp.asarray(np.sin(angle))
+
+gradient = tape.gradient(result, angle)
+print(gradient)
+
+# %% tags=["claim"]
+assert gradient is None
+
+# %% [markdown]
+#: # Test a gradient with a nudge
+#: If only some steps are missing from the tape, the gradient is a wrong number, and not `None`.
+#:
+#: *Nudge* one input: change it by a tiny amount, and divide the change in the result by that
+#: amount. This number should equal the tape's gradient.
+# If only some steps are missing from the tape, you get a wrong number instead of `None`. To notice
+# that, *nudge* one element of the input: add a tiny amount to it, such as `1e-6`. Divide the change
+# in the result by that amount. This *finite difference* should equal the tape's gradient for that
+# element.
+#
+#: # Exercise 4: test a gradient
+#: `fn` takes a 1-D float64 tensor, and returns one number as a tensor. Return `True` if the tape's
+#: gradient at `x` is within 0.001 of the finite difference for every element. Otherwise return
+#: `False`, also if the gradient is `None` or contains NaN.
+# ### Exercise 4: test a gradient
+#
+# `fn` takes a 1-D float64 tensor, and returns one number as a tensor. Return `True` if the tape's
+# gradient of `fn` at `x` is within 0.001 of the finite difference, for every element. Otherwise
+# return `False`, also if the gradient is `None` or contains NaN. You may use NumPy and loops. The
+# check tries your test on right and wrong functions.
+
+
+# %% tags=["exercise"]
+#: show code
+def gradient_is_right(fn, x):
+    # BEGIN SOLUTION
+    with tf.GradientTape() as tape:
+        tape.watch(x)
+        result = fn(x)
+    gradient = tape.gradient(result, x)
+    if gradient is None:
+        return False
+    nudged = [(fn(x + nudge) - result) / 1e-6 for nudge in 1e-6 * np.eye(len(x))]
+    return np.allclose(gradient, nudged, rtol=0, atol=0.001)
+    # END SOLUTION
+
+
+# %% tags=["check"]
+def _suspects():
+    """For each description: the function, and whether its gradient is right."""
+
+    def _unrecorded(x):
+        return tf.constant(np.asarray(x))
+
+    return {
+        "a sum of sines": (lambda x: tf.reduce_sum(tf.sin(x)), True),
+        "a function that ignores some elements": (lambda x: 3 * x[1] * x[1] - x[2], True),
+        "a function that NumPy computes": (lambda x: tf.reduce_sum(_unrecorded(x)), False),
+        "a function whose last element is missing from the tape": (
+            lambda x: tf.reduce_sum(x * x) + _unrecorded(x)[-1],
+            False,
+        ),
+        "a function with two errors of opposite sign": (
+            lambda x: tf.reduce_sum(x * x) + _unrecorded(x)[1] - _unrecorded(x)[2],
+            False,
+        ),
+        "a function whose gradient is too large by 0.003": (
+            lambda x: tf.reduce_sum(5 * x + 0.003 * (x - _unrecorded(x))),
+            False,
+        ),
+        "a function whose gradient is NaN": (
+            lambda x: tf.reduce_sum(x + tf.sqrt(x - x)),
+            False,
+        ),
+    }
+
+
+def _verdict(gradient_is_right, name, x):
+    fn, right = _suspects()[name]
+    said = gradient_is_right(fn, x)
+    assert said is not None and np.shape(said) == (), "return one value: `True` or `False`."
+    assert bool(said) or not right, (
+        f"your test rejects {name}, whose gradient is right. Does the tape watch `x`? Do you nudge "
+        "one element at a time, by a tiny amount?"
+    )
+    assert right or not bool(said), f"your test accepts {name}."
+    return right
+
+
+check(
+    gradient_is_right,
+    lambda name, x: _suspects()[name][1],
+    lambda rng: [(name, tf.constant(rng.uniform(0.5, 2, 4))) for name in _suspects()],
+    run=_verdict,
+)
+
+# %% [markdown] tags=["hint"]
+# One tape gives the gradient for all elements. But you need a separate nudge for each element.
+
+# %% [markdown] tags=["hint"]
+# Each row of `1e-6 * np.eye(len(x))` nudges one element when you add it to `x`. Every comparison
+# with NaN is false, so ask whether all differences are small.
+
+# %% [markdown] tags=["answer"]
+# If you nudge all elements together, two errors of opposite sign can cancel. The finite difference
+# needs one call of `fn` for each element, and the tape needs only one call in all. So use nudges
+# for testing, and the tape for real work.
+
+# %% [markdown]
+#: # Exercise 5: the cost of a road
+#: The value is right, but the gradient is wrong for two reasons. Write `cost`, which returns the
+#: same value as a tensor, and has the right gradient. Do not use a Python loop.
+# ### Exercise 5: the cost of a road
+#
+# This function takes the heights of equally spaced points along a road. It returns the road's
+# length, plus an extra cost for steep parts. Its value is right, but its gradient is wrong for two
+# reasons. Write `cost`, which returns the same value as a tensor, and has the right gradient. Do
+# not use a Python loop.
+
+
+# %%
+#: show code
+def cost_broken(heights):
+    climbs = heights[1:] - heights[:-1]
+    length = sum(math.hypot(1, climb) for climb in climbs)  # hypot(a, b) is √(a² + b²)
+    prices = abs(climbs.numpy())  # a steep metre costs more
+    return length + tnp.sum(prices * abs(climbs))
+
+
+# %% tags=["exercise"]
+#: show code
+def cost(heights):
+    # BEGIN SOLUTION
+    climbs = heights[1:] - heights[:-1]
+    length = tnp.sum(tnp.sqrt(1 + climbs**2))
+    return length + tnp.sum(tnp.square(climbs))
+    # END SOLUTION
+
+
+# %% tags=["check"]
+check(
+    cost,
+    lambda h: np.sum(np.sqrt(1 + np.diff(h) ** 2) + np.diff(h) ** 2),
+    lambda rng: [(tnp.asarray(rng.normal(size=n)),) for n in (4, 15)],
+    library="tensorflow",
+    rules=[rules.stays_in_tensorflow, rules.no_loop_over_tensor],
+)
+
+# %% [markdown] tags=["hint"]
+# The tape records only operations on tensors. Which values in `cost_broken` are not tensors?
+
+# %% [markdown] tags=["hint"]
+# `math.hypot` returns a Python float, and `.numpy()` returns a NumPy array. Compute both with
+# `tnp`, on all the climbs at once.
+
+# %% [markdown] tags=["answer"]
+# The tape treated `length` and `prices` as constants. So the gradient of the length was missing,
+# and the gradient of the extra cost was half its true size. `float(x)` and `x.tolist()` lose the
+# gradient in the same way.
+
+# %% [markdown]
+#: # A finite result can have a NaN gradient
+#: `where` computes both branches. The unused branch's gradient is multiplied by 0, and 0 times
+#: infinity is NaN.
+# ### Gradients that are NaN
+#
+# The logarithm of 0 is minus infinity. The next cell uses `where` to leave that value out. The
+# result is finite, but look at the gradient.
+
+# %% tags=["same"]
+#: show code
+#: show output
+values = tnp.asarray([0.0, 0.5])
+with tf.GradientTape() as tape:
+    tape.watch(values)
+    total = tnp.sum(tnp.where(values > 0, tnp.log(values), 0.0))
+
+print(f"result {total:.3f}, gradient {tape.gradient(total, values)}")
+
+# %% tags=["claim"]
+with tf.GradientTape() as tape:
+    tape.watch(values)
+    total = tnp.sum(tnp.where(values > 0, tnp.log(values), 0.0))
+assert np.isfinite(total) and np.isnan(tape.gradient(total, values)[0])
+
+# %% [markdown]
+# `where` chooses between two arrays that are already computed, so `log` still received the 0. Its
+# gradient there is infinite. The tape multiplies the gradient of an unused element by 0, and 0
+# times infinity is NaN.
+#
+#: # Exercise 6: a finite gradient
+#: Return the sum of `-p * log(p)` over the elements `p` of `shares`. A share of 0 adds nothing. The
+#: gradient must be finite there, and exact for every other share. Use no NumPy and no loop.
+# ### Exercise 6: a finite gradient
+#
+# The 1-D tensor `shares` says how much of the land is forest, water, and so on. Its *entropy*, a
+# measure of variety, is the sum of `-p * log(p)` over its elements `p`. A share of 0 adds nothing.
+# Return the entropy as a tensor. The gradient must be finite at a share of 0, and exact for every
+# other share, even a tiny one. Do not use a Python loop.
+
+
+# %% tags=["exercise"]
+#: show code
+def entropy(shares):
+    # BEGIN SOLUTION
+    safe = tnp.where(shares > 0, shares, 1.0)
+    return -tnp.sum(shares * tnp.log(safe))
+    # END SOLUTION
+
+
+# %% tags=["check"]
+def _shares(rng):
+    for rare in ([], [0.0, 0.0], [0.0, 1e-20]):
+        yield (tf.constant(rng.permutation([*rng.dirichlet([5, 5, 5]), *rare])),)
+
+
+def _exact_gradient(trial):
+    (shares,) = trial.args
+    with tf.GradientTape() as tape:
+        tape.watch(shares)
+        result = trial.fn(shares)
+    gradient = tape.gradient(result, shares)
+    assert gradient is not None, (
+        "the gradient is `None`. Use TensorFlow's functions for every step."
+    )
+    gradient, shares = tf.convert_to_tensor(gradient).numpy(), shares.numpy()
+    assert np.isfinite(gradient).all(), (
+        f"for the shares {shares.round(2)}, the gradient is {gradient.round(2)}. Does `log` still "
+        "receive a 0?"
+    )
+    for share, found in zip(shares[shares > 0], gradient[shares > 0], strict=True):
+        assert np.isclose(found, -np.log(share) - 1, atol=1e-4), (
+            f"at a share of {share:.2g}, the gradient is {found:.3g}, and it should be "
+            f"{-np.log(share) - 1:.3g}. Leave the shares above 0 unchanged, and use no NumPy."
+        )
+
+
+check(
+    entropy,
+    lambda shares: -np.sum(shares[shares > 0] * np.log(shares[shares > 0])),
+    _shares,
+    library="tensorflow",
+    rules=[_exact_gradient, rules.no_loop_over_tensor],
+    mistakes={
+        "the result is NaN if a share is 0, because 0 times `log(0)` is NaN.": (
+            lambda shares: -np.sum(shares * np.log(shares))
+        )
+    },
+)
+
+# %% [markdown] tags=["hint"]
+# It is too late to remove the bad value after `log`. Make sure that `log` never receives a 0.
+
+# %% [markdown] tags=["hint"]
+# Use `where` on the input of `log`. Replace each 0 with a number whose logarithm is harmless.
+
+# %% [markdown] tags=["answer"]
+# Protect the input of a dangerous function, and not only its output. The same method works for a
+# division and for a square root. Adding a small number, as in `log(shares + 1e-9)`, also avoids
+# the NaN, but it changes the gradient of tiny shares.
+
+# %% [markdown]
+#: # Find the direction of the sun
+#: `lit` computes a sunlit picture for a *bearing*, the sun's compass direction. The best guess of
+#: the bearing has the smallest `mismatch`.
+# ## Finding the sun
+#
+# You have a picture of the terrain in sunlight. You want to know the sun's *bearing*: its compass
+# direction, in degrees. `lit` computes such a picture for any bearing, from the slopes of the land.
+# `mismatch` measures how much the picture for a guess differs from yours. The best guess has the
+# smallest mismatch.
+
+# %%
+#: show code "def lit" "mismatch = "
+land = terrain().astype(np.float32)  # a point's two neighbours are 180 metres apart
+east = tf.constant((land[1:-1:3, 2::3] - land[1:-1:3, :-2:3]) / 180)
+north = tf.constant((land[:-2:3, 1:-1:3] - land[2::3, 1:-1:3]) / 180)
+
+
+def lit(bearing):
+    radians = tf.cast(bearing, tf.float32) * (np.pi / 180)
+    facing = 1 - east * tnp.sin(radians) - north * tnp.cos(radians)
+    return facing / tnp.sqrt(1 + east**2 + north**2)
+
+
+def mismatch_with(picture):
+    return lambda bearing: tnp.mean((lit(bearing) - picture) ** 2)
+
+
+mismatch = mismatch_with(lit(200.0))
+
+# %% tags=["figure"]
+#: # The gradient shows how to improve a guess
+#: The slope of the straight line is the gradient of `mismatch` at one guess.
+#: show picture
+bearings = np.arange(0, 361, 10, dtype=np.float32)
+scores = [float(mismatch(tf.constant(b))) for b in bearings]
+
+
+def tangent(guess=120):
+    bearing = tf.constant(float(guess))
+    with tf.GradientTape() as tape:
+        tape.watch(bearing)
+        score = mismatch(bearing)
+    score, slope = float(score), float(tape.gradient(score, bearing))
+    _, ax = plt.subplots(figsize=(7, 3))
+    ax.plot(bearings, scores, label="mismatch, from 37 guesses")
+    ax.plot(
+        [guess - 35, guess + 35],
+        [score - 35 * slope, score + 35 * slope],
+        lw=2.5,
+        label=f"gradient at this guess: {slope:.5f}",
+    )
+    ax.plot(guess, score, "o", color="C1")
+    ax.set(xlabel="bearing of the sun (degrees)", ylabel="mismatch", xlim=(0, 360))
+    ax.set_ylim(-0.15 * max(scores), 1.35 * max(scores))
+    ax.legend(loc="upper center")
+    alt_text(
+        "Curve of the mismatch against the bearing of the sun, lowest at 200 degrees. A "
+        f"straight line touches it at {guess} degrees, with a slope of {slope:.2g}."
+    )
+
+
+explore(tangent, guess=(0, 360, 20))
+
+# %% [markdown]
+# Move the slider to change the guess. The slope of the straight line is the gradient. Its sign says
+# in which direction the mismatch grows, and it becomes smaller near the best guess.
+#
+# *Gradient descent* uses this. It moves the guess against the gradient, by the gradient times a
+# number called the *learning rate*, and repeats. With too small a rate, the guess hardly moves.
+# With too large a rate, it jumps over the best value. Neural networks are trained in this way, with
+# millions of inputs.
+#
+#: # Exercise 7: find the sun
+#: *Gradient descent* moves the guess against the gradient, by the gradient times a *learning rate*.
+#:
+#: Start at `guess`, and return the bearing with the smallest mismatch, to within 0.1°. Call
+#: `mismatch` at most 60 times. You must choose the rate.
+# ### Exercise 7: find the sun
+#
+# Start at `guess`, a Python float, and use gradient descent. Return the bearing with the smallest
+# `mismatch`, to within 0.1°. Call `mismatch` at most 60 times. You must choose the learning rate.
+# `find_sun(mismatch, 120.0)` should give 200. The check uses the same terrain with other suns.
+
+
+# %% tags=["exercise"]
+#: show code
+def find_sun(mismatch, guess):
+    # BEGIN SOLUTION
+    bearing = tf.constant(guess)
+    for _ in range(30):
+        with tf.GradientTape() as tape:
+            tape.watch(bearing)
+            score = mismatch(bearing)
+        bearing = bearing - 30_000 * tape.gradient(score, bearing)
+    return float(bearing)
+    # END SOLUTION
+
+
+# %% tags=["check"]
+def _search(find_sun, sun, guess):
+    score, calls, gradients = mismatch_with(lit(sun)), [], []
+
+    @tf.custom_gradient
+    def _noted(bearing):
+        def _backwards(gradient):
+            gradients.append(gradient)
+            return gradient
+
+        return tf.identity(bearing), _backwards
+
+    def _counted(bearing):
+        bearing = tf.convert_to_tensor(bearing)
+        calls.append(bearing)
+        if len(calls) > 60:
+            raise TimeoutError
+        return score(_noted(bearing))
+
+    try:
+        found = find_sun(_counted, guess)
+    except TimeoutError:
+        raise AssertionError(
+            "you called `mismatch` more than 60 times. With a good learning rate, 30 steps are "
+            "enough."
+        ) from None
+    except (TypeError, ValueError) as error:
+        assert "None" not in str(error) or len(gradients) == len(calls), (
+            "a gradient is `None`. Each step makes a new tensor, so each step needs a new tape "
+            "that watches this tensor and records `mismatch`."
+        )
+        raise
+    assert found is not None and np.shape(found) == (), "return the bearing, as one number."
+    assert gradients, "you never asked a tape for the gradient of `mismatch`."
+    found = float(found)
+    if abs((found - sun + 180) % 360 - 180) <= 0.1:
+        return sun
+    path = [float(x) for x in calls if not tf.is_symbolic_tensor(x)] + [found]
+    moves = [x - guess for x in path if abs(x - guess) > 10]
+    story = f"the sun is at {sun:.1f}°. You started at {guess:.1f}°, and ended at {found:.1f}°."
+    assert moves, f"{story} The guess hardly moved. How large is the gradient?"
+    assert moves[0] * (sun - guess) > 0, f"{story} You went uphill. Move against the gradient."
+    raise AssertionError(f"{story} Print each guess. Does it move too slowly, or jump too far?")
+
+
+def _suns(rng):
+    for low, offset in [(20, 70), (140, -110), (260, 40)]:
+        sun = rng.uniform(low, low + 30)
+        yield sun, sun + offset
+
+
+check(find_sun, lambda sun, guess: sun, _suns, run=_search)
+
+# %% [markdown] tags=["hint"]
+# Make the guess a tensor. In a loop, open a new tape, watch the guess, compute the mismatch, and
+# then update the guess.
+
+# %% [markdown] tags=["hint"]
+# The figure shows a gradient of about 0.001 when the guess is 80° from the sun. Which learning
+# rate turns that gradient into a step of about 30°?
+
+# %% [markdown] tags=["answer"]
+# A usual learning rate, such as 0.1, would need millions of steps here. The right rate depends on
+# the units: one degree changes the mismatch very little. So look at the size of a gradient before
+# you choose a rate.
+
+# %% [markdown]
+#: # Choose the library by what you need
+#: | Choose | When |
+#: |:--|:--|
+#: | `tnp` | You need gradients, or your code must run inside a TensorFlow model. |
+#: | CuPy | You have NumPy or SciPy code and an NVIDIA GPU, and want few changes. |
+#: | Numba | Your code has loops that you cannot write as array operations. |
+# ## Which library?
+#
+# | Choose | When |
+# |:--|:--|
+# | `tnp` | You need gradients, or your code must run inside a TensorFlow model. |
+# | CuPy | You have NumPy or SciPy code and an NVIDIA GPU, and want the fewest changes. |
+# | Numba | Your code has loops that you cannot write as array operations. Numba compiles them. |
+#
+# ## Going further
+#
+# ### TF32: float32 with fewer digits
+#
+# Recent NVIDIA GPUs, such as the A100 and the H100, have *tensor cores*: special units for matrix
+# products. To use them for float32, a library rounds the inputs to *TF32*, which keeps about three
+# correct digits. **TensorFlow and JAX do this by default**, and the dtype still says float32.
+#
+# We have no recording of TensorFlow on a GPU, so these timings use **JAX**, the library of lesson
+# 08. "highest" means true float32, and "default" allows TF32. *bfloat16* is a 16-bit float.
 
 
 # %% tags=["result"]
-#: show picture
 def precisions():
     import jax
     import jax.numpy as jnp
@@ -665,28 +985,8 @@ recorded("jax_precision", precisions, size_label="n")
 
 # %% [markdown]
 # On the H100 at n = 8,192, TF32 is 8 times faster than true float32, and bfloat16 is 16 times
-# faster. The T4, Colab's free GPU, has no hardware for TF32 or bfloat16, so expect no gain there.
-#
-# Three digits are usually enough for a neural network, and often too few for a simulation. If a
-# float32 result changes in its fourth digit when you move to a newer GPU, TF32 is a likely cause.
-# To switch it off in TensorFlow, call
+# faster. Colab's T4 has neither. If you need more digits, call
 # `tf.config.experimental.enable_tensor_float_32_execution(False)`.
-#
-#: # Choose the library by what you need
-#: | Choose | When |
-#: |:--|:--|
-#: | `tnp` | You need gradients, or your code must run inside a TensorFlow model. |
-#: | CuPy | You have NumPy or SciPy code and an NVIDIA GPU, and want few changes. |
-#: | Numba | Your code has loops that you cannot write as array operations. |
-# ## Which library?
-#
-# | Choose | When |
-# |:--|:--|
-# | `tnp` | You need gradients, or your code must run inside a TensorFlow model. |
-# | CuPy | You have NumPy or SciPy code and an NVIDIA GPU, and want the fewest changes. |
-# | Numba | Your code has loops that you cannot write as array operations. |
-#
-# ## Going further
 #
 # ### When does converting between NumPy and TensorFlow copy the data?
 #
@@ -707,10 +1007,8 @@ print("np.asarray shares:     ", np.shares_memory(np.asarray(tensor), np.asarray
 # %% [markdown]
 # ### What is missing, and what differs
 #
-# `tnp` has far fewer of NumPy's functions than CuPy has. Look for the missing functions in
-# TensorFlow itself, for example in `tf.linalg` and `tf.signal`. Some functions also behave
-# differently. If an index is too large, NumPy's `take` raises an error, but `tnp.take` returns the
-# last element.
+# `tnp` has only some of NumPy's functions. Look for the others in `tf.linalg` and `tf.signal`. Some
+# functions also behave differently: `tnp.take` accepts an index that is too large.
 
 # %% tags=["same"]
 print("missing:", [name for name in ("sort", "linalg", "fft", "median") if not hasattr(tnp, name)])
@@ -722,24 +1020,26 @@ print("item 7 of three:", int(tnp.take(tnp.asarray([10.0, 20.0, 30.0]), 7)))
 #: - Tensors are immutable, go to a GPU automatically, and support gradients.
 #: - Turn NumPy behaviour on once, and check whether results become float64.
 #: - An `np.` call downloads a tensor, and the tape does not record it.
-#: - On a recent GPU, a float32 product uses TF32: faster, with about three digits.
+#: - Test a gradient with a nudge. To avoid NaN, protect a function's input.
 #: - Choose test inputs on which a wrong function gives a different result.
 # ## What to remember
 #
 # - `tnp` arrays are tensors: they are immutable, go to a GPU automatically, and support gradients.
 # - Turn NumPy behaviour on once, at the top, and check whether results become float64.
 # - An `np.` call on a tensor works, but it downloads the tensor, and the tape does not record it.
-# - On a recent GPU, a float32 matrix product uses TF32 by default: faster, with about three digits.
+# - Test a gradient with a nudge. To avoid a NaN gradient, protect the input of `log` or `sqrt`.
 # - Choose test inputs on which a wrong function gives a different result from the right one.
 #
 # | Message | What it means |
 # |:--|:--|
 # | `EagerTensor object has no attribute 'T'` | NumPy behaviour is off. Call `tnp.experimental_enable_numpy_behavior()`. |
 # | `cannot compute AddV2 as input #1 ... was expected to be a float tensor` | Two dtypes were mixed while NumPy behaviour was off. |
-# | `does not support item assignment`, or `only integer scalar arrays can be converted` | Tensors cannot change. Use `tnp.where`. |
+# | `does not support item assignment`, or `only integer scalar arrays can be converted` | Tensors cannot change. Use `tnp.where`, or a scatter operation. |
 # | `has no attribute 'sum'` | Not every method exists. Use `tnp.sum(x)`. |
 #
 # **Further reading:** TensorFlow's [NumPy API guide](https://www.tensorflow.org/guide/tf_numpy).
+#
+# **Practice:** [21 · TensorFlow NumPy puzzles](21_tensorflow_numpy_puzzles.ipynb).
 #
 # **Next:** [06 · Tracing and XLA](06_tracing_and_xla.ipynb), or
 # [07 · Device placement](07_device_placement.ipynb) if you take only the core lessons. On Binder,

@@ -6,13 +6,17 @@
 # In this lesson you will:
 #
 # - choose the device for an operation, and prove where it ran;
-# - make TensorFlow raise an error when it cannot do what you asked;
-# - benchmark two devices fairly.
+# - find an operation that falls back to the CPU, and make TensorFlow raise an error instead;
+# - prepare a fair benchmark of two devices;
+# - combine arrays from two devices in JAX, whose rules are different;
+# - read a placement log, and remove the copies that it shows.
 #
-# *55 minutes. After [lesson 05](05_tensorflow_numpy.ipynb). Run this lesson in a new notebook
+# *70 minutes. After [lesson 05](05_tensorflow_numpy.ipynb). Run this lesson in a new notebook
 # kernel. No GPU needed.*
 
 # %% tags=["setup"] runtime="gpu"
+import os
+
 from helpers import (
     alt_text,
     check,
@@ -25,9 +29,12 @@ from helpers import (
     rules,
     setup,
     sweep,
+    terrain,
 )
 
-setup("tensorflow")
+# This adds the device XLA_CPU. TensorFlow reads the setting only once, when it starts.
+os.environ["TF_XLA_FLAGS"] = "--tf_xla_enable_xla_devices"
+setup("tensorflow", "jax")
 
 # %% [markdown]
 #: # We split the CPU into two logical devices
@@ -63,9 +70,10 @@ except RuntimeError:
 # %%
 #: show code
 #: show output
-devices = [found.name.replace("device:", "") for found in tf.config.list_logical_devices()]
-print("physical:", [found.device_type for found in tf.config.list_physical_devices()])
-print("logical: ", devices)
+logical = tf.config.list_logical_devices("CPU") + tf.config.list_logical_devices("GPU")
+devices = [found.name.replace("device:", "") for found in logical]
+print("physical GPUs:  ", tf.config.list_physical_devices("GPU"))
+print("logical devices:", devices)
 
 # %% [markdown]
 #: # `with tf.device` chooses the device
@@ -122,10 +130,6 @@ placement(c)
 assert placement(c) == placement(tf.ones(1) + 1) != placement(a)
 
 # %% [markdown]
-# Compare this output with the devices of `a` and `b`. Other people's programs sometimes make the
-# same mistake: only the inputs are inside the `with` statement, and the operation is outside it.
-# For example, a published TensorFlow 1 tutorial computes its product in this way.
-#
 #: # An input on another device is copied for you
 #: The sliders choose the device of `x`, and the device in the `with` statement around the product.
 # The next figure shows where a product really ran. The slider `made_on` chooses the device on which
@@ -164,29 +168,31 @@ explore(where_it_runs, made_on=devices, asked_for=["no device", *devices])
 # copies the inputs to that device for you.
 #
 #: # Exercise 1: keep every operation on the device
-#: Some of this function's work runs on the wrong device. Return the same tensor, but run every
-#: operation on `device`. Do not compute with NumPy, and do not use a Python loop.
+#: The result is on `device`, but none of the arithmetic ran there. Return the same tensor, and run
+#: every operation on `device`. Do not compute with NumPy, and do not use a Python loop.
 # ### Exercise 1: keep every operation on the device
 #
-# This function divides each row of `x` by its length (its Euclidean norm). All the work should run
-# on `device`. But some of it runs on another device.
+# This function divides each row of `x` by its length (its Euclidean norm). Its result is on
+# `device`, but none of the arithmetic ran there. (`tf.identity` copies a tensor to the current
+# device.)
 
 
 # %%
 #: show code "def unit_rows_broken" "return"
 def unit_rows_broken(x, device):
-    squares = x * x
     with tf.device(device):
-        lengths = tf.sqrt(tf.reduce_sum(squares, axis=1, keepdims=True))
-    return x / lengths
+        lengths = np.linalg.norm(x, axis=1)
+    scaled = x / lengths[:, None]
+    with tf.device(device):
+        return tf.identity(scaled)
 
 
 placement(unit_rows_broken(a, "/CPU:1"))
 
 # %% [markdown]
 # Write a version that returns the same tensor, and in which every operation runs on `device`. Do
-# not compute with NumPy, and do not use a Python loop. (`tf.reduce_sum` is TensorFlow's own name
-# for `sum`.)
+# not compute with NumPy, and do not use a Python loop. TensorFlow's own names for `sum` and `max`
+# are `tf.reduce_sum` and `tf.reduce_max`.
 
 
 # %% tags=["exercise"]
@@ -210,16 +216,15 @@ check(
 )
 
 # %% [markdown] tags=["hint"]
-# `*` and `/` are operations too.
+# Which of the lines does TensorFlow compute? For those lines, which `with` statement is active?
 
 # %% [markdown] tags=["hint"]
-# Two lines are outside the `with`. A `return` can go inside a `with`.
+# `tf.device` has no effect on NumPy. Compute each length as the `tf.sqrt` of a sum of squares.
+# `*` and `/` are operations too, so they belong inside the `with`.
 
 # %% [markdown] tags=["answer"]
-# `placement` showed only that the division ran on the wrong device. The multiplication also ran on
-# the default device, but you cannot see that in the result. With a GPU, this mistake would cause
-# copies between the host and the device. The placement log, under "Going further", shows the device
-# of every operation.
+# NumPy downloaded `x`, and computed the lengths on the host. The division ran on the default
+# device. `placement` showed neither mistake, because it tells you only about the last operation.
 
 # %% [markdown]
 #: # A device that does not exist
@@ -255,9 +260,8 @@ assert placement(c) == placement(tf.ones(1) + 1)
 # ask for cannot run an operation. If the setting is off, TensorFlow raises an error. If it is on,
 # TensorFlow may choose another device.
 #
-# With soft placement on, one program can run on any machine, and an operation with no GPU version
-# can use the CPU. The risk is that you time the CPU, and believe that you timed a GPU. The next
-# cell tries the product with soft placement off, and then with it on.
+# With soft placement on, one program can run on any machine. The risk is that you time the CPU, and
+# believe that you timed a GPU.
 
 # %%
 #: show code
@@ -271,80 +275,104 @@ for soft in (False, True):
         print(f"soft={soft}: InvalidArgumentError:", error.message.split(". ")[0])
 
 # %% [markdown]
-#: # Exercise 2: insist on a device
-#: Call `fn()` on `device` with soft placement off, and return the result. If `fn` raises an error,
-#: your function must raise that error too.
-#:
-#: **Restore the earlier setting** at the end, even after an error.
-#:
-#: - `tf.config.get_soft_device_placement()` reads the setting.
-#: - `tf.config.set_soft_device_placement(value)` changes it.
-# ### Exercise 2: insist on a device
+#: # An operation with no kernel falls back to another device
+#: A *kernel* is the code for one operation on one kind of device. `XLA_CPU` lacks some kernels, as
+#: a GPU does.
+# ## An operation that falls back
 #
-# Write a function that calls `fn()` on `device` with soft placement off, and returns the result. If
-# `fn` raises an error, your function must raise that error too. The setting affects the whole
-# process, so **restore its earlier value** at the end, even after an error.
-# `tf.config.get_soft_device_placement()` reads the setting.
+# TensorFlow needs separate code, called a *kernel*, for each operation on each kind of device. A
+# GPU has no kernel for some operations, such as those on strings. Soft placement then runs the
+# operation on another device. This is called a *fallback*. It costs one copy for the inputs, and
+# another for the result.
+#
+# To show a real fallback on any machine, the setup cell turned on a device called `XLA_CPU`. It
+# computes on your CPU, but only with kernels from the XLA compiler. So it lacks some operations, as
+# a GPU does, although not the same ones.
+
+# %%
+#: show code
+#: show output
+XLA = "/device:XLA_CPU:0"
+with tf.device(XLA):
+    print("a sum:      ", placement(tf.reduce_sum(a)))
+    print("a histogram:", placement(tf.histogram_fixed_width(a, [0.0, 8.0], nbins=4)))
+
+# %% tags=["claim"]
+with tf.device(XLA):
+    assert placement(tf.reduce_sum(a)).kind == "xla_cpu"
+    assert placement(tf.histogram_fixed_width(a, [0.0, 8.0], nbins=4)).kind != "xla_cpu"
+
+# %% [markdown]
+#: # Exercise 2: find the fallbacks
+#: `steps` maps names to functions of one operation each. Each step takes the result of the step
+#: before it, and the first takes `x`. Ask for `XLA`, and return a list of the names of the steps
+#: that ran elsewhere, in order.
+# ### Exercise 2: find the fallbacks
+#
+# `steps` is a dict that maps names to functions of one operation each. The first step takes `x`,
+# and each later step takes the result of the step before it. Run them on `XLA`, and return a list
+# of the names of the steps that fell back, in order. `placement(tensor).kind` is a string such as
+# `"cpu"`, `"gpu"` or `"xla_cpu"`.
 
 
 # %% tags=["exercise"]
 #: show code
-def insist_on(device, fn):
+def fallbacks(steps, x):
     # BEGIN SOLUTION
-    was = tf.config.get_soft_device_placement()
-    tf.config.set_soft_device_placement(False)
-    try:
-        with tf.device(device):
-            return fn()
-    finally:
-        tf.config.set_soft_device_placement(was)
+    names = []
+    for name, step in steps.items():
+        with tf.device(XLA):
+            x = step(x)
+        if placement(x).kind != "xla_cpu":
+            names.append(name)
+    return names
     # END SOLUTION
 
 
 # %% tags=["check"]
-def _outcome(insist_on, device, fn, soft=True):
-    """The result or the error, and the setting afterwards."""
-    tf.config.set_soft_device_placement(soft)
-    try:
-        return insist_on(device, fn), tf.config.get_soft_device_placement()
-    except (tf.errors.InvalidArgumentError, ZeroDivisionError) as error:
-        return error, tf.config.get_soft_device_placement()
-    finally:
-        tf.config.set_soft_device_placement(True)
+def _pipelines(rng):
+    if not tf.config.list_logical_devices("XLA_CPU"):
+        raise rules.NotChecked("There is no XLA_CPU device. Restart the notebook's kernel.")
+    yield (["square", "to text", "length of text", "running sum"],)
+    yield (["square", "running sum"],)
+    yield (["running sum", "histogram", "square", "to text"],)
 
 
-def _insists(trial):
-    (x,), reading = trial.args, tf.config.get_soft_device_placement
-    assert "CPU:1" in trial.result.backing_device, "`fn` did not run inside `tf.device(device)`."
-    during, after = _outcome(trial.fn, "/CPU:1", reading)
-    assert not during, "soft placement is on while `fn` runs, so TensorFlow may use another device."
-    assert after, "soft placement is still off after your function returns."
-    for device, fn in [(nowhere, lambda: x * x), ("/CPU:1", lambda: 1 / 0)]:
-        error, after = _outcome(trial.fn, device, fn)
-        assert isinstance(error, Exception), "`fn` failed, but your function raised no error."
-        assert after, "after an error, soft placement stays off. Which part of `try` always runs?"
-    _, after = _outcome(trial.fn, "/CPU:1", reading, soft=False)
-    assert not after, "soft placement was off before the call, and you turned it on."
+def _without_kernel(names):
+    return [name for name in names if name not in ("square", "running sum")]
 
 
-check(
-    insist_on,
-    lambda x: x * x,
-    lambda rng: [(tf.constant(rng.normal(size=n)),) for n in (3, 8)],
-    run=lambda insist_on, x: _outcome(insist_on, "/CPU:1", lambda: x * x)[0],
-    library="tensorflow",
-    rules=[_insists],
-)
+def _found(fallbacks, names):
+    operations = {
+        "square": tf.square,
+        "running sum": tf.cumsum,
+        "to text": tf.strings.as_string,
+        "length of text": tf.strings.length,
+        "histogram": lambda x: tf.histogram_fixed_width(x, [0.0, 8.0], nbins=4),
+    }
+    with tf.device("/CPU:0"):
+        x = tf.constant([1.0, 2.0, 3.0])
+    found = fallbacks({name: operations[name] for name in names}, x)
+    rules.returned(found, list | tuple, "a list of names")
+    assert list(found) != names, "you list every step. Does each step run inside `tf.device(XLA)`?"
+    assert list(found) == _without_kernel(names), (
+        f"for the steps {names}, you return {found}, but {_without_kernel(names)} fell back. Look "
+        "at the result of every step."
+    )
+    return found
 
-# %% [markdown] tags=["hint"]
-# Save the setting, turn it off, call `fn` under `with tf.device`, and restore the setting.
+
+check(fallbacks, _without_kernel, _pipelines, run=_found)
 
 # %% [markdown] tags=["hint"]
-# The code under `finally:` always runs, even if the code under `try:` returns or raises an error.
+# A later step may run on `XLA` again, so the last result tells you nothing about earlier steps.
+
+# %% [markdown] tags=["hint"]
+# Loop over `steps.items()`. Replace `x` with each step's result, and then ask where `x` is.
 
 # %% [markdown] tags=["answer"]
-# Without `finally`, the first error would leave soft placement off for the rest of the notebook.
-# Then an unrelated cell could fail much later.
+# A fallback in the middle of a program leaves no sign in the final result. You must look at every
+# step, or make TensorFlow raise an error.
 
 # %% [markdown]
 #: # The explicit policy turns a copy into an error
@@ -368,9 +396,8 @@ tf.config.experimental.set_device_policy("silent")
 #: # `tf.identity` copies a tensor to a device
 #: The tensor `a` is on `/CPU:1`. Note that `tf.convert_to_tensor` and `tf.constant` do not move an
 #: existing tensor.
-# To copy a tensor to a device yourself, call `tf.identity(tensor)` inside `with tf.device(device)`.
-# `tf.convert_to_tensor` and `tf.constant` put NumPy data on that device, but they do not move an
-# existing tensor.
+# To copy a tensor yourself, use `tf.identity`. `tf.convert_to_tensor` and `tf.constant` put NumPy
+# data on the current device, but they do not move an existing tensor.
 
 # %% tags=["same"]
 #: show code
@@ -383,10 +410,9 @@ with tf.device("/CPU:0"):
 #: # A variable stays on the device where it was made
 #: A `tf.Variable` is a tensor that can change. Its updates run on its own device. But `weights * 2`
 #: runs on the default device, so it needs a copy each time.
-# A `tf.Variable` is a tensor that can change, such as a model's weights. It always stays on the
-# device where it was made, and its updates run there. But an operation that only reads the
-# variable, such as `weights * 2`, follows the usual rule: outside a `with` statement, it runs on
-# the default device. If the variable is on another device, it is copied each time that you use it.
+# A `tf.Variable` is a tensor that can change, such as a model's weights. It stays on the device
+# where it was made, and its updates run there. But `weights * 2` follows the usual rule, and runs
+# on the default device. So the variable may be copied each time that you use it.
 
 # %% tags=["same"]
 #: show code
@@ -399,17 +425,109 @@ assert placement(weights * 2) != placement(weights)
 print(weights.numpy(), placement(weights))
 
 # %% [markdown]
-#: # Exercise 3: prepare a function for timing
+#: # Exercise 3: insist on a device
+#: Call `fn()` and return its result. Its operations must run on `device`, or raise an error. Its
+#: inputs may be on any device. Leave TensorFlow's settings as you found them, even after an error.
+#:
+#: `tf.config.get_soft_device_placement()` and `tf.config.experimental.get_device_policy()` read the
+#: two settings.
+# ### Exercise 3: insist on a device
+#
+# You now know two settings that turn a silent event into an error. Decide which you need here.
+#
+# Call `fn()` and return its result. Each of its operations must run on `device`, or else raise an
+# error, which you must not catch. The inputs of `fn` may be on any device. Leave the settings as
+# you found them, even after an error: use `try` with `finally`.
+# `tf.config.get_soft_device_placement()` and `tf.config.experimental.get_device_policy()` read them.
+
+
+# %% tags=["exercise"]
+#: show code
+def insist_on(device, fn):
+    # BEGIN SOLUTION
+    was = tf.config.get_soft_device_placement()
+    tf.config.set_soft_device_placement(False)
+    try:
+        with tf.device(device):
+            return fn()
+    finally:
+        tf.config.set_soft_device_placement(was)
+    # END SOLUTION
+
+
+# %% tags=["check"]
+def _outcome(insist_on, device, fn, soft=True):
+    """The result or the error, and whether soft placement is on afterwards."""
+    tf.config.set_soft_device_placement(soft)
+    try:
+        return insist_on(device, fn), tf.config.get_soft_device_placement()
+    except (tf.errors.InvalidArgumentError, ZeroDivisionError) as error:
+        return error, tf.config.get_soft_device_placement()
+    finally:
+        tf.config.set_soft_device_placement(True)
+        tf.config.experimental.set_device_policy("silent")
+
+
+def _squared(insist_on, x):
+    result, _ = _outcome(insist_on, "/CPU:1", lambda: x * x)
+    assert "conflicting devices" not in str(result), (
+        "an input on another device raised an error, but such inputs are allowed. The device "
+        "policy controls copies. Which setting controls where an operation runs?"
+    )
+    if isinstance(result, Exception):
+        raise result
+    return result
+
+
+def _insists(trial):
+    (x,), reading = trial.args, tf.config.get_soft_device_placement
+    assert "CPU:1" in trial.result.backing_device, "`fn` did not run inside `tf.device(device)`."
+    during, after = _outcome(trial.fn, "/CPU:1", reading)
+    assert not during, "soft placement is on while `fn` runs, so TensorFlow may use another device."
+    assert after, "soft placement is still off after your function returns."
+    for device, fn in [("/GPU:99", lambda: x * x), ("/CPU:1", lambda: 1 / 0)]:
+        error, after = _outcome(trial.fn, device, fn)
+        assert isinstance(error, Exception), "`fn` failed, but your function raised no error."
+        assert after, "after an error, soft placement stays off. Which part of `try` always runs?"
+    _, after = _outcome(trial.fn, "/CPU:1", reading, soft=False)
+    assert not after, "soft placement was off before the call, and you turned it on."
+
+
+check(
+    insist_on,
+    lambda x: x * x,
+    lambda rng: [(tf.constant(rng.normal(size=n)),) for n in (3, 8)],
+    run=_squared,
+    library="tensorflow",
+    rules=[_insists],
+)
+
+# %% [markdown] tags=["hint"]
+# One setting forbids running on another device. The other forbids copying an input, which you must
+# allow.
+
+# %% [markdown] tags=["hint"]
+# Save the value of soft placement, and turn it off. Call `fn` under `tf.device`. Restore the value
+# under `finally:`, which runs even after a `return` or an error.
+
+# %% [markdown] tags=["answer"]
+# Soft placement decides where operations may run, and the device policy decides whether inputs may
+# move. Try `insist_on(XLA, ...)` with the histogram: the error lists the kinds of device that have
+# a kernel.
+
+# %% [markdown]
+#: # Exercise 4: prepare a function for timing
 #: A fair benchmark times only the computation. The tensors `a` and `b` may be on any device.
 #:
 #: Return a function with no arguments. Each call of that function must compute `a @ b` again on
 #: `device`, return the product, and copy nothing between devices.
 # ## A fair benchmark
 #
-# To compare two devices, time only the computation. The inputs must be on each device before the
-# timing starts.
+# To compare two devices, time only the computation. If you leave the copying to TensorFlow, it
+# happens inside the timed call, and you cannot see how often. So put the inputs on each device
+# before the timing starts.
 #
-# ### Exercise 3: prepare a function for timing
+# ### Exercise 4: prepare a function for timing
 #
 # Write `contestant`, which prepares a function for `compare` to time. `contestant` gets a device
 # name and two tensors, `a` and `b`, which may be on any device. It returns a function with no
@@ -447,6 +565,14 @@ def _called(contestant, *args):
     return rules.returned(contestant(*args), Callable, "a function that computes the product")()
 
 
+def _variables_read(product):
+    """A variable gives a new tensor at each read, so only a trace shows that it is not an upload."""
+    try:
+        return tf.function(lambda: product(), autograph=False).get_concrete_function().variables
+    except Exception:
+        return ()
+
+
 def _only_the_product(trial):
     (device, a, _), product = trial.args, trial.fn(*trial.args)
     ops, again = rules.operations(product), rules.operations(product)
@@ -460,7 +586,11 @@ def _only_the_product(trial):
     assert not any(op.copies and op.type != "Identity" for op in ops), (
         "an input is still on its old device when the product starts. Which function copies it?"
     )
-    assert ops[0].inputs[0] is again[0].inputs[0] and not any(op.copies for op in ops), (
+    known = [x for op in ops for x in op.outputs] + [x for op in again for x in op.inputs]
+    known = {id(x) for x in known}
+    new = [x for op in ops for x in op.inputs if id(x) not in known and x.dtype.is_floating]
+    uploads = bool(new) and len(new) > len(_variables_read(product))
+    assert not uploads and not any(op.copies for op in ops), (
         "your function copies its inputs on every call. Copy them once, before you return it."
     )
 
@@ -492,18 +622,12 @@ check(
 #: between them is accidental.
 # ### First a control, then a GPU
 #
-# The next cell defines `benchmark(first, second, sizes)`, which times the product of two n × n
-# matrices on two devices. As lesson 01 advised, the cell starts with a *control*: an experiment
-# whose true answer we know. It compares `/CPU:0` with `/CPU:1`. They use the same cores, so we
-# expect no difference.
+# As lesson 01 advised, we start with a *control*: an experiment whose true answer we know. The next
+# cell times the product of two n × n matrices on `/CPU:0` and `/CPU:1`. They use the same cores, so
+# we expect no difference.
 
 
-# %% tags=["result"] name="control"
-#: show picture
-#: # The smallest sizes show the fixed cost of a call
-#: Each size needs 64 times as much arithmetic as the size before it. Compare the times of the first
-#: rows.
-#: show output
+# %% tags=["hidden"]
 def on_device(device, matrix):
     with tf.device(device):
         local = tf.constant(matrix)
@@ -523,18 +647,20 @@ def benchmark(first, second, sizes):
     return sweep(make, sizes, budget=0.6, limit=20)
 
 
+# %% tags=["result"] name="control"
+#: show picture
+#: # The smallest sizes show the fixed cost of a call
+#: Each size needs 64 times as much arithmetic as the size before it. Compare the times of the first
+#: rows.
+#: show output
 control = benchmark("/CPU:0", "/CPU:1", [4, 16, 64, 256, 1024])
 control.plot()
 control
 
 # %% [markdown]
-# The speed-up in the figure should be close to 1x. On a busy machine, the table may still say that
-# one device is "faster", by 5% or more. The control shows how large such accidental differences
-# are. Do not trust a difference of that size in the real comparison.
-#
-# Now look at the times in the control's table. Each size needs 64 times as much arithmetic as the
-# size before it. But the smallest sizes all take about the same time. That time is TensorFlow's
-# *fixed cost*: the time that every call needs, even with almost no arithmetic.
+# The speed-up should be close to 1x. Any difference is accidental, so do not trust a difference of
+# that size in the real comparison. The smallest sizes all take about the same time, although each
+# needs 64 times as much arithmetic as the one before. That time is the *fixed cost* of a call.
 #
 #: # A GPU needs large inputs, and few copies
 #: We have no TensorFlow recording. In **CuPy** on an H100, the speed-up is 1.39x at n = 100, and
@@ -543,9 +669,9 @@ control
 # TensorFlow on a GPU.** So without a GPU, the cell shows the most similar experiment that we have:
 # lesson 02's matrix product, with NumPy on the CPU and CuPy on an H100, in float64.
 
-# %%
+# %% tags=["result"] name="with_gpu"
 #: show picture
-if "/GPU:0" in devices:
+if tf.config.list_logical_devices("GPU"):
     sizes = [4, 16, 64, 256, 1024, 2048]
     with_gpu = recorded(
         "tensorflow_matmul", lambda: benchmark("/CPU:0", "/GPU:0", sizes), size_label="n"
@@ -555,31 +681,105 @@ else:
 with_gpu
 
 # %% [markdown]
-# A GPU has a fixed cost for a call too. In the CuPy recording, the GPU's time only doubles from n =
-# 100 to n = 1,000, while the arithmetic grows 1,000 times. So its speed-up is 1.39x at n = 100, and
-# reaches about 100x only at n = 1,000. The benchmark in lesson 01 used a 2 × 3 matrix, which is far
-# too small for a GPU to be faster.
+# A GPU has a fixed cost too. In the CuPy recording, its speed-up is 1.39x at n = 100, and about
+# 100x at n = 1,000. If the inputs and the result are copied on every call, that 100x falls to
+# 1.09x. So a hidden copy can cost you the whole gain.
 #
-# We also timed CuPy with its inputs and its result copied on every call. Then the speed-up at
-# n = 1,000 falls to 1.09x. So it matters that TensorFlow copies inputs without telling you. Each
-# new input tensor needs a new copy, which takes time. In eager mode, TensorFlow keeps that copy, so
-# using the same tensor again does not repeat it. A `tf.Variable` is different: it is copied each
-# time that you use it on another device.
+#: # In JAX, the inputs choose the device
+#: `jax.device_put` *commits* an array to a device. An operation runs where its committed inputs
+#: are, and refuses inputs that are committed to different devices.
+# ## The rules of JAX and PyTorch
 #
-# If the cell measured TensorFlow on your own GPU, expect the GPU to be slower at the small sizes
-# and faster at the large ones. Also read the line "Results" under the table. Because of soft
-# placement, a column's label does not prove where the product ran.
-#
-# ## Going further
-#
-# ### The placement log
-#
-# TensorFlow can log the device of every operation. You must turn the log on before the first
-# operation. C++ code writes the log, and a notebook may not show that output. So we run a script in
-# a second Python process, which can take over ten seconds.
+# In TensorFlow, the `with` statement chooses the device. In JAX, the library of lesson 08, the
+# inputs choose it. `jax.device_put(x, device)` copies an array, and *commits* the copy to that
+# device. A new array, such as `jnp.ones(3)`, is not committed, so JAX may move it.
 
 # %% tags=["same"]
-import os
+#: show code "first, second" "jax.device_put(ones"
+#: show output
+import jax
+import jax.numpy as jnp
+
+jax.config.update("jax_num_cpu_devices", 2)
+first, second = jax.devices("cpu")
+ones = jax.device_put(jnp.ones(3), second)
+print(placement(ones * 2), "|", placement(ones + jnp.ones(3)))
+
+with fails_with(ValueError):
+    ones + jax.device_put(ones, first)
+
+# %% [markdown]
+# | | An operation runs | If its inputs are on two devices | To copy `x` |
+# |:--|:--|:--|:--|
+# | TensorFlow | On the requested or default device | They are copied | `tf.identity(x)`, in `tf.device` |
+# | JAX | With its committed inputs | An error, if both are committed | `jax.device_put(x, device)` |
+# | PyTorch (from its documentation) | With its inputs | An error, except for a single number on the CPU | `x.to(device)` |
+#
+#: # Exercise 5: copy as little as possible
+#: The JAX arrays `a` and `b` are committed to different devices, and their shapes broadcast. Return
+#: `a + b`, and copy as few bytes as possible. Do not use NumPy.
+# ### Exercise 5: copy as little as possible
+#
+# The JAX arrays `a` and `b` are committed to different devices, and their shapes broadcast. Return
+# `a + b`, on either device. Copy as few bytes as possible, and do not use NumPy. A JAX array has a
+# `.device`, and the usual attributes of a NumPy array.
+
+
+# %% tags=["exercise"]
+#: show code
+def add_across(a, b):
+    # BEGIN SOLUTION
+    small, large = (a, b) if a.nbytes < b.nbytes else (b, a)
+    return jax.device_put(small, large.device) + large
+    # END SOLUTION
+
+
+# %% tags=["check"]
+def _apart(rng):
+    table, row = rng.random((3, 5), "float32"), rng.random(5, "float32")
+    flags = rng.integers(0, 2, (3, 5), "int8")
+    for pair in [(table, row), (row, table), (flags, row)]:
+        for homes in (jax.devices("cpu")[:2], jax.devices("cpu")[1::-1]):
+            yield tuple(jax.device_put(x, home) for x, home in zip(pair, homes, strict=True))
+
+
+def _fewest_bytes(trial):
+    small, large = sorted(trial.args, key=lambda x: x.nbytes)
+    assert trial.result.device == large.device, (
+        f"you copied the {large.dtype} array of shape {large.shape}, which has {large.nbytes} "
+        f"bytes. The {small.dtype} array of shape {small.shape} has only {small.nbytes}."
+    )
+    try:
+        with jax.transfer_guard_host_to_device("disallow_explicit"):
+            trial.fn(*trial.args)
+    except jax.errors.JaxRuntimeError:
+        return "the data goes through NumPy on the host. Copy it directly to the other device."
+
+
+check(add_across, lambda a, b: a + b, _apart, library="jax", rules=[_fewest_bytes])
+
+# %% [markdown] tags=["hint"]
+# One of the two arrays must move. Which one is cheaper to move depends on the arguments.
+
+# %% [markdown] tags=["hint"]
+# An array with more elements can have fewer bytes. Compare `.nbytes`.
+
+# %% [markdown] tags=["answer"]
+# JAX's error makes you decide what to copy. TensorFlow would have copied both arrays to the default
+# device, whatever their sizes.
+
+# %% [markdown]
+#: # The placement log shows every operation
+#: Turn it on with `tf.debugging.set_log_device_placement(True)`. Where the device changes from one
+#: line to the next, look for a copy.
+# ## The placement log
+#
+# TensorFlow can log the device of every operation. C++ code writes this log, and a notebook may not
+# show it. So we run a script in a second Python process, which can take over ten seconds.
+
+# %% tags=["same"]
+#: show code "tf.debugging" "tf.cumsum"
+#: show output
 import re
 import subprocess
 import sys
@@ -587,20 +787,133 @@ import sys
 script = """
 import tensorflow as tf
 tf.debugging.set_log_device_placement(True)
-cpu = tf.config.list_physical_devices("CPU")[0]
-tf.config.set_logical_device_configuration(cpu, [tf.config.LogicalDeviceConfiguration()] * 2)
-x = tf.constant([[1.0, 2.0]])
-squares = x * x
-with tf.device("/CPU:1"):
-    roots = tf.sqrt(squares)
-x / roots
+with tf.device("/device:XLA_CPU:0"):
+    roots = tf.sqrt([1.0, 4.0, 9.0])
+    counts = tf.histogram_fixed_width(roots, [0.0, 4.0], nbins=2)
+    tf.cumsum(counts)
 """
 settings = os.environ | {"TF_CPP_MIN_LOG_LEVEL": "0", "CUDA_VISIBLE_DEVICES": "-1"}  # log; no GPU
 done = subprocess.run([sys.executable, "-c", script], env=settings, capture_output=True, text=True)
-for op, device in re.findall(r"Executing op (\w+) in device \S+device:(\S+)", done.stderr):
-    print(f"{op:<12}{device}")
+print(*re.findall(r"Executing op [A-Z].*", done.stderr), sep="\n")
 
 # %% [markdown]
+# Read the end of each line. The device changes twice, so data was copied twice. The log does not
+# show a download by `.numpy()` or `float()`: you must find those in the code.
+#
+#: # Exercise 6: remove the fallback and the copies
+#: Return the same tensor. `z` is already on `device`. Every operation must run there, and no value
+#: may go through NumPy or a Python number. Do not loop over the points.
+# ### Exercise 6: remove the fallback and the copies
+#
+# This function divides the heights from 0 to the highest point into 16 equal bands. For each point,
+# it returns the share of all points that are in the same band or a lower one. `show_log` prints a
+# short placement log in this notebook. You can use it on your own function too.
+
+
+# %% tags=["given"]
+def show_log(fn, *args):
+    for op in rules.operations(fn, *args):
+        sources = {placement(x).kind for x in op.copied if x.shape.num_elements() > 2}
+        note = f"copies an input from {' and '.join(sorted(sources))}" if sources else ""
+        print(f"{op.type:<21}{op.device:<12}{note}".rstrip())
+
+
+# %%
+#: show code "def share_below_broken" "return"
+def share_below_broken(z, device):
+    with tf.device(device):
+        scaled = z / z.numpy().max()
+        bands = tf.minimum(tf.cast(scaled * 16, tf.int64), 15)
+        counts = tf.histogram_fixed_width(scaled, [0.0, 1.0], nbins=16)
+    running = tf.cumsum(tf.cast(counts, z.dtype))
+    with tf.device(device):
+        return tf.gather(running / running[-1], bands)  # gather(a, i) is NumPy's a[i]
+
+
+with tf.device(XLA):
+    heights = tf.constant(terrain(12))
+show_log(share_below_broken, heights, XLA)
+
+# %% [markdown]
+# Write `share_below`, which returns the same tensor. The 2-D tensor `z` holds positive heights, and
+# is already on `device`. Every operation must run there, also if `device` is `XLA`. No value may go
+# through NumPy or a Python number. Do not loop over the points.
+
+
+# %% tags=["exercise"]
+#: show code
+def share_below(z, device):
+    # BEGIN SOLUTION
+    with tf.device(device):
+        scaled = z / tf.reduce_max(z)
+        bands = tf.minimum(tf.cast(scaled * 16, tf.int64), 15)
+        counts = tf.scatter_nd(bands[..., None], tf.ones_like(z), [16])
+        running = tf.cumsum(counts)
+        return tf.gather(running / running[-1], bands)
+    # END SOLUTION
+
+
+# %% tags=["check"]
+def _heights(rng):
+    if not tf.config.list_logical_devices("XLA_CPU"):
+        raise rules.NotChecked("There is no XLA_CPU device. Restart the notebook's kernel.")
+    for device in ("/device:XLA_CPU:0", "/CPU:1"):
+        z = rng.permutation(np.linspace(5, 900, 144) + rng.uniform(0, 4, 144)).reshape(9, 16)
+        with tf.device(device):
+            z = tf.constant(z)
+        yield z, device
+
+
+def _share_below(z, device):
+    bands = np.minimum((z / z.max() * 16).astype(int), 15)
+    return (np.cumsum(np.bincount(bands.ravel())) / z.size)[bands]
+
+
+def _from_python(fn, z, device):
+    """The values that enter the operations from outside TensorFlow."""
+    ops = rules.operations(fn, z, device)
+    known = {id(z)} | {id(x) for op in ops for x in op.outputs}
+    return [x.numpy().tolist() for op in ops for x in op.inputs if id(x) not in known], len(ops)
+
+
+def _nothing_downloaded(trial):
+    z, device = trial.args
+    with tf.device(device):
+        other = z * z
+    values, operations = _from_python(trial.fn, z, device)
+    assert operations < 144, "there is an operation for each point. Replace the Python loop."
+    assert operations and values == _from_python(trial.fn, other, device)[0], (
+        "a value that depends on `z` goes through NumPy or Python, so it is downloaded. Compute it "
+        "with TensorFlow."
+    )
+
+
+check(
+    share_below,
+    _share_below,
+    _heights,
+    library="tensorflow",
+    same_dtype=True,
+    rules=[rules.runs_on(lambda z, device: device), _nothing_downloaded],
+)
+
+# %% [markdown] tags=["hint"]
+# There are three faults. The log shows a fallback, and operations that nobody asked to run on
+# `device`. The third fault is not in the log.
+
+# %% [markdown] tags=["hint"]
+# To count without the histogram, add 1 to a band for each point. Lesson 05's
+# `tf.tensor_scatter_nd_add` can do that: `tf.reshape(bands, (-1, 1))` gives the positions. Use
+# `show_log` to see whether it stays on `XLA`.
+
+# %% [markdown] tags=["answer"]
+# No setting can supply a missing kernel. You must compute the same values with operations that the
+# device has. `tf.scatter_nd` is a scatter that adds to zeros. If you cannot replace an operation,
+# move it to the start or the end of the program, where the data is on the host anyway.
+
+# %% [markdown]
+# ## Going further
+#
 # ### `.device` and `.backing_device`
 #
 # TensorFlow's own way to find a tensor's device is `tensor.device`. But for the result of a
@@ -622,35 +935,9 @@ print(".device:", result.device[-5:], " .backing_device:", result.backing_device
 # %% [markdown]
 # ### Memory growth
 #
-# By default TensorFlow reserves nearly all of a GPU's memory when it starts, which leaves none for
-# a second notebook or for CuPy. This course's `setup` function sets
-# `TF_FORCE_GPU_ALLOW_GROWTH=true`, so that TensorFlow takes memory only when it needs it. In your
-# own code you can do the same, before the first operation:
+# By default TensorFlow reserves nearly all of a GPU's memory when it starts. This course's `setup`
+# sets `TF_FORCE_GPU_ALLOW_GROWTH=true`, so that TensorFlow takes memory only when it needs it.
 #
-# ```python
-# for gpu in tf.config.list_physical_devices("GPU"):
-#     tf.config.experimental.set_memory_growth(gpu, True)
-# ```
-#
-# ### Several devices at once
-#
-# `MirroredStrategy` keeps a copy of each variable on every device, runs a function on all of them,
-# and combines the results. Here, the first device multiplies the variable by 1, and the second by
-# 2.
-
-# %% tags=["same"]
-tf.get_logger().setLevel("ERROR")  # a strategy prints many messages
-strategy = tf.distribute.MirroredStrategy(["/CPU:0", "/CPU:1"])
-with strategy.scope():
-    scale = tf.Variable(10.0)
-
-shares = strategy.experimental_distribute_values_from_function(
-    lambda context: tf.constant(context.replica_id_in_sync_group + 1.0)
-)
-parts = strategy.run(lambda share: scale * share, args=(shares,))
-print(placement(scale), "| sum:", float(strategy.reduce("SUM", parts, axis=None)))
-
-# %% [markdown]
 # ### Reading TensorFlow 1 code
 #
 # | TensorFlow 1 | Today |
@@ -668,7 +955,8 @@ print(placement(scale), "| sum:", float(strategy.reduce("SUM", parts, axis=None)
 #: - `tf.device` is only a request. Read the device from the result.
 #: - To get an error for a missing device, turn soft placement off.
 #: - To get an error for an automatic copy, set the device policy to `"explicit"`.
-#: - Configure devices before the first operation.
+#: - A missing kernel causes a fallback, and two copies. The log shows it.
+#: - In JAX and PyTorch, the inputs choose the device.
 # ## What to remember
 #
 # - TensorFlow chooses a device for each operation, not for each array. Outside `with tf.device`, an
@@ -676,15 +964,19 @@ print(placement(scale), "| sum:", float(strategy.reduce("SUM", parts, axis=None)
 # - `tf.device` is only a request. Read the device from the result.
 # - To get an error for a missing device, turn soft placement off. To get an error for an automatic
 #   copy, set the device policy to `"explicit"`.
-# - Configure devices before the first operation.
+# - An operation with no kernel falls back to another device. The placement log shows it.
+# - In JAX and PyTorch, the inputs choose the device.
 #
 # | Message | What it means |
 # |:--|:--|
-# | `Could not satisfy device specification` | There is no such device, and soft placement is off. |
+# | `Could not satisfy device specification` | Soft placement is off, and the device does not exist or has no kernel for this operation. |
 # | `Tensors on conflicting devices` | An input is on another device, and the device policy is `"explicit"`. Copy it with `tf.identity`. |
+# | `Received incompatible devices` | Two JAX arrays are committed to different devices. Copy one with `jax.device_put`. |
 # | `Virtual devices cannot be modified after being initialized` | TensorFlow has started. Restart the notebook's kernel. |
 #
 # **Further reading:** TensorFlow's guide, [Use a GPU](https://www.tensorflow.org/guide/gpu).
+#
+# **Practice:** [22 · Placement puzzles](22_placement_puzzles.ipynb).
 #
 # **Next:** [08 · TPU pitfalls](08_tpu_pitfalls.ipynb). On Binder, first shut down this
 # notebook's kernel.

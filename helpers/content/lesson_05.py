@@ -15,16 +15,40 @@ LESSON = {
                 "flood"
             ]
         },
-        "05/cost": {
-            "heading": "Exercise 2: the cost of a road",
+        "05/rain_map": {
+            "heading": "Exercise 2: a map of the rain",
             "defines": [
-                "cost"
+                "rain_map"
             ]
         },
         "05/layer_inputs": {
             "heading": "Exercise 3: inputs that reveal a wrong result",
             "defines": [
                 "layer_inputs"
+            ]
+        },
+        "05/gradient_is_right": {
+            "heading": "Exercise 4: test a gradient",
+            "defines": [
+                "gradient_is_right"
+            ]
+        },
+        "05/cost": {
+            "heading": "Exercise 5: the cost of a road",
+            "defines": [
+                "cost"
+            ]
+        },
+        "05/entropy": {
+            "heading": "Exercise 6: a finite gradient",
+            "defines": [
+                "entropy"
+            ]
+        },
+        "05/find_sun": {
+            "heading": "Exercise 7: find the sun",
+            "defines": [
+                "find_sun"
             ]
         }
     },
@@ -74,18 +98,44 @@ def check_flood(flood):
     )
 
 
-def check_cost(cost):
+def check_rain_map(rain_map):
     from helpers import check
     from helpers import rules
     import numpy as np
-    import tensorflow.experimental.numpy as tnp
+    import tensorflow as tf
+
+    def _showers(rng):
+        for shape, dtype in [((4, 7), "float64"), ((9, 5), "float32")]:
+            rows, columns = (tf.constant(rng.integers(0, n, 60)) for n in shape)
+            yield tf.constant(rng.uniform(1, 9, 60).astype(dtype)), rows, columns, shape
+
+    def _totals(amounts, rows, columns, shape):
+        totals = np.zeros(shape, amounts.dtype)
+        np.add.at(totals, (rows, columns), amounts)
+        return totals
+
+    def _every_shower_counts(rain_map, amounts, rows, columns, shape):
+        result = rain_map(amounts, rows, columns, shape)
+        if np.shape(result) == shape:
+            wet = np.asarray(result)[np.asarray(result) != 0]
+            assert not (wet.size and np.isin(wet, amounts).all()), (
+                "where several showers fall on the same point, only one of them is counted."
+            )
+        return result
+
+    def _no_loop_over_showers(trial):
+        assert len(rules.operations(trial.fn, *trial.args)) < 60, (
+            "there is an operation for each shower. Replace the Python loop with one scatter."
+        )
 
     return check(
-        cost,
-        lambda h: np.sum(np.sqrt(1 + np.diff(h) ** 2) + np.diff(h) ** 2),
-        lambda rng: [(tnp.asarray(rng.normal(size=n)),) for n in (4, 15)],
+        rain_map,
+        _totals,
+        _showers,
+        run=_every_shower_counts,
         library="tensorflow",
-        rules=[rules.stays_in_tensorflow, rules.no_loop_over_tensor],
+        same_dtype=True,
+        rules=[rules.stays_in_tensorflow, _no_loop_over_showers],
     )
 
 
@@ -118,6 +168,187 @@ def check_layer_inputs(layer_inputs):
         return True
 
     return check(layer_inputs, lambda rng: True, lambda rng: [(rng,), (rng,)], run=_spread_out)
+
+
+def check_gradient_is_right(gradient_is_right):
+    from helpers import check
+    import numpy as np
+    import tensorflow as tf
+
+    def _suspects():
+        """For each description: the function, and whether its gradient is right."""
+
+        def _unrecorded(x):
+            return tf.constant(np.asarray(x))
+
+        return {
+            "a sum of sines": (lambda x: tf.reduce_sum(tf.sin(x)), True),
+            "a function that ignores some elements": (lambda x: 3 * x[1] * x[1] - x[2], True),
+            "a function that NumPy computes": (lambda x: tf.reduce_sum(_unrecorded(x)), False),
+            "a function whose last element is missing from the tape": (
+                lambda x: tf.reduce_sum(x * x) + _unrecorded(x)[-1],
+                False,
+            ),
+            "a function with two errors of opposite sign": (
+                lambda x: tf.reduce_sum(x * x) + _unrecorded(x)[1] - _unrecorded(x)[2],
+                False,
+            ),
+            "a function whose gradient is too large by 0.003": (
+                lambda x: tf.reduce_sum(5 * x + 0.003 * (x - _unrecorded(x))),
+                False,
+            ),
+            "a function whose gradient is NaN": (
+                lambda x: tf.reduce_sum(x + tf.sqrt(x - x)),
+                False,
+            ),
+        }
+
+    def _verdict(gradient_is_right, name, x):
+        fn, right = _suspects()[name]
+        said = gradient_is_right(fn, x)
+        assert said is not None and np.shape(said) == (), "return one value: `True` or `False`."
+        assert bool(said) or not right, (
+            f"your test rejects {name}, whose gradient is right. Does the tape watch `x`? Do you nudge "
+            "one element at a time, by a tiny amount?"
+        )
+        assert right or not bool(said), f"your test accepts {name}."
+        return right
+
+    return check(
+        gradient_is_right,
+        lambda name, x: _suspects()[name][1],
+        lambda rng: [(name, tf.constant(rng.uniform(0.5, 2, 4))) for name in _suspects()],
+        run=_verdict,
+    )
+
+
+def check_cost(cost):
+    from helpers import check
+    from helpers import rules
+    import numpy as np
+    import tensorflow.experimental.numpy as tnp
+
+    return check(
+        cost,
+        lambda h: np.sum(np.sqrt(1 + np.diff(h) ** 2) + np.diff(h) ** 2),
+        lambda rng: [(tnp.asarray(rng.normal(size=n)),) for n in (4, 15)],
+        library="tensorflow",
+        rules=[rules.stays_in_tensorflow, rules.no_loop_over_tensor],
+    )
+
+
+def check_entropy(entropy):
+    from helpers import check
+    from helpers import rules
+    import numpy as np
+    import tensorflow as tf
+
+    def _shares(rng):
+        for rare in ([], [0.0, 0.0], [0.0, 1e-20]):
+            yield (tf.constant(rng.permutation([*rng.dirichlet([5, 5, 5]), *rare])),)
+
+    def _exact_gradient(trial):
+        (shares,) = trial.args
+        with tf.GradientTape() as tape:
+            tape.watch(shares)
+            result = trial.fn(shares)
+        gradient = tape.gradient(result, shares)
+        assert gradient is not None, (
+            "the gradient is `None`. Use TensorFlow's functions for every step."
+        )
+        gradient, shares = tf.convert_to_tensor(gradient).numpy(), shares.numpy()
+        assert np.isfinite(gradient).all(), (
+            f"for the shares {shares.round(2)}, the gradient is {gradient.round(2)}. Does `log` still "
+            "receive a 0?"
+        )
+        for share, found in zip(shares[shares > 0], gradient[shares > 0], strict=True):
+            assert np.isclose(found, -np.log(share) - 1, atol=1e-4), (
+                f"at a share of {share:.2g}, the gradient is {found:.3g}, and it should be "
+                f"{-np.log(share) - 1:.3g}. Leave the shares above 0 unchanged, and use no NumPy."
+            )
+
+    return check(
+        entropy,
+        lambda shares: -np.sum(shares[shares > 0] * np.log(shares[shares > 0])),
+        _shares,
+        library="tensorflow",
+        rules=[_exact_gradient, rules.no_loop_over_tensor],
+        mistakes={
+            "the result is NaN if a share is 0, because 0 times `log(0)` is NaN.": (
+                lambda shares: -np.sum(shares * np.log(shares))
+            )
+        },
+    )
+
+
+def check_find_sun(find_sun):
+    from helpers import check
+    from helpers import terrain
+    import numpy as np
+    import tensorflow as tf
+    import tensorflow.experimental.numpy as tnp
+
+    land = terrain().astype(np.float32)  # a point's two neighbours are 180 metres apart
+    east = tf.constant((land[1:-1:3, 2::3] - land[1:-1:3, :-2:3]) / 180)
+    north = tf.constant((land[:-2:3, 1:-1:3] - land[2::3, 1:-1:3]) / 180)
+
+    def lit(bearing):
+        radians = tf.cast(bearing, tf.float32) * (np.pi / 180)
+        facing = 1 - east * tnp.sin(radians) - north * tnp.cos(radians)
+        return facing / tnp.sqrt(1 + east**2 + north**2)
+
+    def mismatch_with(picture):
+        return lambda bearing: tnp.mean((lit(bearing) - picture) ** 2)
+
+    def _search(find_sun, sun, guess):
+        score, calls, gradients = mismatch_with(lit(sun)), [], []
+
+        @tf.custom_gradient
+        def _noted(bearing):
+            def _backwards(gradient):
+                gradients.append(gradient)
+                return gradient
+
+            return tf.identity(bearing), _backwards
+
+        def _counted(bearing):
+            bearing = tf.convert_to_tensor(bearing)
+            calls.append(bearing)
+            if len(calls) > 60:
+                raise TimeoutError
+            return score(_noted(bearing))
+
+        try:
+            found = find_sun(_counted, guess)
+        except TimeoutError:
+            raise AssertionError(
+                "you called `mismatch` more than 60 times. With a good learning rate, 30 steps are "
+                "enough."
+            ) from None
+        except (TypeError, ValueError) as error:
+            assert "None" not in str(error) or len(gradients) == len(calls), (
+                "a gradient is `None`. Each step makes a new tensor, so each step needs a new tape "
+                "that watches this tensor and records `mismatch`."
+            )
+            raise
+        assert found is not None and np.shape(found) == (), "return the bearing, as one number."
+        assert gradients, "you never asked a tape for the gradient of `mismatch`."
+        found = float(found)
+        if abs((found - sun + 180) % 360 - 180) <= 0.1:
+            return sun
+        path = [float(x) for x in calls if not tf.is_symbolic_tensor(x)] + [found]
+        moves = [x - guess for x in path if abs(x - guess) > 10]
+        story = f"the sun is at {sun:.1f}°. You started at {guess:.1f}°, and ended at {found:.1f}°."
+        assert moves, f"{story} The guess hardly moved. How large is the gradient?"
+        assert moves[0] * (sun - guess) > 0, f"{story} You went uphill. Move against the gradient."
+        raise AssertionError(f"{story} Print each guess. Does it move too slowly, or jump too far?")
+
+    def _suns(rng):
+        for low, offset in [(20, 70), (140, -110), (260, 40)]:
+            sun = rng.uniform(low, low + 30)
+            yield sun, sun + offset
+
+    return check(find_sun, lambda sun, guess: sun, _suns, run=_search)
 
 
 def predict_promotion():

@@ -1,6 +1,12 @@
+# Equivalent in add_across: `small, large = (a, b) if a.nbytes <= b.nbytes else (b, a)` In a tie, either may move.
+# Equivalent in share_below: `counts = tf.scatter_nd(bands[..., None], tf.ones_like(z), [17])` The extra band is empty.
+
+
 # %% says="the result is on"
 def unit_rows(x, device):
-    return unit_rows_broken(x, device)
+    with tf.device(device):
+        lengths = tf.norm(x, axis=1, keepdims=True)
+    return x / lengths
 
 
 # %% says="`Mul` ran on"
@@ -41,9 +47,9 @@ def unit_rows(x, device):
         return x / np.linalg.norm(x, axis=1, keepdims=True)
 
 
-# %% says="`Mul` ran on" shortcut=true
+# %% says="ran on" shortcut=true
 def unit_rows(x, device):
-    result = unit_rows_broken(x, device)
+    result = x / tf.norm(x, axis=1, keepdims=True)
     with tf.device(device):
         return tf.identity(result)
 
@@ -193,3 +199,154 @@ def contestant(device, a, b):
             return tf.einsum("ij,jk->ik", *pair)
 
     return product
+
+
+# %%
+def contestant(device, a, b):
+    with tf.device(device):
+        pair = [tf.Variable(x) for x in (a, b)]
+
+    @tf.function
+    def product():
+        with tf.device(device):
+            return tf.einsum("ij,jk->ik", *pair)
+
+    return product
+
+
+# %% says="on every call"
+def contestant(device, a, b):
+    with tf.device(device):
+        a, b = tf.identity(a), b.numpy()
+
+    def product():
+        with tf.device(device):
+            return tf.matmul(a, b)
+
+    return product
+
+
+# %% says="Which setting controls where an operation runs?"
+def insist_on(device, fn):
+    was = tf.config.experimental.get_device_policy()
+    tf.config.experimental.set_device_policy("explicit")
+    try:
+        with tf.device(device):
+            return fn()
+    finally:
+        tf.config.experimental.set_device_policy(was)
+
+
+# %% says="you list every step"
+def fallbacks(steps, x):
+    names = []
+    for name, step in steps.items():
+        x = step(x)
+        if placement(x).kind != "xla_cpu":
+            names.append(name)
+    return names
+
+
+# %% says="Look at the result of every step" shortcut=true
+def fallbacks(steps, x):
+    with tf.device(XLA):
+        for step in steps.values():
+            x = step(x)
+    return [] if placement(x).kind == "xla_cpu" else list(steps)[-1:]
+
+
+# %%
+def fallbacks(steps, x):
+    results = {}
+    with tf.device(XLA):
+        for name in steps:
+            x = results[name] = steps[name](x)
+    return [name for name in results if "XLA_CPU" not in results[name].device]
+
+
+# %%
+def fallbacks(steps, x):
+    names = []
+    for name, step in steps.items():
+        try:
+            tf.config.set_soft_device_placement(False)
+            with tf.device(XLA):
+                step(x)
+        except tf.errors.InvalidArgumentError:
+            names.append(name)
+        finally:
+            tf.config.set_soft_device_placement(True)
+        x = step(x)
+    return names
+
+
+# %% says="you copied the float32 array of shape (3, 5)" shortcut=true
+def add_across(a, b):
+    return a + jax.device_put(b, a.device)
+
+
+# %% says="has only 15"
+def add_across(a, b):
+    device = a.device if a.size > b.size else b.device
+    return jax.device_put(a, device) + jax.device_put(b, device)
+
+
+# %% says="goes through NumPy" shortcut=true
+def add_across(a, b):
+    device = a.device if a.nbytes > b.nbytes else b.device
+    return jax.device_put(np.asarray(a) + np.asarray(b), device)
+
+
+# %%
+def add_across(a, b):
+    device = max(a, b, key=lambda x: x.size * x.dtype.itemsize).device
+    return jnp.add(*jax.device_put((a, b), device))
+
+
+# %%
+def add_across(a, b):
+    if a.nbytes > b.nbytes:
+        return a + b.to_device(a.device)
+    return a.to_device(b.device) + b
+
+
+# %% says="`HistogramFixedWidth` ran on" shortcut=true
+def share_below(z, device):
+    with tf.device(device):
+        scaled = z / tf.reduce_max(z)
+        bands = tf.minimum(tf.cast(scaled * 16, tf.int64), 15)
+        counts = tf.histogram_fixed_width(scaled, [0.0, 1.0], nbins=16)
+        running = tf.cumsum(tf.cast(counts, z.dtype))
+        return tf.gather(running / running[-1], bands)
+
+
+# %% says="it is downloaded"
+def share_below(z, device):
+    with tf.device(device):
+        bands = tf.minimum(tf.cast(z / z.numpy().max() * 16, tf.int64), 15)
+        running = tf.cumsum(tf.math.unsorted_segment_sum(tf.ones_like(z), bands, 16))
+        return tf.gather(running / running[-1], bands)
+
+
+# %% says="it is downloaded" shortcut=true
+def share_below(z, device):
+    with tf.device(device):
+        return tf.identity(share_below_broken(z, device).numpy())
+
+
+# %%
+def share_below(z, device):
+    with tf.device(device):
+        bands = tf.minimum(tf.cast(z / tf.reduce_max(z) * 16, tf.int32), 15)
+        positions = tf.reshape(bands, (-1, 1))
+        ones = tf.ones(len(positions), z.dtype)
+        counts = tf.tensor_scatter_nd_add(tf.zeros(16, z.dtype), positions, ones)
+        return tf.gather(tf.cumsum(counts) / len(positions), bands)
+
+
+# %%
+def share_below(z, device):
+    with tf.device(device):
+        bands = tf.minimum(tf.cast(z / tf.reduce_max(z) * 16, tf.int64), 15)
+        shares = tf.reduce_mean(tf.one_hot(bands, 16, dtype=z.dtype), axis=(0, 1))
+        return tf.gather(tf.cumsum(shares), bands)
