@@ -1015,7 +1015,7 @@ def scale(x, factor):
 
 # %% tags=["check"]
 def _vectors(rng):
-    yield cp.asarray(rng.normal(size=300), "f"), rng.uniform(2, 3)
+    yield cp.asarray(rng.normal(size=257), "f"), rng.uniform(2, 3)
     yield cp.asarray(rng.normal(size=40)), rng.uniform(2, 3)
     yield cp.asarray(rng.normal(size=90), "f")[::3], 4
 

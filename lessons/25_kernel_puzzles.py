@@ -131,7 +131,7 @@ def _pooled(x):
 check(
     pool,
     _pooled,
-    lambda rng: [(_different(rng, n, start=-n + 3),) for n in (22, 1, 1001, 1024)],
+    lambda rng: [(_different(rng, n, start=-n + 3),) for n in (22, 1, 8, 1001, 1024)],
     run=rules.launch(_pooling, draw="plot_threads"),
     mistakes={
         "a group of negative numbers gives 0. Start from one of the group's own numbers.": (
@@ -656,7 +656,7 @@ check(
     mistakes={
         "each sum leaves out its own day.": lambda x: np.cumsum(x) - x,
         "the sum starts again in each warp. A shuffle cannot reach another warp.": (
-            lambda x: x.reshape(-1, 32).cumsum(axis=1).ravel() if len(x) > 32 else x
+            lambda x: np.concatenate([x[k : k + 32].cumsum() for k in range(0, len(x), 32)])
         ),
     },
     par=_sectors(_raining, 64),

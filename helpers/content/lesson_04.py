@@ -327,7 +327,7 @@ def check_scale(scale, notebook_globals):
     import numpy as np
 
     def _vectors(rng):
-        yield cp.asarray(rng.normal(size=300), "f"), rng.uniform(2, 3)
+        yield cp.asarray(rng.normal(size=257), "f"), rng.uniform(2, 3)
         yield cp.asarray(rng.normal(size=40)), rng.uniform(2, 3)
         yield cp.asarray(rng.normal(size=90), "f")[::3], 4
 

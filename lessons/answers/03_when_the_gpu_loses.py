@@ -136,3 +136,7 @@ def break_even(launch, fast, slow):
 def break_even(launch, fast, slow):
     with np.errstate(divide="ignore"):
         return np.divide(launch, max(slow - fast, 0))
+
+
+# %%
+# Equivalent in break_even: `return launch / (slow - fast) if fast <= slow else np.inf` NumPy divides by 0 to give infinity.

@@ -271,3 +271,10 @@ def scale(x, factor):
     y = cp.array(x, dtype=cp.float32)
     scale_kernel((len(y),), (1,), (y, cp.float32(factor), y, cp.int32(len(y))))
     return y
+
+
+# %%
+# Equivalent in depth_kernel: `"T z, T level", "T depth", "depth = z <= level ? level - z : 0;", "water"` Both branches give 0 at the water level.
+# Equivalent in scale: `scale_kernel(((x.size + 256) // 256,), (256,), (x, cp.float32(factor), y, cp.int32(x.size)))` The guard stops the extra threads.
+# Equivalent in scale: `scale_kernel(((x.size + 255) // 256,), (257,), (x, cp.float32(factor), y, cp.int32(x.size)))` The guard stops the extra threads.
+# Equivalent in scale: `scale_kernel(((x.size + 255) // 256,), (256,), (x, cp.float32(factor), y, x.size))` The kernel reads the low four bytes of a Python int.

@@ -274,3 +274,10 @@ def sum_source():
         for (int i = threadIdx.x; i < n; i += 16) mine += z[i];
         atomicAdd(sum, mine);
     }"""
+
+
+# %%
+# Equivalent in tiled_source: `__shared__ float tile[33][32];` A larger array gives the same values.
+# Equivalent in tiled_source: `__shared__ float tile[32][33];` A larger array gives the same values.
+# Equivalent in conflict_free_source: `return TILED.replace("tile[32][32]", "tile[33][33]")` A larger array gives the same values.
+# Equivalent in private_bins_source: `__shared__ int own[12];` A larger array gives the same values.

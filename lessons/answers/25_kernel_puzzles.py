@@ -522,3 +522,32 @@ def product():
         }
         if (max(row, i) < n) y[row * n + i] = sum;
     """
+
+
+# %%
+# Equivalent in warmest: `float best = -1001;` Any value below the lowest temperature works.
+# Equivalent in words: `if (t % 33 == 0) atomicAdd(y, (float)count);` Any one lane of a warp can add the count.
+# Equivalent in words: `if (t % 32 == 1) atomicAdd(y, (float)count);` Any one lane of a warp can add the count.
+# Equivalent in convolve: `__shared__ float tile[69], weights[5];` A larger array gives the same values.
+# Equivalent in convolve: `__shared__ float tile[68], weights[6];` A larger array gives the same values.
+# Equivalent in worst_fall: `__shared__ float tile[33][33];` A larger array gives the same values.
+# Equivalent in worst_fall: `__shared__ float tile[32][34];` A larger array gives the same values.
+# Equivalent in prefix_sum: `__shared__ float sums[257];` A larger array gives the same values.
+# Equivalent in prefix_sum: `float sum = t < n ? x[t] : 1;` No day comes after a spare thread.
+# Equivalent in prefix_sum: `for (int d = 1; d <= 256; d *= 2) {` No thread is 256 places after another.
+# Equivalent in prefix_sum: `for (int d = 1; d < 257; d *= 2) {` No thread is 256 places after another.
+# Equivalent in nearest_car: `__shared__ float tile[65];` A larger array gives the same values.
+# Equivalent in nearest_car: `float own = i < n ? x[i] : 1, best = 100000;` The changed value is never the result.
+# Equivalent in nearest_car: `float own = i < n ? x[i] : 0, best = 100001;` The changed value is never the result.
+# Equivalent in nearest_car: `for (int start = 0; start <= n; start += 64) {` An empty last tile changes nothing.
+# Equivalent in softmax: `float own[5], top = -2000, sum = 0;` A larger array gives the same values.
+# Equivalent in softmax: `float own[4], top = -2001, sum = 0;` Any value below the lowest score works.
+# Equivalent in softmax: `for (int d = 17; d > 0; d /= 2) top = max(top, __shfl_xor_sync(0xffffffff, top, d));` These distances also reach every lane.
+# Equivalent in softmax: `for (int d = 17; d > 0; d /= 2) sum += __shfl_xor_sync(0xffffffff, sum, d);` These distances also reach every lane.
+# Equivalent in product: `__shared__ float a[17][16], b[16][16];` A larger array gives the same values.
+# Equivalent in product: `__shared__ float a[16][17], b[16][16];` A larger array gives the same values.
+# Equivalent in product: `__shared__ float a[16][16], b[17][16];` A larger array gives the same values.
+# Equivalent in product: `__shared__ float a[16][16], b[16][17];` A larger array gives the same values.
+# Equivalent in product: `for (int start = 0; start <= m; start += 16) {` An empty last tile adds 0.
+# Equivalent in product: `a[u][t] = row < n && start + t < m ? x[row * m + start + t] : 1;` The padding is multiplied by the other tile's 0.
+# Equivalent in product: `b[u][t] = start + u < m && col < n ? w[(start + u) * n + col] : 1;` The padding is multiplied by the other tile's 0.

@@ -137,4 +137,6 @@ def _gpu_only_feature(problem: str) -> str | None:
         return f"#include <{name}>" if _GPU_ONLY_HEADER.match(name) else None
     if member := re.search(r"_practice::.* has no member named '(get|shape|strides)'", problem):
         return f".{member[1]}()"
+    if problem == "static assertion failed: an array of indices":
+        return "an array of indices in `[]`"
     return None

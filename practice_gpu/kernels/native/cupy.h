@@ -24,6 +24,11 @@ struct Array {
     _PRACTICE_UNCHECKED T& operator[](ptrdiff_t index) const {
         return *(T*)array_element(number, index, _PRACTICE_CALLER);
     }
+    // CuPy has this too. diagnostics.py recognises the message.
+    template <class Index, int axes>
+    T& operator[](const Index (&)[axes]) const {
+        static_assert(!axes, "an array of indices");
+    }
 };
 
 struct Indexer {

@@ -264,3 +264,8 @@ def test_unsigned_numbers_and_atomics_may_wrap_round():
     y = ones(2)
     cp.RawKernel(small(body), "k")((1,), (1,), (y,))
     assert y.tolist() == [-(2**31), 2]
+
+
+def test_an_array_of_indices_is_not_called_invalid():
+    kernel = cp.ElementwiseKernel("raw T x", "T y", "ptrdiff_t at[] = {0, i}; y = x[at];")
+    expect(NotInPractice, ["an array of indices"], kernel, ones(2, 2), ones(2))
