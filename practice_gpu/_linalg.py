@@ -160,7 +160,7 @@ _EIGEN: dict[str, Any] = {"a": _REAL, "UPLO": _TRIANGLE, "layout": "F", "downloa
 
 # fmt: off
 polyfit = declare(_polyfit, "x y deg", name="polyfit", x=_DOUBLES, y=_DOUBLES, deg=POSITIVE,
-                  downloads=lambda given: [4, 1] + [1] * (len(given.x) > given.deg + 1))
+                  downloads=lambda given: [4, 1, 1] if len(given.x) > given.deg + 1 else [4, 1])
 linalg = namespace(
     "cupy.linalg", inv, norm, solve,
     declare(np.linalg.cholesky, "a", a=_REAL),

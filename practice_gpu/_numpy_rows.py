@@ -97,7 +97,7 @@ def _convolution(compute: Any) -> Any:
 
 
 def _unique_downloads(given: Any) -> list[int]:
-    return [_COUNT] * (1 + bool(given.return_index) + bool(given.return_counts))
+    return [_COUNT for is_wanted in (True, given.return_index, given.return_counts) if is_wanted]
 
 
 def _histogram2d_downloads(given: Any) -> list[int]:

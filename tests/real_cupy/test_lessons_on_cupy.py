@@ -34,7 +34,7 @@ def test_lesson_runs_on_real_cupy(runtime, lesson, monkeypatch, capsys):
             timed.append(name)
             found = [s.comparison for s in result.steps] if hasattr(result, "steps") else [result]
             places.update(each[name].placement.kind for each in found for name in each)
-        return None if name == "port_landforms" else recorded(name, **options)  # not recorded
+        return recorded(name, **options)
 
     def run_untraced(name, fn):
         if name not in NOT_RUN:
