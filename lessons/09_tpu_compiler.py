@@ -13,10 +13,11 @@
 #
 # *65 minutes. After [lesson 08](08_tpu_pitfalls.ipynb). No TPU needed. The compiler, `libtpu`, runs
 # on x86-64 Linux, which includes Colab, Kaggle and Binder. If it is not installed, you see answers
-# that we recorded from it. If a check of your own code needs the compiler, the check says so.*
+# that we recorded from it, and your own code is judged by an estimate.*
 
 # %% tags=["setup"] runtime="cpu"
 from helpers import alt_text, check, diagrams, explore, fails_with, predict, rules, setup, tpu
+from helpers.graphs.jaxprs import equations
 
 setup("jax", "libtpu")
 
@@ -78,6 +79,9 @@ alt_text(
 # %%
 #: show code "def stand_in" "tpu.compile"
 #: show output
+import itertools
+import math
+
 import jax
 import jax.numpy as jnp
 import numpy as np
@@ -209,6 +213,43 @@ small_axes = stored(8, 8, 3, 3)
 assert small_axes.argument_bytes == 16 * small_axes.logical_bytes
 
 # %% [markdown]
+#: # You can estimate the padding from the shape
+#: Pad one axis to a multiple of 128, and another to a multiple of 8. Choose the pair of axes that
+#: needs the fewest bytes.
+# These examples suggest a better rule. One axis is padded to a multiple of 128, and another to a
+# multiple of 8 (or only to 1, 2 or 4, if that is enough). The compiler chooses the pair of axes
+# that needs the fewest bytes. `estimated_bytes` applies this rule to a float32 array. It gives an
+# estimate: we made the rule from the compiler's answers for 27 shapes, and other shapes may differ.
+
+
+# %% tags=["same"]
+#: show code
+#: show output
+def estimated_bytes(*shape):
+    if len(shape) == 1:
+        return 4 * math.ceil(shape[0] / 1024) * 1024  # one tile holds 8 * 128 numbers
+    choices = []
+    for rows, columns in itertools.permutations(shape, 2):
+        height = next((n for n in (1, 2, 4) if rows <= n), 8)
+        tiles = math.ceil(rows / height) * math.ceil(columns / 128)
+        layers = math.prod(shape) // (rows * columns)
+        choices.append(4 * layers * tiles * height * 128)
+    return min(choices)
+
+
+for shape in [(129, 129), (1000, 3), (8, 8, 3, 3)]:
+    print(f"{shape}: estimated at {estimated_bytes(*shape):,} bytes")
+
+# %% tags=["claim"]
+shapes = [(n, n) for n in (8, 64, 72, 100, 128, 129, 200, 256, 257, 384)]
+shapes += [(5184,), (1000, 3), (576, 9), (9, 576), (1728, 3), (3, 1728), (24, 216), (216, 24)]
+shapes += [(576, 3, 3), (3, 576, 3), (3, 3, 576), (24, 24, 9), (9, 24, 24), (24, 72, 3)]
+shapes += [(8, 8, 3, 3), (24, 24, 3, 3), (3, 3, 24, 24)]
+assert len(set(shapes)) == 27
+for shape in shapes:
+    assert estimated_bytes(*shape) == tpu.compile(lambda x: 2 * x, stand_in(*shape)).argument_bytes
+
+# %% [markdown]
 #: # A 3 × 3 matrix at each grid point wastes memory
 #: A simulation stores a matrix of stresses for each point of a 24 × 24 grid, and computes the
 #: pressure from its diagonal.
@@ -233,7 +274,7 @@ print(f"{report.logical_bytes:,} bytes of data take {report.argument_bytes:,}")
 
 # %% [markdown]
 #: - `pack` runs on the host. It rearranges the `(24, 24, 3, 3)` NumPy array into one array that
-#:   takes at most twice the bytes of its data. Try shapes with `stored`.
+#:   takes at most twice the bytes of its data. Try shapes with `estimated_bytes`.
 #: - `pressure` runs under `jax.jit`. It returns the same `(24, 24)` result from the packed array.
 # Store the same numbers in a better shape. Write two functions:
 #
@@ -242,8 +283,9 @@ print(f"{report.logical_bytes:,} bytes of data take {report.argument_bytes:,}")
 # - `pressure` runs on the chip, under `jax.jit`. It takes the packed array, and returns the same
 #   `(24, 24)` result as `pressure_padded`.
 #
-# With its padding, the packed array must take at most twice the bytes of its data. To see how many
-# bytes a shape takes, call `stored`, as in `stored(24, 24, 9)`.
+# With its padding, the packed array must take at most twice the bytes of its data. To try a shape,
+# call `estimated_bytes(24, 24, 9)`. If you have the compiler, `stored(24, 24, 9)` asks it. The check
+# uses the estimate, unless it has an answer from the compiler.
 
 
 # %% tags=["exercise"]
@@ -265,6 +307,7 @@ def pressure(packed):
 def _packed_first(pressure, stress):
     packed = pack(stress)
     assert hasattr(packed, "shape"), "`pack` should return one array."
+    assert packed.dtype == np.float32, "`pack` should keep every number in float32."
     assert np.array_equal(np.sort(packed, axis=None), np.sort(stress, axis=None)), (
         "`pack` should keep every number as it is, and only rearrange them."
     )
@@ -273,17 +316,20 @@ def _packed_first(pressure, stress):
 
 def _little_padding(trial):
     packed = pack(*trial.args)
+    taken = estimated_bytes(*packed.shape)
+    evidence = f"By our estimate, shape {packed.shape} takes {taken:,} bytes."
     try:
         # An input's layout depends on its shape alone, so any function gets the same answer.
         report = tpu.compile(lambda x: 2 * x, packed)
-    except tpu.NoCompiler as missing:
-        return f"the values are right, but the padding cannot be judged here. {missing}"
-    if report.argument_bytes > 2 * report.logical_bytes:
-        return (
-            f"the values are right, but shape {packed.shape} takes {report.argument_bytes:,} "
-            f"bytes (allowed: {2 * report.logical_bytes:,}). Which axis is long enough to fill "
-            "a tile's 128 columns?"
-        )
+    except tpu.NoCompiler:
+        pass
+    else:
+        taken = report.argument_bytes
+        evidence += f" The compiler's {report.source} answer is {taken:,} bytes."
+    assert taken <= 2 * packed.nbytes, (
+        f"the values are right, but only {2 * packed.nbytes:,} bytes are allowed. {evidence} "
+        "Which axis is long enough to fill a tile's 128 columns?"
+    )
 
 
 check(
@@ -418,8 +464,36 @@ assert not report.fits and round(report.peak_bytes / 1e9) == 40
 # %% [markdown]
 # The compiler can *fuse* operations: it merges them into one step. That step works on one tile
 # after another, so it does not store the whole arrays between the operations. The Python code does
-# not show which operations are fused, so you have to ask the compiler.
+# not show which operations are fused, so only the compiler's answer is certain.
 #
+# Without the compiler, `largest_array` gives an estimate from the graph. It assumes that a matrix
+# product, and any operation on each element separately, is fused with the next operation. It
+# returns the bytes of the largest array that is left.
+
+# %% tags=["given"]
+FUSED = """abs add and broadcast_in_dim clamp convert_element_type div eq exp ge gt integer_pow
+iota le log lt max min mul ne neg not or pow reshape select_n slice sqrt square squeeze sub
+transpose jit closed_call custom_jvp_call"""
+
+
+def largest_array(fn, *args):
+    kept = []
+    for step in equations(jax.make_jaxpr(fn)(*args)):
+        name = step.primitive.name
+        if name == "dot_general":
+            kept += step.invars
+        elif name.startswith(("reduce_", "argm")):
+            kept += step.outvars
+        elif name not in FUSED.split():
+            kept += [*step.invars, *step.outvars]
+    arrays = [*jax.tree.leaves((args, jax.eval_shape(fn, *args))), *(x.aval for x in kept)]
+    return max(array.size * array.dtype.itemsize for array in arrays if hasattr(array, "dtype"))
+
+
+# %% tags=["same"]
+print(f"estimated: {largest_array(nearest_broken, cloud, cloud) / 1e9:.3g} GB")
+
+# %% [markdown]
 #: # `jax.lax.map` works on a few rows at a time
 #: You write the function for one row. JAX applies it to `batch_size` rows at a time, in a loop that
 #: is not unrolled.
@@ -448,13 +522,16 @@ print(jax.lax.map(lambda row: row.sum(), rows, batch_size=2))
 #: in each, the function must fit on one chip. The check applies `jax.jit`, and allows at most 300
 #: operations in the graph.
 #:
-#: To see the memory that you need, run `tpu.compile(nearest, cloud, cloud)`.
+#: To estimate the memory that you need, run `largest_array(nearest, cloud, cloud)`.
 # ### Exercise 2: make it fit
 #
 # Return the same values as `nearest_broken`. `p` has shape `(n, 3)` and `q` has shape `(m, 3)`, for
 # any `n` and `m`. For two arrays of 100,000 points, the function must fit on one chip. The check
-# applies `jax.jit`, and allows at most 300 operations in the graph, so do not use a Python loop. To
-# see how much memory your version needs, run `tpu.compile(nearest, cloud, cloud)`.
+# applies `jax.jit`, and allows at most 300 operations in the graph, so do not use a Python loop.
+#
+# To see how much memory your version needs, run `largest_array(nearest, cloud, cloud)`, or
+# `tpu.compile(nearest, cloud, cloud)` if you have the compiler. The check compares the estimate
+# with the chip's 16.9 GB, unless it has an answer from the compiler.
 
 
 # %% tags=["exercise"]
@@ -485,15 +562,21 @@ def _not_unrolled(nearest, p, q):
 
 
 def _fits(trial):
+    points = stand_in(100_000, 3)
+    largest = largest_array(trial.fn, points, points)
+    fits = largest < 16.9e9
+    evidence = f"By our estimate, its largest array takes {largest / 1e9:.1f} GB."
     try:
-        report = tpu.compile(trial.fn, stand_in(100_000, 3), stand_in(100_000, 3))
-    except tpu.NoCompiler as missing:
-        return f"the values are right, but whether it fits cannot be judged here. {missing}"
-    if not report.fits:
-        return (
-            f"the values are right, but the compiler needs {report.peak_bytes / 1e9:.1f} GB, and "
-            f"the chip has {report.chip_bytes / 1e9:.1f}. How many distances exist at one time?"
-        )
+        report = tpu.compile(trial.fn, points, points)
+    except tpu.NoCompiler:
+        pass
+    else:
+        fits = report.fits
+        evidence += f" The compiler's {report.source} answer is {report.peak_bytes / 1e9:.1f} GB."
+    assert fits, (
+        f"the values are right, but the function does not fit in the chip's 16.9 GB. {evidence} "
+        "How many distances exist at one time?"
+    )
 
 
 check(
@@ -607,8 +690,9 @@ def _judged(split):
     a, b = stand_in(8192, 65536), stand_in(65536, 65536)
     report = tpu.compile(lambda a, b: a @ b, a, b, shard=shard)
     assert report.fits, (
-        f"a chip would need {report.peak_bytes / 1e9:.1f} GB, and has "
-        f"{report.chip_bytes / 1e9:.1f}. Which argument is too large to copy to every chip?"
+        f"by the compiler's {report.source} answer, a chip would need "
+        f"{report.peak_bytes / 1e9:.1f} GB, and has {report.chip_bytes / 1e9:.1f}. Which argument "
+        "is too large to copy to every chip?"
     )
     assert not report.collectives, (
         f"it fits, but the compiler inserts an {report.collectives[0]}. What does a chip need to "
@@ -629,6 +713,13 @@ check(split, lambda: True, lambda rng: [()], run=_judged)
 # `b` is 17.2 GB, so it must be split. Split its columns, because the product does not sum over
 # them. Each chip then holds all of `a` and a quarter of `b`, and computes a quarter of the result.
 # That is 7 GB on each chip.
+
+# %% tags=["claim"]
+# Only one of the nine splits works. All nine are recorded, so the check needs no compiler.
+a, b = stand_in(8192, 65536), stand_in(65536, 65536)
+splits = itertools.product((None, 0, 1), repeat=2)
+reports = [tpu.compile(product, a, b, shard=shard) for shard in splits]
+assert sum(report.fits and not report.collectives for report in reports) == 1
 
 # %% [markdown]
 # ## Going further
@@ -692,7 +783,7 @@ assert not newer.fits
 # |:--|:--|
 # | `RESOURCE_EXHAUSTED`, `Ran out of memory on HBM` | The program does not fit. Work in batches, or shard the inputs. The compiler's `G` is 2³⁰ bytes, so its `15.75G` is 16.9 GB. |
 # | `Unexpected operand type for FFT: c128` | The chip has no complex128 FFT. Use complex64, or do that step on the host. |
-# | `NoCompiler` | `libtpu` is not installed, and this question has no recorded answer. The message says how to get it. |
+# | `NoCompiler` | `libtpu` is not installed, and this question has no recorded answer. The message says how to get it. Until then, use this lesson's estimates. |
 #
 # **Further reading:** [How to Scale Your Model](https://jax-ml.github.io/scaling-book/), for its
 # chapters on TPUs and on sharded products.

@@ -1,17 +1,14 @@
 """Record the TPU compiler's answers to lesson 09's questions, for machines without libtpu."""
 
-from __future__ import annotations
-
 import argparse
 import contextlib
 import io
 import itertools
-from collections.abc import Callable, Iterator
+import runpy
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 from unittest import mock
-
-import jupytext
 
 import helpers
 from helpers import tpu
@@ -19,36 +16,7 @@ from helpers.base.words import count
 from helpers.tpu import fingerprint, process, recordings
 from helpers.tpu.program import Program
 
-from .course import lessons, notebooks
-from .course.source import defined
-
-(LESSON,) = lessons.sources("09")
-# Exercise 3 has only nine answers, so its check can judge them all without the compiler.
-_SPLITS = [
-    f"def split():\n    return {shard}" for shard in itertools.product((None, 0, 1), repeat=2)
-]
-# Shapes that a learner may well try in exercise 1.
-_PACKINGS = [(3, 3, 576), (3, 576, 3), (1728, 3), (3, 1728), (24, 24, 9), (9, 24, 24)]
-_PACKINGS += [(24, 216), (216, 24), (72, 72), (24, 72, 3)]
-
-
-def _code_cells(path: Path) -> list[Any]:
-    cells = jupytext.read(path, fmt="py:percent").cells
-    return [cell for cell in cells if cell.cell_type == "code"]
-
-
-def _sources() -> Iterator[str]:
-    """The lesson's code, with each check run again on the answers that the tests try."""
-    tried = [cell.source for cell in _code_cells(lessons.answers_path(LESSON))] + _SPLITS
-    cells = _code_cells(LESSON)
-    for before, cell in itertools.pairwise([cells[0], *cells]):
-        yield cell.source
-        if "check" in notebooks.tags(cell):
-            for answer in tried:
-                if defined(answer)[-1] == defined(before.source)[-1]:
-                    yield from (answer, cell.source)
-            yield before.source
-    yield from (f"stored{shape}" for shape in _PACKINGS)
+from .course import lessons
 
 
 def _every_position(fn: Callable[..., Any], /, **ranges: list[Any]) -> None:
@@ -65,19 +33,16 @@ def collect() -> recordings.Answers:
     live = process.ask
 
     def ask(program: Program) -> dict[str, Any]:
-        key = fingerprint.key(program)
-        if key not in answers:
-            answers[key] = recordings.entry(program, live(program))
-        return answers[key]
+        answer = live(program)
+        answers.setdefault(fingerprint.key(program), recordings.entry(program, answer))
+        return answer
 
-    namespace: dict[str, Any] = {"__name__": "lesson"}
     with (
         mock.patch.object(process, "ask", ask),
         mock.patch.object(helpers, "explore", _every_position),
         contextlib.redirect_stdout(io.StringIO()),
     ):
-        for source in _sources():
-            exec(source, namespace)
+        runpy.run_path(str(lessons.sources("09")[0]))
     return answers
 
 

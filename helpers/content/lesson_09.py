@@ -44,12 +44,26 @@ def check_pressure(pack, pressure):
     from helpers import check
     from helpers import rules
     from helpers import tpu
+    import itertools
+    import math
     import jax
     import numpy as np
+
+    def estimated_bytes(*shape):
+        if len(shape) == 1:
+            return 4 * math.ceil(shape[0] / 1024) * 1024  # one tile holds 8 * 128 numbers
+        choices = []
+        for rows, columns in itertools.permutations(shape, 2):
+            height = next((n for n in (1, 2, 4) if rows <= n), 8)
+            tiles = math.ceil(rows / height) * math.ceil(columns / 128)
+            layers = math.prod(shape) // (rows * columns)
+            choices.append(4 * layers * tiles * height * 128)
+        return min(choices)
 
     def _packed_first(pressure, stress):
         packed = pack(stress)
         assert hasattr(packed, "shape"), "`pack` should return one array."
+        assert packed.dtype == np.float32, "`pack` should keep every number in float32."
         assert np.array_equal(np.sort(packed, axis=None), np.sort(stress, axis=None)), (
             "`pack` should keep every number as it is, and only rearrange them."
         )
@@ -57,17 +71,20 @@ def check_pressure(pack, pressure):
 
     def _little_padding(trial):
         packed = pack(*trial.args)
+        taken = estimated_bytes(*packed.shape)
+        evidence = f"By our estimate, shape {packed.shape} takes {taken:,} bytes."
         try:
             # An input's layout depends on its shape alone, so any function gets the same answer.
             report = tpu.compile(lambda x: 2 * x, packed)
-        except tpu.NoCompiler as missing:
-            return f"the values are right, but the padding cannot be judged here. {missing}"
-        if report.argument_bytes > 2 * report.logical_bytes:
-            return (
-                f"the values are right, but shape {packed.shape} takes {report.argument_bytes:,} "
-                f"bytes (allowed: {2 * report.logical_bytes:,}). Which axis is long enough to fill "
-                "a tile's 128 columns?"
-            )
+        except tpu.NoCompiler:
+            pass
+        else:
+            taken = report.argument_bytes
+            evidence += f" The compiler's {report.source} answer is {taken:,} bytes."
+        assert taken <= 2 * packed.nbytes, (
+            f"the values are right, but only {2 * packed.nbytes:,} bytes are allowed. {evidence} "
+            "Which axis is long enough to fill a tile's 128 columns?"
+        )
 
     return check(
         pressure,
@@ -87,11 +104,29 @@ def check_nearest(nearest):
     from helpers import check
     from helpers import rules
     from helpers import tpu
+    from helpers.graphs.jaxprs import equations
     import jax
     import numpy as np
 
     def stand_in(*shape, dtype="float32"):
         return jax.ShapeDtypeStruct(shape, dtype)
+
+    FUSED = """abs add and broadcast_in_dim clamp convert_element_type div eq exp ge gt integer_pow
+iota le log lt max min mul ne neg not or pow reshape select_n slice sqrt square squeeze sub
+transpose jit closed_call custom_jvp_call"""
+
+    def largest_array(fn, *args):
+        kept = []
+        for step in equations(jax.make_jaxpr(fn)(*args)):
+            name = step.primitive.name
+            if name == "dot_general":
+                kept += step.invars
+            elif name.startswith(("reduce_", "argm")):
+                kept += step.outvars
+            elif name not in FUSED.split():
+                kept += [*step.invars, *step.outvars]
+        arrays = [*jax.tree.leaves((args, jax.eval_shape(fn, *args))), *(x.aval for x in kept)]
+        return max(array.size * array.dtype.itemsize for array in arrays if hasattr(array, "dtype"))
 
     def _clouds(rng):
         for n, m in [(20, 100_000), (150, 150), (2345, 40)]:
@@ -106,15 +141,21 @@ def check_nearest(nearest):
         return jax.jit(nearest)(p, q)
 
     def _fits(trial):
+        points = stand_in(100_000, 3)
+        largest = largest_array(trial.fn, points, points)
+        fits = largest < 16.9e9
+        evidence = f"By our estimate, its largest array takes {largest / 1e9:.1f} GB."
         try:
-            report = tpu.compile(trial.fn, stand_in(100_000, 3), stand_in(100_000, 3))
-        except tpu.NoCompiler as missing:
-            return f"the values are right, but whether it fits cannot be judged here. {missing}"
-        if not report.fits:
-            return (
-                f"the values are right, but the compiler needs {report.peak_bytes / 1e9:.1f} GB, and "
-                f"the chip has {report.chip_bytes / 1e9:.1f}. How many distances exist at one time?"
-            )
+            report = tpu.compile(trial.fn, points, points)
+        except tpu.NoCompiler:
+            pass
+        else:
+            fits = report.fits
+            evidence += f" The compiler's {report.source} answer is {report.peak_bytes / 1e9:.1f} GB."
+        assert fits, (
+            f"the values are right, but the function does not fit in the chip's 16.9 GB. {evidence} "
+            "How many distances exist at one time?"
+        )
 
     return check(
         nearest,
@@ -155,8 +196,9 @@ def check_split(split):
         a, b = stand_in(8192, 65536), stand_in(65536, 65536)
         report = tpu.compile(lambda a, b: a @ b, a, b, shard=shard)
         assert report.fits, (
-            f"a chip would need {report.peak_bytes / 1e9:.1f} GB, and has "
-            f"{report.chip_bytes / 1e9:.1f}. Which argument is too large to copy to every chip?"
+            f"by the compiler's {report.source} answer, a chip would need "
+            f"{report.peak_bytes / 1e9:.1f} GB, and has {report.chip_bytes / 1e9:.1f}. Which argument "
+            "is too large to copy to every chip?"
         )
         assert not report.collectives, (
             f"it fits, but the compiler inserts an {report.collectives[0]}. What does a chip need to "

@@ -34,10 +34,13 @@ def _ticks(data: int, padded: int) -> list[int]:
 def _title(layout: Layout) -> str:
     sheets = math.prod(layout.stored_shape[:-2])
     tile = " x ".join(map(str, layout.tile or ()))
-    return (
-        f"{literal(layout.name)}: {layout.dtype} {layout.shape}, in tiles of "
-        f"{tile}\n{layout.padded_bytes:,} bytes for {layout.logical_bytes:,} bytes of data"
-    ) + f"\n(one of {sheets:,} layers like this)" * (sheets > 1)
+    lines = [
+        f"{literal(layout.name)}: {layout.dtype} {layout.shape}, in tiles of {tile}",
+        f"{layout.padded_bytes:,} bytes for {layout.logical_bytes:,} bytes of data",
+    ]
+    if sheets > 1:
+        lines.append(f"(one of {sheets:,} layers like this)")
+    return "\n".join(lines)
 
 
 def _panel(ax: Axes, layout: Layout) -> None:

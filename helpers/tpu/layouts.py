@@ -31,11 +31,11 @@ class Layout:
         if self.tile is None:
             return None
         tile = (1,) * (len(self.stored_shape) - len(self.tile)) + self.tile
-        return tuple(-(-n // t) * t for n, t in zip(self.stored_shape, tile, strict=True))
+        return tuple(math.ceil(n / t) * t for n, t in zip(self.stored_shape, tile, strict=True))
 
     @property
     def logical_bytes(self) -> int:
-        return -(-math.prod(self.shape) * self.bits // 8)
+        return math.ceil(math.prod(self.shape) * self.bits / 8)
 
     @property
     def padded_bytes(self) -> int | None:

@@ -58,9 +58,9 @@ def _axes(shard: Any, n: int) -> Sequence[Any]:
     if listed and all(axis is None or isinstance(axis, numbers.Integral) for axis in shard):
         return shard
     raise ValueError(
-        f"shard needs one axis or None for each argument, and there {'is' if n == 1 else 'are'} "
+        f"shard needs one axis or None for each argument. Got {shard!r} for "
         f"{count(n, 'argument')}. For example, shard=(0, None) splits the rows of the first "
-        f"argument, and gives each chip a copy of the second. Got {shard!r}."
+        "argument, and gives each chip a copy of the second."
     )
 
 

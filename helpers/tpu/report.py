@@ -52,12 +52,12 @@ class Report(Displayed):
     def card(self) -> Card:
         where = f"one {self.chip} chip" if self.chips == 1 else f"{self.chips} {self.chip} chips"
         has = f", and the chip has {bytesize(self.chip_bytes)}" if self.chip_bytes else ""
-        each = " on each chip" * (self.chips > 1)
-        needs = f"It needs {'at least ' * (not self.fits)}{bytesize(self.peak_bytes)} of memory"
+        each = "" if self.chips == 1 else " on each chip"
+        amount = bytesize(self.peak_bytes) if self.fits else f"at least {bytesize(self.peak_bytes)}"
         origin = "A recorded answer from" if self.source == "recorded" else "From"
         return Card(
             f"{self.name} {'fits' if self.fits else 'does not fit'} on {where}.",
-            f"{needs}{each}{has}.",
+            f"It needs {amount} of memory{each}{has}.",
             rows=self._rows() if self.fits and self.inputs else (),
             notes=[
                 *(self._work() if self.fits else ()),
@@ -128,8 +128,7 @@ def from_answer(program: Program, answer: dict[str, Any], source: str) -> Report
         advice = _VMEM_ADVICE if "vmem" in answer["error"] else ""
         raise CompileError(
             f"The compiler for {program.chip} cannot compile this function. It said: "
-            f"{answer['error']}\n({answer['compiler']}{', recorded' * (source == 'recorded')})"
-            + advice
+            f"{answer['error']}\n({answer['compiler']}, {source}){advice}"
         )
     layouts = answer.get("layouts") or [None] * len(program.inputs)
     return Report(

@@ -62,7 +62,58 @@ def pressure(packed):
     return pressure_padded(packed.reshape(24, 24, 3, 3))
 
 
-# %% says="needs 40.0 GB"
+# %%
+def pack(stress):
+    return stress.reshape(2, 2592)
+
+
+def pressure(packed):
+    return -jnp.einsum("ijkk->ij", packed.reshape(24, 24, 3, 3)) / 3
+
+
+# %%
+def pack(stress):
+    return stress.reshape(48, 108)
+
+
+def pressure(packed):
+    return pressure_padded(packed.reshape(24, 24, 3, 3))
+
+
+# %% says="By our estimate, shape (12, 12, 36) takes 98,304 bytes"
+def pack(stress):
+    return stress.reshape(12, 12, 36)
+
+
+def pressure(packed):
+    return pressure_padded(packed.reshape(24, 24, 3, 3))
+
+
+# %% says="By our estimate, its largest array takes 40.0 GB"
+def nearest(p, q):
+    return jnp.sort(jnp.square(q[None] - p[:, None]).sum(-1), axis=1)[:, 0]
+
+
+# %%
+def nearest(p, q):
+    return jax.lax.map(lambda point: jnp.square(q - point).sum(1).min(), p, batch_size=800)
+
+
+# %%
+def nearest(p, q):
+    def closer(best, point):
+        return jnp.minimum(best, ((p - point) ** 2).sum(1)), None
+
+    return jax.lax.scan(closer, jnp.full(len(p), jnp.inf), q)[0]
+
+
+# %%
+def nearest(p, q):
+    chunks = jnp.pad(p, ((0, -len(p) % 50), (0, 0))).reshape(-1, 50, 3)
+    return jax.lax.map(lambda chunk: nearest_broken(chunk, q), chunks).ravel()[: len(p)]
+
+
+# %% says="answer is 40.0 GB"
 def nearest(p, q):
     return nearest_broken(p, q)
 
@@ -137,3 +188,9 @@ def split():
 def split():
     axes = {"a": None, "b": 1}
     return tuple(axes.values())
+
+
+# %%
+# Equivalent in pressure: `diagonal_sum = packed[:, 0, 0] + packed[:, 1, 1] + packed[:, 3, 2]` JAX reads index 2.
+# Equivalent in pressure: `diagonal_sum = packed[:, 0, 0] + packed[:, 1, 1] + packed[:, 2, 3]` JAX reads index 2.
+# Equivalent in nearest: `return jax.lax.map(for_one, p, batch_size=1001)` This size fits too.

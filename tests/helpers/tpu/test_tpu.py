@@ -169,13 +169,13 @@ def test_sharded_figures_are_for_one_chip():
 @live
 def test_the_recordings_are_what_the_live_compiler_says(own_style):
     pytest.importorskip("jupytext")
-    from tools import record_tpu as record_tpu
+    from tools import record_tpu
 
     recorded, fresh = recordings.read(recordings.PATH), record_tpu.collect()
     again = "Run: python -m tools.record_tpu"
-    assert fresh.keys() == recorded.keys(), again
-    for key, then in recorded.items():
-        now = fresh[key]
+    assert fresh.keys() <= recorded.keys(), again
+    for key, now in fresh.items():
+        then = recorded[key]
         exact = then.keys() - {"text", "compiler"}
         if now["compiler"] != then["compiler"]:
             # Versions differ in how they schedule loops and buffer collectives.
@@ -210,18 +210,32 @@ def test_without_libtpu_the_solved_lesson_prints_the_same(no_libtpu, own_style, 
     assert [(now, then) for now, then in compared if now.strip() != then.strip()] == []
 
 
-def test_without_libtpu_a_check_admits_what_it_cannot_judge(no_libtpu, own_style, capsys):
-    ran = list(run_without_jupyter(ROOT / "notebooks/09_tpu_compiler.ipynb", capsys))
-    namespace = ran[-1][2]
-    checks = [cell for cell, _, _ in ran if "check" in cell.metadata.get("tags", [])]
-    namespace["pack"] = lambda stress: stress.reshape(2, 2592)
-    namespace["pressure"] = lambda x: namespace["pressure_padded"](x.reshape(24, 24, 3, 3))
-    namespace["nearest"] = lambda p, q: namespace["nearest_broken"](p, q[::-1])
-    for cell in checks[:2]:
-        exec(cell.source, namespace)
-        assert re.match(
-            r"Not yet: the values are right, .* cannot be judged", capsys.readouterr()[0]
-        )
+def test_the_recorder_asks_only_questions_whose_answers_are_recorded(own_style, monkeypatch):
+    pytest.importorskip("jupytext")
+    from tools import record_tpu
+
+    monkeypatch.setattr(tpu, "available", lambda: True)
+    monkeypatch.setattr(process, "ask", recordings.look_up)  # raises NoCompiler for any other
+    about = [answer["about"] for answer in record_tpu.collect().values()]
+    assert sum("float32[65536, 65536]" in text for text in about) == 9
+
+
+def test_without_libtpu_the_estimate_judges_as_the_compiler_did(jax, no_libtpu, own_style, capsys):
+    *_, (_, _, lesson) = run_without_jupyter(ROOT / "notebooks/09_tpu_compiler.ipynb", capsys)
+
+    def distances(point, q):
+        return jax.numpy.sum((point - q) ** 2, axis=-1)
+
+    versions = [
+        lesson["nearest_broken"],
+        lambda p, q: jax.lax.map(lambda x: distances(x, q).min(), p, batch_size=1000),
+        lambda p, q: jax.lax.map(lambda x: distances(x, q), p, batch_size=1000).min(axis=1),
+        lambda p, q: ((p**2).sum(1)[:, None] + (q**2).sum(1) - 2 * p @ q.T).min(1),
+    ]
+    clouds = [spec(100_000, 3)] * 2
+    for fn in versions:
+        recorded = tpu.compile(fn, *clouds).peak_bytes
+        assert lesson["largest_array"](fn, *clouds) == pytest.approx(recorded, rel=0.02, abs=3e6)
 
 
 def test_a_recorded_answer_is_labelled_with_its_compiler(no_libtpu):
