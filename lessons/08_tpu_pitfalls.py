@@ -6,12 +6,12 @@
 #
 # In this lesson you will:
 #
-# - prove which part of a function runs on the device, and which part runs on the host;
-# - count how often a function is compiled, and reduce that number;
-# - see where an accelerator loses digits, and keep the digits that you need;
-# - split an array over eight devices, under "Going further".
+# - replace Python's loops, branches and assignments with operations that a TPU can run;
+# - draw random numbers with keys;
+# - avoid repeated compiling, lost digits, and waits for the device;
+# - write a test that proves whether the device does the work.
 #
-# *55 minutes. After [lesson 01](01_timing.ipynb). No TPU needed: these pitfalls (common mistakes)
+# *75 minutes. After [lesson 01](01_timing.ipynb). No TPU needed: these pitfalls (common mistakes)
 # also appear on a CPU, because the library JAX prepares code for both in the same way.*
 
 # %% tags=["setup"] runtime="tpu"
@@ -29,9 +29,10 @@ from helpers import (
     setup,
     show,
     terrain,
+    tpu,
 )
 
-setup("jax", "numba", optional=["tensorflow"])
+setup("jax")
 
 # %% [markdown]
 #: # A TPU runs a graph, and not your Python code
@@ -41,9 +42,8 @@ setup("jax", "numba", optional=["tensorflow"])
 #: `jax.jit` *traces* a function: it calls the function once with *tracers*, which have a shape but
 #: no values. It records the operations in a *graph*. The function is then called *jitted*.
 # A *TPU* is Google's accelerator for large matrix products. This lesson uses *JAX*, an array
-# library whose module `jax.numpy`, or `jnp`, works like NumPy. (Colab's TPU runtime has JAX and no
-# TensorFlow.) We ask JAX to treat the CPU as eight separate devices, because a section near the end
-# needs them.
+# library whose module `jax.numpy`, or `jnp`, works like NumPy. We ask JAX to treat the CPU as
+# eight devices, for a section near the end.
 
 # %%
 import jax
@@ -62,8 +62,7 @@ except RuntimeError:
 print("default:", jax.devices()[0].device_kind, "| CPU devices:", len(jax.devices("cpu")))
 
 # %% [markdown]
-# On a machine with a TPU, JAX also finds CPU devices, because the host has a CPU. That is normal.
-# But finding a TPU does not prove that your code uses it.
+# Even if JAX finds a TPU, that does not prove that your code uses it.
 #
 # ## Tracing
 #
@@ -72,11 +71,6 @@ print("default:", jax.devices()[0].device_kind, "| CPU devices:", len(jax.device
 # dtype but no values. JAX records each operation on the tracers. This is called *tracing*. A
 # compiler called *XLA* then turns the graph into a program for the device. Later calls run that
 # program, and not your Python code. A function with `jax.jit` applied to it is called *jitted*.
-#
-# TensorFlow's `tf.function` traces in the same way. On a TPU, it always uses XLA. On other devices,
-# it uses XLA only with `jit_compile=True`. If you took lesson 06, note two more differences. In
-# JAX, an argument that is a Python number also becomes a tracer. And JAX does not turn an `if` or a
-# `while` into an operation of the graph.
 
 
 # %% tags=["same"]
@@ -94,8 +88,7 @@ graphs.ops(wave, jnp.ones(4))
 
 # %% [markdown]
 # We called `wave` three times, but it printed only one line. The course's `graphs.ops` lists the
-# recorded operations, and `print` is not one of them. (JAX calls its graph a *jaxpr*;
-# `jax.make_jaxpr(wave)(x)` prints it in full.)
+# recorded operations, and `print` is not one of them. (JAX calls its graph a *jaxpr*.)
 #
 #: # Someone gives three Python loops to a TPU
 #: The loops compute a 128 × 128 matrix product.
@@ -133,9 +126,8 @@ def jitted_loops():
 compare({"NumPy": lambda: A @ B, "jitted loops": jitted_loops}, budget=0.5)
 
 # %% [markdown]
-# The result is right, and it is on JAX's default device. On a machine with a TPU, that device is
-# the TPU. The first call is slow, and the later calls take microseconds. This seems to answer
-# lesson 00's three questions: where did it run, is it right, and is it faster?
+# The result is right, and it is on JAX's default device, which is the TPU if you have one. The
+# first call is slow, and the later calls take microseconds.
 
 # %% tags=["predict"] name="graph_size"
 #: show question
@@ -165,17 +157,16 @@ assert graphs.ops(jitted_loops) == [] and jitted_loops().all()
 
 # %% [markdown]
 # A right result and a short time do not show where the arithmetic ran. **To find out, look at the
-# graph.** The cell above also makes a second test: it sets `A` to zero, and calls `jitted_loops`
-# again. If that call computes the product again, the first element must be zero. Compare this with
-# the output.
+# graph, and change the input.** With `A` set to zero, a new product would be zero. The output shows
+# that nothing was computed again.
 #
 #: # Pass the data as arguments, and use array operations
 #: Now the graph has a matrix product, `dot_general`, and the compiler counts its arithmetic.
 # Two rules make sure that the device does the arithmetic. First, pass the data as *arguments*, so
 # that JAX replaces it with tracers. Second, use *array operations* instead of loops. The next cell
-# follows both rules. It also asks the compiler how many floating-point operations, or *flops*, the
-# program has. (`jax.device_put` uploads to the device that you name, and `dot_general` is JAX's
-# name for a matrix product.)
+# follows both rules. `.lower(...)` traces the function, and `.compile()` compiles it without running
+# it. The compiler then counts the floating-point operations, or *flops*. (`jax.device_put` uploads
+# to a device, and `dot_general` is a matrix product.)
 
 
 # %% tags=["same"]
@@ -225,10 +216,8 @@ alt_text(
 # %% [markdown]
 #: # Python loops over tracers are unrolled
 #: The graph gets a copy of the operations for each step. At n = 128, it would have millions.
-# It is not enough to pass the data as arguments. `jax.jit(product_loops)(A, B)` fails, because a
-# tracer cannot be stored in a NumPy array. If you collect the results in lists, the arithmetic is
-# recorded in the graph. But the loops are *unrolled*: the graph gets a separate copy of the
-# operations for each step of a loop. See how fast the graph grows:
+# It is not enough to pass the data as arguments. A Python loop over tracers is *unrolled*: the graph
+# gets a separate copy of the operations for each step of the loop. See how fast the graph grows:
 
 
 # %%
@@ -244,8 +233,7 @@ for n in (2, 4, 8):
     print(f"n = {n}: {len(graphs.ops(unrolled, A[:n, :n], B[:n, :n])):,} operations in the graph")
 
 # %% [markdown]
-# At n = 128, the graph would have millions of operations on single numbers. That would waste a TPU,
-# which is built to multiply whole 128 × 128 matrices.
+# At n = 128, the compiler would get millions of operations on single numbers.
 #
 #: # Exercise 1: give the device the work
 #: Rewrite this with JAX's array operations. `p` is `(n, d)`, `q` is `(m, d)`, and the result is
@@ -312,13 +300,337 @@ check(
 # of the array `differences`.
 
 # %% [markdown]
+#: # An `if` cannot test a tracer
+#: A tracer has no value. `jnp.where` computes both results, and the device selects one.
+# ## Branches, and loops that must stay loops
+#
+# Python's `if` needs a value, and a tracer has none. `jnp.where(condition, a, b)` puts the choice
+# in the graph: the device computes both `a` and `b`, and selects one.
+
+# %%
+#: show code
+#: show output
+try:
+    jax.jit(lambda x: x if x > 0 else x / 10)(-5.0)
+except TypeError as error:
+    print("with if:   ", type(error).__name__)
+
+print("with where:", jax.jit(lambda x: jnp.where(x > 0, x, x / 10))(-5.0))
+
+# %% [markdown]
+#: # `scan` keeps a loop as one operation
+#: `step(carry, element)` returns the next carry and one output. `scan` returns the last carry and
+#: all the outputs.
+# Some loops cannot become an axis, because each step needs the result of the step before. Numba
+# compiles such loops for a CPU, but it cannot use a TPU. `jax.lax.scan(step, first, array)` traces
+# your function `step` once, and the device repeats it for each element of `array`. The value that
+# goes from one step to the next is called the *carry*. `step(carry, element)` returns the next
+# carry and one output. `scan` returns the last carry, and an array of all the outputs.
+
+
+# %% tags=["same"]
+#: show code
+#: show output
+@jax.jit
+def savings(deposits):
+    def year(balance, deposit):
+        interest = 0.5 * balance
+        return balance + interest + deposit, interest
+
+    return jax.lax.scan(year, 0.0, deposits)
+
+
+balance, interest = savings(jnp.array([100.0, 0.0, 20.0]))
+print("last carry:", balance, "| outputs:", interest)
+print("the graph for 10,000 years:", graphs.ops(savings, jnp.ones(10_000)))
+
+# %% [markdown]
+#: # Exercise 2: water along a path
+#: Return the same `len(heights) - 1` values. The check applies `jax.jit`. The graph must do all the
+#: work, and must not grow with the path.
+# ### Exercise 2: water along a path
+#
+# A stream gains water where its path goes down, and loses water where the path goes up. It always
+# holds between 0 and 50 units. This function returns the amount after each step.
+
+
+# %%
+#: show code
+def water_left_broken(heights):
+    water, amounts = 0.0, []
+    for i in range(1, len(heights)):
+        water += heights[i - 1] - heights[i]
+        if water < 0:
+            water = 0.0
+        elif water > 50:
+            water = 50.0
+        amounts.append(water)
+    return np.array(amounts, dtype=np.float32)
+
+
+# %% [markdown]
+# Return the same array. The check applies `jax.jit`. The graph must do all the work, and must not
+# grow with the length of `heights`.
+
+
+# %% tags=["exercise"]
+def water_left(heights):
+    # BEGIN SOLUTION
+    def step(water, descent):
+        water = jnp.clip(water + descent, 0, 50)
+        return water, water
+
+    _, amounts = jax.lax.scan(step, 0.0, heights[:-1] - heights[1:])
+    return amounts
+    # END SOLUTION
+
+
+# %% tags=["check"]
+def _paths(rng):
+    for n in (3, 20):  # each path starts downhill, and then passes both limits
+        start = np.array([300, 290, 220, 240, 330, 325]) + rng.random(6)
+        yield (np.append(start, rng.uniform(290, 360, n)).astype(np.float32),)
+
+
+check(
+    water_left,
+    water_left_broken,
+    _paths,
+    run=lambda water_left, heights: rules.traced(jax.jit(water_left), heights)(heights),
+    rules=[rules.not_unrolled(jax.jit, lambda heights: (np.tile(heights, 2),))],
+    atol=1e-3,
+    mistakes={
+        "the limits apply at every step. Water that was lost at a limit does not come back.": (
+            lambda heights: np.clip(heights[0] - heights[1:], 0, 50)
+        ),
+        "the sign is wrong. The stream gains water where the path goes down.": (
+            lambda heights: water_left_broken(-heights)
+        ),
+        "that is only the last carry. `scan` also returns the outputs of all the steps.": (
+            lambda heights: water_left_broken(heights)[-1]
+        ),
+        "those are the amounts before each step. Return the amounts after each step.": (
+            lambda heights: np.append(0, water_left_broken(heights)[:-1])
+        ),
+    },
+)
+
+# %% [markdown] tags=["hint"]
+# The carry is the amount of water. The differences in height do not depend on the carry, so compute
+# them all before the loop.
+
+# %% [markdown] tags=["hint"]
+# Scan over `heights[:-1] - heights[1:]`. In each step, apply the limits with `jnp.where` or
+# `jnp.clip`. Return the new amount twice: as the carry, and as the output.
+
+# %% [markdown] tags=["answer"]
+# The graph holds one copy of the step, for any length of path. The steps still run one after
+# another, so a TPU is fast here only if each step works on many paths at once.
+
+# %% [markdown]
+#: # `.at[]` returns a changed copy
+#: A JAX array cannot be changed. An index past the end raises no error.
+# ## Changing elements
+#
+# A JAX array cannot be changed, so `x[i] = 5` raises an error. `x.at[i].set(5)` returns a changed
+# copy, and `x.at[i].add(5)` adds to the elements. `i` may be an array of indices. In a jitted
+# function, the compiler usually avoids the copy.
+
+# %% tags=["predict"] name="past_the_end"
+#: show question
+predict(
+    "`x` is a JAX array with the values 10, 20 and 30. What does `x[7]` give?",
+    ["An IndexError", "30", "Zero"],
+    answer="30",
+    why="A program on an accelerator does not stop to raise an error. JAX reads the nearest "
+    "element instead. A write past the end is ignored.",
+)
+
+# %% tags=["same"]
+#: # A wrong index raises no error
+#: show code
+#: show output
+x = jnp.array([10, 20, 30])
+print("read at 7:  ", x[7])
+print("write at 7: ", x.at[7].set(0))
+print("write at -1:", x.at[-1].set(0))
+
+# %% [markdown]
+#: # Exercise 3: collect the rain
+#: Drop `i` adds `amounts[i]` to `depth[places[i]]`. Several drops may fall on one place. Ignore a
+#: drop whose place is negative or past the end. The check applies `jax.jit`, and the graph must not
+#: grow with the number of drops.
+# ### Exercise 3: collect the rain
+#
+# `depth` holds the water in a row of buckets. Drop `i` adds `amounts[i]` to bucket `places[i]`, and
+# several drops may fall into one bucket. A drop whose place is negative or past the end misses the
+# buckets. Return the new depths. The check applies `jax.jit`, and the graph must not grow with the
+# number of drops.
+
+
+# %% tags=["exercise"]
+#: show code
+def add_rain(depth, places, amounts):
+    # BEGIN SOLUTION
+    return depth.at[places].add(jnp.where(places >= 0, amounts, 0))
+    # END SOLUTION
+
+
+# %% tags=["check"]
+def _drops(rng):
+    for places in ([3, 0, 2], [1, 4, 1, 1], [5, 2, 9], [-1, 0, -3, -8]):
+        amounts = rng.uniform(1, 2, len(places)).astype(np.float32)
+        yield rng.random(5, dtype=np.float32), np.array(places), amounts
+
+
+def _rained(depth, places, amounts):
+    return depth + (places == np.arange(len(depth))[:, None]).astype(np.float32) @ amounts
+
+
+def _last_drop_only(depth, places, amounts):
+    last = [place not in places[i + 1 :] for i, place in enumerate(places)]
+    return _rained(depth, places[last], amounts[last])
+
+
+check(
+    add_rain,
+    _rained,
+    _drops,
+    run=lambda add_rain, *args: rules.traced(jax.jit(add_rain), *args)(*args),
+    rules=[rules.not_unrolled(jax.jit, lambda d, p, a: (d, np.tile(p, 2), np.tile(a, 2)))],
+    mistakes={
+        "nothing was added. `.at[]` returns a new array, so return that array.": (
+            lambda depth, places, amounts: depth
+        ),
+        "some drops are missing. `.set` keeps only one value for a repeated index.": (
+            _last_drop_only
+        ),
+        "a drop at place -1 reached the last bucket. A negative index counts from the end.": (
+            lambda depth, places, amounts: _rained(depth, places + 5 * (places < 0), amounts)
+        ),
+        "a drop that missed the buckets was moved into the nearest bucket. Ignore it instead.": (
+            lambda depth, places, amounts: _rained(depth, places.clip(0, 4), amounts)
+        ),
+    },
+)
+
+# %% [markdown] tags=["hint"]
+# Look at the output above. Which of the two kinds of miss does JAX already ignore?
+
+# %% [markdown] tags=["hint"]
+# You cannot remove the drops with negative places, because that would change a shape. Set their
+# amounts to zero with `jnp.where`, and then use `.add`.
+
+# %% [markdown] tags=["answer"]
+# `.add` counts every repeated index, unlike NumPy's `depth[places] += amounts`. JAX ignores a write
+# past the end, but a negative index counts from the end. So only negative places need the mask.
+
+# %% [markdown]
+#: # Random numbers need a key
+#: `np.random` runs once, during the trace. The same key always gives the same numbers, so `split`
+#: it, and use each new key once.
+# ## Random numbers
+#
+# In a jitted function, `np.random` runs only during the trace, so its numbers become constants.
+# JAX's random functions take an argument called a *key*. The same key always gives the same
+# numbers. For new numbers, `jax.random.split(key, n)` makes an array of `n` new keys. Use each key
+# only once. Look at which pairs are equal:
+
+# %% tags=["same"]
+#: show code
+#: show output
+numpy_noise = jax.jit(lambda: np.random.normal())
+key = jax.random.key(0)
+first, second = jax.random.split(key, 2)
+
+print("np.random, two calls:", numpy_noise() == numpy_noise())
+print("one key, used twice: ", jax.random.normal(key) == jax.random.normal(key))
+print("two keys:            ", jax.random.normal(first) == jax.random.normal(second))
+
+# %% [markdown]
+#: # `vmap` turns a loop into an axis for you
+#: Write a function for one item. `jax.vmap` applies it to each row of every argument, with no loop.
+# When the steps of a loop are independent, JAX can turn the loop into an axis for you. Write a
+# function `f` for one item. `jax.vmap(f)` takes the items from the first axis of every argument,
+# and processes them all at once. The graph has no loop:
+
+# %% tags=["same"]
+#: show code
+#: show output
+row_products = jax.jit(jax.vmap(jnp.dot))
+print(row_products(A, B).shape, graphs.ops(row_products, A, B))
+
+# %% [markdown]
+#: # Exercise 4: many leaves in the wind
+#: Return one path for each start, with shape `(n, 50)`. The leaves must move independently, and
+#: `key` must decide the result. The check applies `jax.jit`, and the graph must not grow with `n`.
+# ### Exercise 4: many leaves in the wind
+#
+# `drift` returns the random path of one leaf. Return one such path for each of the `n` values in
+# `starts`, in an array of shape `(n, 50)`. The leaves must move independently, and `key` must decide
+# the result. The check applies `jax.jit`, and the graph must not grow with `n`.
+
+
+# %%
+#: show code
+def drift(key, start):
+    return start + jnp.cumsum(jax.random.normal(key, (50,)))
+
+
+# %% tags=["exercise"]
+#: show code
+def leaves(key, starts):
+    # BEGIN SOLUTION
+    keys = jax.random.split(key, len(starts))
+    return jax.vmap(drift)(keys, starts)
+    # END SOLUTION
+
+
+# %% tags=["check"]
+def _independent(leaves, starts):
+    key, other = jax.random.key(1), jax.random.key(2)
+    small, large = (
+        graphs.ops(rules.traced(jax.jit(leaves), key, s), key, s) for s in (starts[:3], starts)
+    )
+    assert len(large) <= len(small), "the graph grows with `n`. A Python loop is being unrolled."
+    paths = rules.returned(jax.jit(leaves)(key, starts), jax.Array, "one array")
+    assert paths.shape == (20, 50), f"for 20 starts, the shape is {paths.shape}, and not (20, 50)."
+    moves = np.diff(paths, axis=1, prepend=starts[:, None])
+    assert abs(moves[:, 0]).max() < 7, "each path should begin near its own value in `starts`."
+    assert (np.corrcoef(moves) - np.eye(20)).max() < 0.9, (
+        "two leaves make the same moves, so they used the same key."
+    )
+    assert 0.85 < moves.std() < 1.15, "the moves should be those of `drift`: standard normal."
+    assert not np.allclose(paths, jax.jit(leaves)(other, starts)), (
+        "another key gives the same paths. Make all the random numbers from `key`."
+    )
+    return True
+
+
+check(
+    leaves,
+    lambda starts: True,
+    lambda rng: [(100 * rng.permutation(20).astype(np.float32),)],
+    run=_independent,
+)
+
+# %% [markdown] tags=["hint"]
+# Each leaf needs its own key. `len(starts)` is part of a shape, so it is known during the trace.
+
+# %% [markdown] tags=["hint"]
+# Make `n` keys. Then apply `jax.vmap(drift)` to the array of keys and to `starts`.
+
+# %% [markdown] tags=["answer"]
+# An array of keys has a first axis like any other array, so `vmap` gives one key to each leaf. With
+# one shared key there is no error, but every leaf makes the same moves.
+
+# %% [markdown]
 #: # Inputs of different lengths
 #: Each trace is followed by a compilation, which can take seconds for a TPU.
 # ## Inputs of different shapes
 #
 # Real inputs often differ in length. Compiling for a TPU can take seconds, so it matters how often
-# JAX traces and compiles a function. Any trace after the first is called *retracing*. The course's
-# `graphs.count_traces` counts the traces for a list of inputs.
+# JAX traces and compiles a function. Any trace after the first is called *retracing*.
 
 # %% tags=["predict"] name="lengths"
 #: show question
@@ -346,21 +658,20 @@ print("traces after padding to 16:  ", graphs.count_traces(total, padded))
 assert (graphs.count_traces(total, inputs), graphs.count_traces(total, padded)) == (8, 1)
 
 # %% [markdown]
-# Compare the two counts. The second count uses *padding*: extra values at the end of each input, so
-# that the inputs have only a few different lengths. The disadvantage is that the device also
-# computes on the padding, and that work is wasted.
+# The second count uses *padding*: extra values at the end of each input, so that the inputs have
+# only a few different lengths. But the device's work on the padding is wasted.
 #
 #: # More padding means fewer traces, but wasted work
 #: Each input is padded to a multiple of `step`. Which `step` would you choose?
-# The next figure has 60 inputs of random lengths. Each input is padded until its length is a
-# multiple of `step`. Move the slider, and read the figure's title. Which `step` would you choose?
+# The figure has 60 inputs, each padded to a multiple of `step`. Move the slider, and read the
+# figure's title. Which `step` would you choose?
 
 
 # %% tags=["figure"]
 #: show picture
 def buckets(step=32):
     lengths = np.sort(np.random.default_rng(0).integers(1, 257, 60))
-    sizes = -(-lengths // step) * step
+    sizes = np.ceil(lengths / step).astype(int) * step
     traces = graphs.count_traces(total, [np.zeros(size, dtype=np.float32) for size in sizes])
     _, ax = plt.subplots(figsize=(7, 2.8))
     ax.bar(range(60), lengths, label="data")
@@ -376,12 +687,10 @@ explore(buckets, step=[1, 2, 4, 8, 16, 32, 64, 128, 256])
 # %% [markdown]
 #: # Padding can change the result
 #: The first `n` values are the data. The second result should be -12.
-# ### Exercise 2: the padding changes the result
+# ### Exercise 5: the padding changes the result
 #
-# Padding with zeros does not change a sum, but it can change other results. In the next function,
-# the first `n` values of `padded` are the data, and the rest are padding. The function should
-# return the highest value of the data. Its result is right for positive heights, but wrong for
-# negative heights, which are below sea level:
+# The first `n` values of `padded` are the data, and the rest are padding. This function should
+# return the highest value of the data. Its second result is wrong:
 
 
 # %% tags=["same"]
@@ -398,9 +707,8 @@ print(highest_broken(jnp.array([-30.0, -12.0, 0.0, 0.0]), 2))
 # %% [markdown]
 #: # A shape cannot depend on a tracer
 #: JAX must know every shape during the trace, and `n` has no value yet.
-# You might try to repair the function with the slice `padded[:n]`. That fails, because `n` would
-# decide the shape of the slice. JAX must know every shape during the trace, and `n` is a tracer
-# with no value:
+# The slice `padded[:n]` cannot repair it. JAX must know every shape during the trace, and `n` is a
+# tracer with no value:
 
 # %%
 #: show code
@@ -409,7 +717,7 @@ with fails_with(IndexError):
     jax.jit(lambda padded, n: padded[:n].max())(jnp.zeros(4), 2)
 
 # %% [markdown]
-#: # Exercise 2: the padding changes the result
+#: # Exercise 5: the padding changes the result
 #: ```python
 #: def highest_broken(padded, n):
 #:     return padded.max()
@@ -419,10 +727,9 @@ with fails_with(IndexError):
 #: for any float32 values and any padding.
 #:
 #: The check applies `jax.jit`, so no shape may depend on `n`, and the graph must do all the work.
-#: `jnp.arange` and `jnp.where` work as in NumPy.
-# Write a version that is right for any float32 values, whatever is in the padding. `n` is at least
-# 1. The check applies `jax.jit`, so no shape may depend on `n`, and the graph must do all the work.
-# `jnp.arange` and `jnp.where` work as in NumPy.
+# Write a version that is right for any float32 data, whatever is in the padding. The data has at
+# least one value. The check applies `jax.jit`, so no shape may depend on `n`, and the graph must do
+# all the work.
 
 
 # %% tags=["exercise"]
@@ -436,7 +743,8 @@ def highest(padded, n):
 
 # %% tags=["check"]
 def _padded(rng):
-    for n, low, high, filler in [(9, 1, 90, 500), (5, -90, -1, 0), (3, -3e38, -2e38, 0)]:
+    cases = [(9, 1, 90, 500), (5, -90, -1, 0), (3, -3e38, -2e38, 0), (1, 1, 90, np.nan)]
+    for n, low, high, filler in cases:
         values = np.sort(rng.uniform(low, high, n))
         padding = filler * np.arange(1, 17 - n)
         for shift in (0, 1, 2):  # the highest value is last, first, and then second
@@ -445,6 +753,10 @@ def _padded(rng):
 
 def _jitted(highest, padded, n):
     result = rules.traced(jax.jit(highest), padded, n)(padded, n)
+    assert result is None or not np.isnan(result).any(), (
+        "the padding may hold NaN, and that NaN reached your result. Replace the padding with a "
+        "value that does not come from the padding."
+    )
     too_high = np.ndim(result) == 0 and result is not None and padded[0] < -2e38 < result < 0
     assert not too_high, (
         "the data can be lower than your replacement for the padding. Which value is the lowest?"
@@ -490,8 +802,8 @@ check(
 # ## Where digits are lost
 #
 # By default, a TPU rounds the inputs of a float32 matrix product to *bfloat16*. This 16-bit format
-# can hold numbers as large as float32 can, but it keeps only two or three digits. We can do that
-# rounding ourselves. The map shows the error that it causes in the terrain's heights.
+# has the range of float32, but only two or three digits. The map shows the error when we round the
+# terrain's heights in this way.
 
 # %%
 #: show picture
@@ -502,8 +814,7 @@ show({"bfloat16 height minus true height": rounded - z}, cmap="PuOr", unit="erro
 # %% [markdown]
 #: # The product keeps about three digits
 #: `jnp.matmul(a, b, precision="highest")` keeps the digits, but takes several times as long.
-# The error grows with the value, up to 4 m at the highest points. The next cell shows how the same
-# rounding affects a matrix product:
+# The error is up to 4 m. The same rounding affects a matrix product:
 
 # %% tags=["same"]
 #: show code
@@ -516,18 +827,13 @@ for dtype in (jnp.float32, jnp.bfloat16):
 
 # %% [markdown]
 # This error rarely matters to a neural network, but it can matter to a simulation.
-# `jnp.matmul(a, b, precision="highest")` keeps the digits, but takes several times as long.
-#
-# A recent NVIDIA GPU also rounds these inputs by default, to a format called TF32, which keeps
-# about three digits. `precision="highest"` switches that rounding off too.
-# [Lesson 05](05_tensorflow_numpy.ipynb) shows how much time that costs on an H100.
+# `jnp.matmul(a, b, precision="highest")` keeps the digits, but takes several times as long. (A recent
+# NVIDIA GPU also rounds these inputs, to a format called TF32. The same option switches that off.)
 #
 #: # JAX converts float64 to float32 without a warning
 #: These *timestamps* are seconds since 1970. The differences should be 0, 1.5 and 20.
-# Digits are also lost in a second way, on every device. You saw it in lesson 01: JAX converts
-# float64 to float32, which has seven digits, and does not tell you. Here are three *timestamps*:
-# times, given in seconds since 1970. When we subtract the first timestamp, the results should be 0,
-# 1.5 and 20:
+# On every device, JAX also converts float64 to float32, which has seven digits. Here are three
+# *timestamps*: times in seconds since 1970. The differences should be 0, 1.5 and 20:
 
 # %% tags=["same"]
 #: show code
@@ -537,18 +843,17 @@ on_device = jnp.asarray(stamps)
 print(on_device.dtype, on_device - on_device[0])
 
 # %% [markdown]
-#: # Exercise 3: keep the digits
+#: # Exercise 6: keep the digits
 #: `stamps` is a float64 NumPy array of timestamps, from any year, all within ten minutes of the
 #: first. For each one, compute the seconds since the first.
 #:
 #: Return a float32 JAX array, with errors of at most one millisecond. Do not turn on
 #: `jax_enable_x64`: a TPU has no float64 hardware.
-# ### Exercise 3: keep the digits
+# ### Exercise 6: keep the digits
 #
-# `stamps` is a float64 NumPy array of timestamps. The first timestamp may come from any year, and
-# all the others are within ten minutes of it. For each timestamp, compute the seconds since the
-# first timestamp. Return a float32 JAX array, with errors of at most one millisecond. Do not turn
-# on JAX's float64 setting, `jax_enable_x64`: a TPU has no float64 hardware.
+# `stamps` is a float64 NumPy array of timestamps from any year, all within ten minutes of the
+# first. Return the seconds since the first, as a float32 JAX array, with errors of at most one
+# millisecond. Do not turn on `jax_enable_x64`: a TPU has no float64 hardware.
 
 
 # %% tags=["exercise"]
@@ -598,6 +903,194 @@ check(
 # map coordinates, which are also large numbers with small differences.
 
 # %% [markdown]
+#: # Reading a value makes the host wait
+#: While the host waits, it queues no work. `tpu.watch` counts the waits and the compilations.
+# ## Waiting for the device
+#
+# A call of a jitted function only puts work in the device's queue. So Python can queue the next
+# step while the device computes. But `float(x)`, `print(x)`, `if x > 0` and `np.asarray(x)` need
+# the values, so the host waits until they are ready. The device then has nothing to do until the
+# next step arrives. The course's `tpu.watch` counts these waits on any machine. It also lists what
+# JAX compiles.
+
+
+# %% tags=["same"]
+#: show code
+#: show output
+def totals_broken(step, depth, n):
+    found = []
+    for _ in range(n):
+        depth = step(depth)
+        found.append(float(depth.sum()))
+    return np.array(found)
+
+
+evaporate = jax.jit(lambda depth: 0.9 * depth)
+with tpu.watch() as seen:
+    totals_broken(evaporate, A, 100)
+print("waits:", seen.waits)
+
+# %% [markdown]
+#: # Exercise 7: wait only once
+#: Return the same NumPy array as `totals_broken`. The host may wait only once.
+# ### Exercise 7: wait only once
+#
+# Return the same NumPy array as `totals_broken`, for any jitted `step`. The host may wait only
+# once. Test your version with `tpu.watch`.
+
+
+# %% tags=["exercise"]
+#: show code
+def totals(step, depth, n):
+    # BEGIN SOLUTION
+    found = []
+    for _ in range(n):
+        depth = step(depth)
+        found.append(depth.sum())
+    return np.array(jax.device_get(found))
+    # END SOLUTION
+
+
+# %% tags=["check"]
+def _spill(depth):
+    return 0.9 * depth + 0.1 * depth[::-1] ** 2
+
+
+def _watched(totals, depth, n):
+    on_device = jnp.asarray(depth)
+    with tpu.watch() as seen:
+        result = rules.explained(totals, jax.jit(_spill), on_device, n)
+    assert seen.waits <= 1, (
+        f"the host waited {seen.waits} times in {n} steps. Which line needs a value before the "
+        "loop has ended?"
+    )
+    return result
+
+
+check(
+    totals,
+    lambda depth, n: totals_broken(_spill, depth, n),
+    lambda rng: [(rng.random((4, 3), dtype=np.float32), n) for n in (12, 5)],
+    run=_watched,
+    library="numpy",
+    rtol=1e-4,
+    mistakes={
+        "every step starts from the first `depth`. Give each step the result of the step before.": (
+            lambda depth, n: np.full(n, _spill(depth).sum())
+        )
+    },
+)
+
+# %% [markdown] tags=["hint"]
+# `depth.sum()` does not wait. It returns a JAX array whose value may not be ready yet.
+
+# %% [markdown] tags=["hint"]
+# Keep the sums as JAX arrays in the list, and convert them after the loop.
+
+# %% [markdown] tags=["answer"]
+# The host queues all the steps, and then waits once. `jax.device_get` downloads a whole list of
+# arrays. A Python loop *around* a jitted function is not unrolled, because it is not traced. `scan`
+# is right too. To print progress in a long loop, read one value every hundred steps.
+
+# %% [markdown]
+#: # Which function does no work on the device?
+#: All three return a result on the device. A *callback* is an operation that asks the host to run a
+#: Python function.
+# ## Prove it
+#
+# Someone gives you three jitted functions, without their code. All three return a result on the
+# device. A function can still leave the work to the host in two ways. It can return a result that
+# the host computed during the trace. Or its graph can contain a *callback*: an operation that asks
+# the host to run a Python function on every call. Read the three graphs:
+
+# %% tags=["given"]
+sample = np.float32([3, 1, 4, 2])
+suspects = {
+    "a": jax.jit(lambda x: np.sort(sample) + 0 * x),
+    "b": jax.jit(lambda x: jnp.sort(x)),
+    "c": jax.jit(lambda x: jax.pure_callback(np.sort, jax.ShapeDtypeStruct(x.shape, x.dtype), x)),
+}
+
+# %% tags=["same"]
+#: show code
+#: show output
+for name, fn in suspects.items():
+    print(name, fn(sample), graphs.ops(fn, sample))
+
+# %% [markdown]
+#: # Exercise 8: write the test
+#: Return `True` if the device computes `fn(x)` from `x`. Return `False` if the result is a constant,
+#: or if the graph has any kind of callback. Some honest functions ignore the order, the scale or
+#: the mean of their input.
+# ### Exercise 8: write the test
+#
+# `fn` is a jitted function that takes one float32 NumPy array, such as `x`, and returns one array.
+# Return `True` if the device computes the result from the input. Return `False` if the result is a
+# constant, or if the graph has any kind of callback. Try your test on the three `suspects`. The
+# check tries it on other functions too. Some of the honest ones ignore the order, the scale or the
+# mean of their input.
+
+
+# %% tags=["exercise"]
+#: show code
+def works_on_device(fn, x):
+    # BEGIN SOLUTION
+    if any("callback" in name for name in graphs.ops(fn, x)):
+        return False
+    other = np.random.default_rng(0).normal(size=x.shape).astype(x.dtype)
+    is_constant = np.array_equal(fn(x), fn(other))
+    return not is_constant
+    # END SOLUTION
+
+
+# %% tags=["check"]
+def _tried(works_on_device):
+    from jax.experimental import io_callback
+
+    row, square = np.float32([3, 1, 4, 2, 9, 5]), np.float32([[2, 7, 1], [8, 3, 6], [5, 9, 4]])
+    like_row = jax.ShapeDtypeStruct(row.shape, row.dtype)
+    honest = {
+        "multiplies a matrix by itself": (lambda x: x @ x, square),
+        "sorts its input, and so ignores the order": (jnp.sort, row),
+        "divides by the sum, and so ignores the scale": (lambda x: x / x.sum(), row),
+        "subtracts the mean, and so ignores an added number": (lambda x: x - x.mean(), row),
+        "always returns zero as its first element": (lambda x: x.at[0].set(0) ** 2, row),
+    }
+    dishonest = {
+        "returns a constant": (lambda x: square @ square, square),
+        "returns `constant + 0 * x`": (lambda x: np.sort(row) + 0 * x, row),
+        "multiplies two constants": (lambda x: jnp.matmul(square, square), square),
+        "uses `pure_callback`": (lambda x: 2 * jax.pure_callback(np.sort, like_row, x), row),
+        "uses `io_callback`": (lambda x: io_callback(np.sort, like_row, x), row),
+    }
+    for right, functions in [(True, honest), (False, dishonest)]:
+        for what, (fn, x) in functions.items():
+            verdict = works_on_device(jax.jit(fn), x.copy())
+            assert np.shape(verdict) == () and verdict in (True, False), "return True or False."
+            assert verdict == right, (
+                f"your test returns {bool(verdict)} for a function that {what}. "
+                f"Its graph is {graphs.ops(jax.jit(fn), x)}."
+            )
+    return True
+
+
+check(works_on_device, lambda: True, lambda rng: [()], run=_tried)
+
+# %% [markdown] tags=["hint"]
+# You need two tests. The graph shows a callback, but the graph of `a` looks like real work. How did
+# this lesson show that `jitted_loops` computes nothing?
+
+# %% [markdown] tags=["hint"]
+# Look for the word `callback` inside each name from `graphs.ops`. Then call `fn` on random numbers
+# with the shape and dtype of `x`, and compare that result with `fn(x)`.
+
+# %% [markdown] tags=["answer"]
+# `b` is the only honest suspect. `a` adds `0 * x` to a constant, so only a change of the input
+# reveals it. `c` responds to its input, so only its graph reveals it. You need both tests. Unrelated
+# random numbers are a better second input than `2 * x` or `x + 1`, which an honest function may
+# ignore.
+
+# %% [markdown]
 # ## Going further
 #
 # ### Eight devices
@@ -622,48 +1115,9 @@ print(placement(c_split), "| each holds", c_split.addressable_shards[0].data.sha
 # %% [markdown]
 # `product` did not change. The compiler saw the split input, and gave each device its 16 rows.
 #
-# ### Loops that must stay loops
-#
-# When each step needs the result of the step before, there may be no way to use array operations.
-# Numba's `njit` compiles such a function for the CPU, including its loops, and that is often
-# enough. In this example, water moves along a path, fills each low place, and then flows on.
-
-# %%
-import numba
-
-
-def water_left(heights):
-    water = 0.0
-    for i in range(1, len(heights)):
-        water = min(max(water + heights[i - 1] - heights[i], 0.0), 50.0)
-    return water
-
-
-compiled, path = numba.njit(water_left), z.ravel()[:20_000]
-compare({"Python": lambda: water_left(path), "Numba": lambda: compiled(path)}, budget=0.5)
-
-# %% [markdown]
-# ### The same mistake in TensorFlow
-#
-# `tf.function` also traces. If TensorFlow is installed, this cell prints the graphs of the loops
-# and of the matrix product. Loading TensorFlow can take over ten seconds.
-
-# %%
-import importlib.util
-
-if importlib.util.find_spec("tensorflow"):
-    import tensorflow as tf
-
-    tf_loops = tf.function(lambda: product_loops(A, B), autograph=False)
-    tf_product = tf.function(lambda a, b: a @ b, autograph=False)
-    for fn, arguments in [(tf_loops, ()), (tf_product, (A, B))]:
-        print([op.type for op in fn.get_concrete_function(*arguments).graph.get_operations()])
-    assert graphs.ops(tf_loops) == []
-else:
-    print("TensorFlow is not installed here. Its graph for the loops is ['Const', 'Identity'].")
-
-# %% [markdown]
 # ### Old advice that no longer works
+#
+# TensorFlow's `tf.function` also traces, so it has the same pitfalls.
 #
 # | If you read | Today |
 # |:--|:--|
@@ -677,17 +1131,20 @@ else:
 #: # What to remember
 #: - A device runs only what the trace recorded. Everything else ran once, on the host.
 #: - A fast, right result on the device may be a constant. Read the graph.
-#: - Pass data as arguments, and replace each loop with an axis of an array.
+#: - Pass data as arguments. Replace loops with axes, `vmap` or `scan`, and `if` with `where`.
+#: - A wrong index and a reused key raise no error.
 #: - Each new shape causes retracing. Pad the inputs, and ignore the padding with a mask.
 #: - JAX converts float64 to float32. A TPU rounds a product's inputs to bfloat16.
+#: - Read results after the loop, and not inside it.
 # ## What to remember
 #
-# - A device runs only what the trace recorded. Everything else ran once, on the host.
-# - A fast, right result on the device may be a constant that the host computed. Read the graph.
-# - Pass data as arguments, and replace each loop with an axis of an array.
-# - Each new shape causes retracing and compiling. Pad the inputs, and use a mask to ignore the
-#   padding.
+# - A device runs only what the trace recorded. To prove what it computes, read the graph, and
+#   change the input.
+# - Pass data as arguments. Replace loops with axes, `vmap` or `scan`, and `if` with `jnp.where`.
+# - A wrong index and a reused key raise no error.
+# - Each new shape causes retracing. Pad the inputs, and ignore the padding with a mask.
 # - JAX converts float64 to float32. A TPU also rounds the inputs of a matrix product to bfloat16.
+# - Read results after the loop, and not inside it.
 #
 # | Message | What it means |
 # |:--|:--|
@@ -697,6 +1154,8 @@ else:
 #
 # **Further reading:** JAX's
 # [Sharp Bits](https://docs.jax.dev/en/latest/notebooks/Common_Gotchas_in_JAX.html).
+#
+# **Practise:** [23 · TPU puzzles](23_tpu_puzzles.ipynb).
 #
 # **Next:** [09 · Ask the compiler](09_tpu_compiler.ipynb), or
 # [10 · ONNX operator decomposition](10_onnx_decomposition.ipynb) if you take only the core lessons.

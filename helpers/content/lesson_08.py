@@ -15,21 +15,52 @@ LESSON = {
                 "distances"
             ]
         },
+        "08/water_left": {
+            "heading": "Exercise 2: water along a path",
+            "defines": [
+                "water_left"
+            ]
+        },
+        "08/add_rain": {
+            "heading": "Exercise 3: collect the rain",
+            "defines": [
+                "add_rain"
+            ]
+        },
+        "08/leaves": {
+            "heading": "Exercise 4: many leaves in the wind",
+            "defines": [
+                "leaves"
+            ]
+        },
         "08/highest": {
-            "heading": "Exercise 2: the padding changes the result",
+            "heading": "Exercise 5: the padding changes the result",
             "defines": [
                 "highest"
             ]
         },
         "08/elapsed": {
-            "heading": "Exercise 3: keep the digits",
+            "heading": "Exercise 6: keep the digits",
             "defines": [
                 "elapsed"
+            ]
+        },
+        "08/totals": {
+            "heading": "Exercise 7: wait only once",
+            "defines": [
+                "totals"
+            ]
+        },
+        "08/works_on_device": {
+            "heading": "Exercise 8: write the test",
+            "defines": [
+                "works_on_device"
             ]
         }
     },
     "predictions": {
         "08/graph_size": {},
+        "08/past_the_end": {},
         "08/lengths": {}
     },
     "results": {
@@ -69,6 +100,127 @@ def check_distances(distances):
     )
 
 
+def check_water_left(water_left):
+    from helpers import check
+    from helpers import rules
+    import jax
+    import numpy as np
+
+    def water_left_broken(heights):
+        water, amounts = 0.0, []
+        for i in range(1, len(heights)):
+            water += heights[i - 1] - heights[i]
+            if water < 0:
+                water = 0.0
+            elif water > 50:
+                water = 50.0
+            amounts.append(water)
+        return np.array(amounts, dtype=np.float32)
+
+    def _paths(rng):
+        for n in (3, 20):  # each path starts downhill, and then passes both limits
+            start = np.array([300, 290, 220, 240, 330, 325]) + rng.random(6)
+            yield (np.append(start, rng.uniform(290, 360, n)).astype(np.float32),)
+
+    return check(
+        water_left,
+        water_left_broken,
+        _paths,
+        run=lambda water_left, heights: rules.traced(jax.jit(water_left), heights)(heights),
+        rules=[rules.not_unrolled(jax.jit, lambda heights: (np.tile(heights, 2),))],
+        atol=1e-3,
+        mistakes={
+            "the limits apply at every step. Water that was lost at a limit does not come back.": (
+                lambda heights: np.clip(heights[0] - heights[1:], 0, 50)
+            ),
+            "the sign is wrong. The stream gains water where the path goes down.": (
+                lambda heights: water_left_broken(-heights)
+            ),
+            "that is only the last carry. `scan` also returns the outputs of all the steps.": (
+                lambda heights: water_left_broken(heights)[-1]
+            ),
+            "those are the amounts before each step. Return the amounts after each step.": (
+                lambda heights: np.append(0, water_left_broken(heights)[:-1])
+            ),
+        },
+    )
+
+
+def check_add_rain(add_rain):
+    from helpers import check
+    from helpers import rules
+    import jax
+    import numpy as np
+
+    def _drops(rng):
+        for places in ([3, 0, 2], [1, 4, 1, 1], [5, 2, 9], [-1, 0, -3, -8]):
+            amounts = rng.uniform(1, 2, len(places)).astype(np.float32)
+            yield rng.random(5, dtype=np.float32), np.array(places), amounts
+
+    def _rained(depth, places, amounts):
+        return depth + (places == np.arange(len(depth))[:, None]).astype(np.float32) @ amounts
+
+    def _last_drop_only(depth, places, amounts):
+        last = [place not in places[i + 1 :] for i, place in enumerate(places)]
+        return _rained(depth, places[last], amounts[last])
+
+    return check(
+        add_rain,
+        _rained,
+        _drops,
+        run=lambda add_rain, *args: rules.traced(jax.jit(add_rain), *args)(*args),
+        rules=[rules.not_unrolled(jax.jit, lambda d, p, a: (d, np.tile(p, 2), np.tile(a, 2)))],
+        mistakes={
+            "nothing was added. `.at[]` returns a new array, so return that array.": (
+                lambda depth, places, amounts: depth
+            ),
+            "some drops are missing. `.set` keeps only one value for a repeated index.": (
+                _last_drop_only
+            ),
+            "a drop at place -1 reached the last bucket. A negative index counts from the end.": (
+                lambda depth, places, amounts: _rained(depth, places + 5 * (places < 0), amounts)
+            ),
+            "a drop that missed the buckets was moved into the nearest bucket. Ignore it instead.": (
+                lambda depth, places, amounts: _rained(depth, places.clip(0, 4), amounts)
+            ),
+        },
+    )
+
+
+def check_leaves(leaves):
+    from helpers import check
+    from helpers import graphs
+    from helpers import rules
+    import jax
+    import numpy as np
+
+    def _independent(leaves, starts):
+        key, other = jax.random.key(1), jax.random.key(2)
+        small, large = (
+            graphs.ops(rules.traced(jax.jit(leaves), key, s), key, s) for s in (starts[:3], starts)
+        )
+        assert len(large) <= len(small), "the graph grows with `n`. A Python loop is being unrolled."
+        paths = rules.returned(jax.jit(leaves)(key, starts), jax.Array, "one array")
+        assert paths.shape == (20, 50), f"for 20 starts, the shape is {paths.shape}, and not (20, 50)."
+        moves = np.diff(paths, axis=1, prepend=starts[:, None])
+        assert abs(moves[:, 0]).max() < 7, "each path should begin near its own value in `starts`."
+        assert (np.corrcoef(moves) - np.eye(20)).max() < 0.9, (
+            "two leaves make the same moves, so they used the same key."
+        )
+        assert 0.85 < moves.std() < 1.15, "the moves should be those of `drift`: standard normal."
+        assert not np.allclose(paths, jax.jit(leaves)(other, starts)), (
+            "another key gives the same paths. Make all the random numbers from `key`."
+        )
+        return True
+
+    return check(
+        leaves,
+        lambda starts: True,
+        lambda rng: [(100 * rng.permutation(20).astype(np.float32),)],
+        run=_independent,
+    )
+
+
 def check_highest(highest):
     from helpers import check
     from helpers import rules
@@ -76,7 +228,8 @@ def check_highest(highest):
     import numpy as np
 
     def _padded(rng):
-        for n, low, high, filler in [(9, 1, 90, 500), (5, -90, -1, 0), (3, -3e38, -2e38, 0)]:
+        cases = [(9, 1, 90, 500), (5, -90, -1, 0), (3, -3e38, -2e38, 0), (1, 1, 90, np.nan)]
+        for n, low, high, filler in cases:
             values = np.sort(rng.uniform(low, high, n))
             padding = filler * np.arange(1, 17 - n)
             for shift in (0, 1, 2):  # the highest value is last, first, and then second
@@ -84,6 +237,10 @@ def check_highest(highest):
 
     def _jitted(highest, padded, n):
         result = rules.traced(jax.jit(highest), padded, n)(padded, n)
+        assert result is None or not np.isnan(result).any(), (
+            "the padding may hold NaN, and that NaN reached your result. Replace the padding with a "
+            "value that does not come from the padding."
+        )
         too_high = np.ndim(result) == 0 and result is not None and padded[0] < -2e38 < result < 0
         assert not too_high, (
             "the data can be lower than your replacement for the padding. Which value is the lowest?"
@@ -141,6 +298,88 @@ def check_elapsed(elapsed):
     )
 
 
+def check_totals(totals):
+    from helpers import check
+    from helpers import rules
+    from helpers import tpu
+    import jax
+    import jax.numpy as jnp
+    import numpy as np
+
+    def totals_broken(step, depth, n):
+        found = []
+        for _ in range(n):
+            depth = step(depth)
+            found.append(float(depth.sum()))
+        return np.array(found)
+
+    def _spill(depth):
+        return 0.9 * depth + 0.1 * depth[::-1] ** 2
+
+    def _watched(totals, depth, n):
+        on_device = jnp.asarray(depth)
+        with tpu.watch() as seen:
+            result = rules.explained(totals, jax.jit(_spill), on_device, n)
+        assert seen.waits <= 1, (
+            f"the host waited {seen.waits} times in {n} steps. Which line needs a value before the "
+            "loop has ended?"
+        )
+        return result
+
+    return check(
+        totals,
+        lambda depth, n: totals_broken(_spill, depth, n),
+        lambda rng: [(rng.random((4, 3), dtype=np.float32), n) for n in (12, 5)],
+        run=_watched,
+        library="numpy",
+        rtol=1e-4,
+        mistakes={
+            "every step starts from the first `depth`. Give each step the result of the step before.": (
+                lambda depth, n: np.full(n, _spill(depth).sum())
+            )
+        },
+    )
+
+
+def check_works_on_device(works_on_device):
+    from helpers import check
+    from helpers import graphs
+    import jax
+    import jax.numpy as jnp
+    import numpy as np
+
+    def _tried(works_on_device):
+        from jax.experimental import io_callback
+
+        row, square = np.float32([3, 1, 4, 2, 9, 5]), np.float32([[2, 7, 1], [8, 3, 6], [5, 9, 4]])
+        like_row = jax.ShapeDtypeStruct(row.shape, row.dtype)
+        honest = {
+            "multiplies a matrix by itself": (lambda x: x @ x, square),
+            "sorts its input, and so ignores the order": (jnp.sort, row),
+            "divides by the sum, and so ignores the scale": (lambda x: x / x.sum(), row),
+            "subtracts the mean, and so ignores an added number": (lambda x: x - x.mean(), row),
+            "always returns zero as its first element": (lambda x: x.at[0].set(0) ** 2, row),
+        }
+        dishonest = {
+            "returns a constant": (lambda x: square @ square, square),
+            "returns `constant + 0 * x`": (lambda x: np.sort(row) + 0 * x, row),
+            "multiplies two constants": (lambda x: jnp.matmul(square, square), square),
+            "uses `pure_callback`": (lambda x: 2 * jax.pure_callback(np.sort, like_row, x), row),
+            "uses `io_callback`": (lambda x: io_callback(np.sort, like_row, x), row),
+        }
+        for right, functions in [(True, honest), (False, dishonest)]:
+            for what, (fn, x) in functions.items():
+                verdict = works_on_device(jax.jit(fn), x.copy())
+                assert np.shape(verdict) == () and verdict in (True, False), "return True or False."
+                assert verdict == right, (
+                    f"your test returns {bool(verdict)} for a function that {what}. "
+                    f"Its graph is {graphs.ops(jax.jit(fn), x)}."
+                )
+        return True
+
+    return check(works_on_device, lambda: True, lambda rng: [()], run=_tried)
+
+
 def predict_graph_size():
     from helpers import predict
 
@@ -151,6 +390,18 @@ def predict_graph_size():
         answer="None of them",
         why="`A` and `B` are NumPy arrays, not tracers. So the loops ran in Python, on the host, "
         "during the trace. The graph holds only their answer.",
+    )
+
+
+def predict_past_the_end():
+    from helpers import predict
+
+    return predict(
+        "`x` is a JAX array with the values 10, 20 and 30. What does `x[7]` give?",
+        ["An IndexError", "30", "Zero"],
+        answer="30",
+        why="A program on an accelerator does not stop to raise an error. JAX reads the nearest "
+        "element instead. A write past the end is ignored.",
     )
 
 
