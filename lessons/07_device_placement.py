@@ -287,7 +287,8 @@ for soft in (False, True):
 #
 # To show a real fallback on any machine, the setup cell turned on a device called `XLA_CPU`. It
 # computes on your CPU, but only with kernels from the XLA compiler. So it lacks some operations, as
-# a GPU does, although not the same ones.
+# a GPU does, although not the same ones. TensorFlow has deprecated this device, so do not use it in
+# your own programs.
 
 # %%
 #: show code
