@@ -1050,5 +1050,7 @@ if placement(z).kind == "gpu":
 # [performance](https://docs.cupy.dev/en/stable/user_guide/performance.html) and
 # [memory](https://docs.cupy.dev/en/stable/user_guide/memory.html).
 #
+# **Practise:** the [CuPy puzzles](20_cupy_puzzles.ipynb) use the ideas of lessons 02 and 03.
+#
 # **Next:** [04 · Your own kernels](04_kernels.ipynb). On Binder, first shut down this notebook's
 # kernel.

@@ -45,7 +45,6 @@ import contextlib
 import cupy as cp
 import matplotlib.pyplot as plt
 import numpy as np
-from IPython.display import display
 
 
 @contextlib.contextmanager
@@ -167,7 +166,7 @@ def picking(stride):
 
 
 with reported():
-    display(picking(4))
+    picking(4).show()
 
 # %% tags=["claim"]
 with reported():
@@ -255,7 +254,7 @@ def square(source, name, z, side):
 
 
 with reported():
-    display(traffic(*square(TWICE_BROKEN, "twice", land(64), 16)))
+    traffic(*square(TWICE_BROKEN, "twice", land(64), 16)).show()
 
 # %% [markdown]
 #: Return the source of a kernel `twice` with the same parameters and result, which wastes no
@@ -364,7 +363,7 @@ extern "C" __global__ void transpose(const float* z, float* out, int n) {
     if (row < n && col < n) out[col * n + row] = z[row * n + col];
 }"""
 with reported():
-    display(traffic(*square(NAIVE, "transpose", land(64), 32)))
+    traffic(*square(NAIVE, "transpose", land(64), 32)).show()
 
 # %% [markdown]
 #: # The threads of one block can share memory
@@ -671,7 +670,7 @@ extern "C" __global__ void transpose(const float* z, float* out, int n) {
     out[(left + y) * n + top + x] = tile[x][y];
 }"""
 with reported():
-    display(traffic(*square(TILED, "transpose", land(64), 32)))
+    traffic(*square(TILED, "transpose", land(64), 32)).show()
 
 # %% [markdown]
 #: Return the source of a tiled kernel `transpose` that has no bank conflicts, and still wastes no
@@ -772,7 +771,7 @@ def flat(source, name, z, out, blocks):
 
 
 with reported():
-    display(traffic(*flat(HISTOGRAM_GLOBAL, "histogram", land(64), cp.zeros(11, cp.int32), 16)))
+    traffic(*flat(HISTOGRAM_GLOBAL, "histogram", land(64), cp.zeros(11, cp.int32), 16)).show()
 
 # %% [markdown]
 #: # Exercise 4: private bins

@@ -6,7 +6,7 @@ import collections
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
-from ..base.cards import Card, Displayed
+from ..base.cards import Card, Displayed, emit
 from ..base.words import count
 from . import traffic_pictures
 
@@ -114,6 +114,10 @@ class Traffic(Displayed):
             rows if used else (),
             tone="warn" if self.findings else "good",
         )
+
+    def show(self) -> None:
+        """Display the report now. A notebook displays a result only at the end of a cell."""
+        emit(self.card())
 
     def plot(self) -> Figure:
         """Draw one warp's request for each access: its sectors, or its banks."""

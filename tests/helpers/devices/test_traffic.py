@@ -115,8 +115,10 @@ def test_the_pictures_show_the_launch():
     plt.close("all")
 
 
-def test_a_kernel_that_touches_nothing():
+def test_a_kernel_that_touches_nothing(capsys):
     found = one_warp("")
+    found.show()
+    assert capsys.readouterr().out == f"{found}\n"
     assert found.lines.empty and "No access is wasteful" in repr(found)
     with pytest.raises(ValueError, match="nothing to draw"):
         found.plot()
