@@ -56,7 +56,7 @@ def test_every_lesson_and_doc_has_a_page_in_the_sidebar(site, pages):
     listed = {link["href"] for link in pages[site / "index.html"].select(".sidebar-tree a")}
     docs = {f"docs/{path.stem}.html" for path in (ROOT / "docs").glob("*.md")}
     course = {f"notebooks/{lesson.stem}.html" for lesson in lessons.sources()}
-    assert listed == docs | course | {"README.html", "slides/index.html"}
+    assert listed == docs | course | {"README.html", "CHANGELOG.html", "slides/index.html"}
 
 
 def test_every_internal_link_leads_somewhere(pages):

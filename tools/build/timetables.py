@@ -57,12 +57,26 @@ def _day(day: plans.Day) -> list[str]:
     return [text for text in (day.about, homework, "\n".join(rows)) if text]
 
 
+def _weeks(weeks: Sequence[str]) -> list[str]:
+    rows = ["| Week | Notebooks | Minutes |", "|--:|---|--:|"]
+    for number, week in enumerate(weeks, 1):
+        minutes = sum(map(plans.minutes, lessons.sources(*week.split())))
+        rows.append(f"| {number} | {' and '.join(week.split())} | {minutes} |")
+    about = (
+        "Each week has a lesson with its puzzles or its project. The clinic in week 7 can be a "
+        "test. For a shorter term, stop there, or let each student choose one project."
+    )
+    return [about, "\n".join(rows)]
+
+
 def page() -> str:
     """The page as it should be."""
     paragraphs, planned = [_START], set[Path]()
     for name, plan in plans.PLANS.items():
         paragraphs += [f"### {plan.title}", f"`python3 run.py bundle --plan {name}`"]
         paragraphs += [text for day in plan.days for text in _day(day)]
+        if plan.weeks:
+            paragraphs += _weeks(plan.weeks)
         planned |= set(plans.choice(name))
     if others := [lesson for lesson in lessons.sources() if lesson not in planned]:
         paragraphs.append(f"No plan includes {_lessons(others)}, which learners can do later.")

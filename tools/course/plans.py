@@ -35,7 +35,8 @@ class Day:
 @dataclass(frozen=True)
 class Plan:
     title: str
-    days: tuple[Day, ...]
+    days: tuple[Day, ...] = ()
+    weeks: tuple[str, ...] = ()  # of homework: the whole notebooks of each week
 
 
 _HALF_DAY = ((80, 10, "Break"), (160, 10, "Break"))
@@ -123,6 +124,23 @@ PLANS = {
             ),
         ),
     ),
+    "term": Plan(
+        "Twelve weeks of homework",
+        weeks=(
+            "00 01",
+            "02 20",
+            "05 21",
+            "07 22",
+            "08 23",
+            "10 24",
+            "30",
+            "03 04",
+            "15 25",
+            "14 31",
+            "09 32",
+            "16 33",
+        ),
+    ),
 }
 
 
@@ -191,4 +209,6 @@ def choice(name: str) -> dict[Path, list[str] | None]:
     chosen: dict[Path, list[str] | None] = {}
     for beforehand, parts in map(fit, PLANS[name].days):
         chosen |= dict.fromkeys(beforehand) | {part.lesson: part.chosen for part in parts}
+    for week in PLANS[name].weeks:
+        chosen |= dict.fromkeys(lessons.sources(*week.split()))
     return chosen

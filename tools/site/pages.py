@@ -38,7 +38,10 @@ def _sidebar(readme: str) -> str:
     text = ""
     for part in _parts(readme).split("### ")[1:]:
         text += _contents(part.partition("\n")[0], re.findall(r"\]\((notebooks/\w+)\.ipynb", part))
-    extras = {"For learners": ["Install the course <README>"], "For instructors": ["slides/index"]}
+    extras = {
+        "For learners": ["Install the course <README>", "CHANGELOG"],
+        "For instructors": ["slides/index"],
+    }
     for caption, rows in re.findall(r"^\| (.+) \| What it holds \|\n((?:\|.*\n)+)", readme, re.M):
         docs = re.findall(r"^\| \[.*?\]\((docs/.*?)\.md\)", rows, re.M)
         text += _contents(caption, [*extras.get(caption, []), *docs])
@@ -72,6 +75,7 @@ def write(folder: Path, lessons_run: list[Run]) -> None:
     pages = {
         "index": home.page(folder, _parts(readme)) + _sidebar(readme),
         "README": re.sub(r"\[([^\]]+)\]\(notebooks/solutions/?\)", r"`\1`", readme),
+        "CHANGELOG": (lessons.ROOT / "CHANGELOG.md").read_text(encoding="utf-8"),
         "slides/index": _list_of_decks(readme),
     }
     for doc in (folder / "docs").glob("*.md"):
