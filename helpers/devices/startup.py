@@ -157,7 +157,7 @@ def setup(*needs: str, optional: Sequence[str] = ()) -> None:
     if found.host in _KEEPING_WORK:
         print(_KEEPING_WORK[found.host])
     if "cupy" in needs:
-        cuda.load_cupy()
+        cuda.announce_cupy()
     if found.host == "colab" and "cupy" in needs and not hardware.has("gpu"):
         print(
             "Every exercise works here, but this lesson's live timings need a GPU. To get one, "

@@ -24,7 +24,9 @@ def test_the_readme_lists_every_page_once():
     assert sorted(ROOT / name for name in listed) == PAGES
 
 
-@pytest.mark.parametrize("page", [README, ROOT / "CHANGELOG.md", *PAGES], ids=lambda path: path.name)
+@pytest.mark.parametrize(
+    "page", [README, ROOT / "CHANGELOG.md", *PAGES], ids=lambda path: path.name
+)
 def test_links_lead_to_a_file_and_a_heading(page):
     broken = []
     for link in re.findall(r"\]\((?!\w+:)([^)\s]+)\)", outside_code(page)):

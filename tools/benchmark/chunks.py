@@ -30,7 +30,7 @@ WAYS = {
 def lesson_functions() -> SimpleNamespace:
     """The lesson's imports and functions, without running its cells."""
     (lesson,) = lessons.sources("13")
-    module = ast.parse(lesson.read_text(encoding="utf-8"))
+    module = ast.parse(lesson.read_text(encoding="utf-8-sig"))
     module.body = [
         node
         for node in module.body

@@ -10,8 +10,6 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import IO, Any
 
-from .sealed import text_of
-
 Cell = dict[str, Any]
 Notebook = dict[str, Any]
 
@@ -42,6 +40,11 @@ class Work:
 
     answers: dict[str, int]
     added: list[int]
+
+
+def text_of(stored: str | list[str]) -> str:
+    """Editors store a text either whole or as a list of lines, with either line ending."""
+    return "".join(stored).replace("\r\n", "\n")
 
 
 def _why_not_json(content: bytes, error: Exception) -> str:

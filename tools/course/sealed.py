@@ -13,6 +13,9 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any
 
+from . import answers
+from .answers import text_of
+
 Notebook = dict[str, Any]
 
 SEAL = "accelerated_arrays_seal"  # a key of the notebook's metadata
@@ -23,11 +26,6 @@ def fold(source: str) -> dict[str, Any]:
     """The metadata that folds a code cell with a title, in Colab and in JupyterLab."""
     titled = source.startswith("#@title")
     return {"cellView": "form", "jupyter": {"source_hidden": True}} if titled else {}
-
-
-def text_of(stored: str | list[str]) -> str:
-    """Editors store a text either whole or as a list of lines, with either line ending."""
-    return "".join(stored).replace("\r\n", "\n")
 
 
 def to_json(notebook: Notebook) -> str:
@@ -60,16 +58,13 @@ def _intact(notebook: Notebook) -> bool:
 
 def _read(path: Path) -> Notebook:
     """A notebook without the empty cells that Shift+Enter leaves. Each source is one string."""
+    if not path.exists():
+        raise ValueError("is missing")
     try:
-        notebook = json.loads(path.read_bytes())
-        notebook["metadata"] = dict(notebook["metadata"])
-        for cell in notebook["cells"]:
-            cell.update(source=text_of(cell["source"]), metadata=dict(cell["metadata"]))
-        notebook["cells"] = [c for c in notebook["cells"] if c["source"] or c.get("outputs")]
-    except FileNotFoundError:
-        raise ValueError("is missing") from None
-    except (ValueError, LookupError, TypeError, AttributeError):
+        notebook = answers.read(path)
+    except answers.Unreadable:
         raise ValueError("is damaged, or has a merge conflict") from None
+    notebook["cells"] = [c for c in notebook["cells"] if c["source"] or c.get("outputs")]
     return notebook
 
 

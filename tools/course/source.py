@@ -25,6 +25,7 @@ CODE_TAGS = {
 PROSE_TAGS = {"hint", "answer"}
 _MARK = "#:"  # starts a line that is for the slides, and is in no notebook
 RUNTIMES = ("cpu", "gpu", "tpu")
+_WRAPPED_NUMBER = re.compile(r"^[^#\n]*[^.:\n#]\n(1[.)](?: .*)?)$", re.MULTILINE)
 _SOLUTION = re.compile(r"^( *)# BEGIN SOLUTION\n(.*?)\n *# END SOLUTION$", re.DOTALL | re.MULTILINE)
 
 
@@ -128,6 +129,12 @@ def _require_valid(lesson: Lesson, cell: Cell) -> None:
     kind, allowed = ("code", CODE_TAGS) if cell.is_code else ("Markdown", PROSE_TAGS)
     for tag in set(cell.tags) - allowed:
         lesson.fail(cell.line, f"a {kind} cell has no tag {tag!r}. Its tags are {sorted(allowed)}.")
+    if not cell.is_code and (wrapped := _WRAPPED_NUMBER.search(cell.source)):
+        lesson.fail(
+            cell.line,
+            f"Markdown would start a list at {wrapped[1]!r}, in the middle of a sentence. Move the "
+            "number to the line above, or put an empty line before a real list.",
+        )
     try:
         ast.parse(cell.source if cell.is_code else "")
     except SyntaxError as error:

@@ -42,7 +42,7 @@ def record(lesson: Path, out: Path) -> tuple[bool, str]:
         if done.returncode:
             return False, f"FAILED, so nothing was saved:\n{done.stderr[-3000:]}"
         made = sorted(Path(scratch).rglob("*.json"))
-        code = recorded_code.extract(lesson.read_text(encoding="utf-8"))
+        code = recorded_code.extract(lesson.read_text(encoding="utf-8-sig"))
         for file in made:
             contents = {
                 out / file.relative_to(scratch): file.read_bytes(),

@@ -69,7 +69,7 @@ def _edition(name: str, notebooks: Reader, checks: Reader) -> carrying.Edition:
         if content := notebooks(name):
             parts["notebook"] = json.loads(content)
             for cell in parts["notebook"]["cells"]:
-                cell["source"] = sealed.text_of(cell["source"])
+                cell["source"] = answers.text_of(cell["source"])
     except (ValueError, LookupError, TypeError):
         raise Refused(
             f"The course's own copy of {name} is damaged. Tell your instructor."
@@ -78,7 +78,7 @@ def _edition(name: str, notebooks: Reader, checks: Reader) -> carrying.Edition:
     with contextlib.suppress(ValueError):
         as_python, as_json = map(checks, _checks_files(name))
         if as_python:
-            parts["checks"] = stored.parse(sealed.text_of(as_python.decode()))
+            parts["checks"] = stored.parse(answers.text_of(as_python.decode()))
         elif as_json:
             parts["checks"] = json.loads(as_json)
     return carrying.Edition(**parts)

@@ -106,6 +106,12 @@ def test_a_visible_cell_cannot_use_a_hidden_name(build):
         build(LESSON + "\n# %%\n_inputs(None)\n")
 
 
+def test_a_wrapped_number_that_would_start_a_list_is_refused(build):
+    build(LESSON + "\n# %% [markdown]\n# Steps:\n# 1. Begin.\n")
+    with pytest.raises(source.Malformed, match="would start a list"):
+        build(LESSON + "\n# %% [markdown]\n# It is at least\n# 1. Then go on.\n")
+
+
 def test_the_learners_notebook_has_no_hidden_cell(build):
     cells = notebooks.generate(build(), solved=False).cells
     assert not any("_inputs" in cell.source for cell in cells)
