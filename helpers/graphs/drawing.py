@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Mapping
+from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -15,7 +16,7 @@ from .reading import Node, read
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-_MOST_NODES = 40
+_MOST_NODES, _MOST_KINDS_LISTED = 40, 8
 # A narrow page shrinks a wide figure, so the letters are large and the margins are tight.
 _POINTS, _LETTER_INCHES = 12, 0.11
 _ROW_INCHES, _COLUMN_INCHES, _BOW_INCHES = 0.62, 0.8, 0.9
@@ -52,47 +53,71 @@ def _layout(nodes: list[Node]) -> dict[int, tuple[float, int]]:
     return places
 
 
-def _column_inches(nodes: list[Node], places: dict[int, tuple[float, int]]) -> float:
-    """Wide enough for every two labels that stand side by side."""
-    letters = {places[n]: len(node.label.partition("\n")[0]) for n, node in enumerate(nodes)}
-    pairs = (n + letters[x + 1, y] for (x, y), n in letters.items() if (x + 1, y) in letters)
-    return max(_COLUMN_INCHES, _LETTER_INCHES * max(pairs, default=0) / 2 + 0.15)
+@dataclass(frozen=True)
+class _Panel:
+    """The drawing of one graph. `places` gives the column and the row of each node."""
+
+    title: str
+    nodes: list[Node]
+    places: dict[int, tuple[float, int]]
+    rows: int
+
+    def column_inches(self) -> float:
+        """Wide enough for every two labels that stand side by side."""
+        letters = {self.places[n]: len(v.label.split("\n")[0]) for n, v in enumerate(self.nodes)}
+        pairs = [n + letters[x + 1, y] for (x, y), n in letters.items() if (x + 1, y) in letters]
+        return max(_COLUMN_INCHES, _LETTER_INCHES * max(pairs, default=0) / 2 + 0.15)
+
+    def extent(self) -> tuple[float, float]:
+        """How far the drawing reaches to the left and right, in inches from its first column."""
+        column = self.column_inches()
+        reach = []
+        for n, node in enumerate(self.nodes):
+            middle = self.places[n][0] * column
+            half = _LETTER_INCHES * max(map(len, node.label.split("\n"))) / 2 + 0.2
+            reach += [middle - half, middle + half]
+        for source, target in _edges(self.nodes):
+            (x, top), (_, bottom) = self.places[source], self.places[target]
+            if bottom - top > 1:
+                reach.append(x * column + (_BOW_INCHES if x > 0 else -_BOW_INCHES))
+        spare = max(0, _LETTER_INCHES * len(self.title) - (max(reach) - min(reach))) / 2
+        return min(reach) - spare, max(reach) + spare
 
 
-def _extent(
-    nodes: list[Node], places: dict[int, tuple[float, int]], title: str
-) -> tuple[float, float]:
-    """How far the drawing reaches to the left and the right, in inches from its first column."""
-    column = _column_inches(nodes, places)
-    reach = []
-    for n, node in enumerate(nodes):
-        half = _LETTER_INCHES * max(map(len, node.label.split("\n"))) / 2 + 0.2
-        reach += [places[n][0] * column - half, places[n][0] * column + half]
-    for source, target in _edges(nodes):
-        (x, top), (_, bottom) = places[source], places[target]
-        if bottom - top > 1:
-            reach.append(x * column + (_BOW_INCHES if x > 0 else -_BOW_INCHES))
-    spare = max(0, _LETTER_INCHES * len(title) - (max(reach) - min(reach))) / 2
-    return min(reach) - spare, max(reach) + spare
+def _panel(title: str, nodes: list[Node]) -> _Panel:
+    if len(nodes) > _MOST_NODES:
+        return _Panel(title, [_summary(nodes)], {0: (0.0, 2)}, rows=5)
+    places = _layout(nodes)
+    return _Panel(title, nodes, places, rows=1 + max(row for _, row in places.values()))
 
 
-def _draw_nodes(ax: Axes, nodes: list[Node], places: dict[int, tuple[float, int]]) -> None:
-    boxes = {
-        n: ax.text(
-            *places[n],
-            literal(node.label),
-            ha="center",
-            va="center",
-            size=_POINTS,
-            bbox=_BOXES[node.kind],
-        )
-        for n, node in enumerate(nodes)
-    }
-    for source, target in _edges(nodes):
-        (x0, y0), (x1, y1) = places[source], places[target]
-        # A long edge bows out to one side, around the nodes in between.
-        bow = min(0.75, 2.6 / (y1 - y0)) * (-1 if x0 > 0 else 1) if y1 - y0 > 1 else 0
-        bow /= 1 + abs(x1 - x0)  # a slanted edge is already clear of most of them
+def _summary(nodes: list[Node]) -> Node:
+    """One box that counts every operation, with the most common kinds by name."""
+    counts = Counter(node.label for node in nodes if node.kind == "op")
+    listed = counts.most_common(_MOST_KINDS_LISTED)
+    lines = [f"{counts.total():,} operations", "", *(f"{n:,} x {label}" for label, n in listed)]
+    if rest := counts.total() - sum(n for _, n in listed):
+        lines.append(f"and {rest:,} more")
+    return Node("op", "\n".join(lines))
+
+
+def _draw_panel(ax: Axes, panel: _Panel, rows: int) -> None:
+    left, right = (inches / panel.column_inches() for inches in panel.extent())
+    ax.set(xlim=(left, right), ylim=(rows - 0.5, -0.6))
+    ax.set_title(literal(panel.title), size=_POINTS, weight="bold")
+    ax.set_axis_off()
+    style: dict[str, Any] = {"ha": "center", "va": "center", "size": _POINTS}
+    boxes = [
+        ax.text(*panel.places[n], literal(node.label), bbox=_BOXES[node.kind], **style)
+        for n, node in enumerate(panel.nodes)
+    ]
+    for source, target in _edges(panel.nodes):
+        (x0, y0), (x1, y1) = panel.places[source], panel.places[target]
+        bow = 0.0
+        if y1 - y0 > 1:
+            # A long edge bows out around the nodes in between. A slanted edge needs less of that.
+            side = -1 if x0 > 0 else 1
+            bow = side * min(0.75, 2.6 / (y1 - y0)) / (1 + abs(x1 - x0))
         arrow = {
             "arrowstyle": "-|>",
             "color": "0.35",
@@ -101,12 +126,7 @@ def _draw_nodes(ax: Axes, nodes: list[Node], places: dict[int, tuple[float, int]
             "patchB": boxes[target].get_bbox_patch(),
         }
         ax.annotate("", (x1, y1), (x0, y0), arrowprops=arrow)
-
-
-def _summary(nodes: list[Node]) -> list[Node]:
-    counts = Counter(node.label for node in nodes if node.kind == "op")
-    lines = [f"{n:,} x {label}" for label, n in counts.most_common(8)]
-    return [Node("op", "\n".join([f"{counts.total():,} operations", "", *lines]))]
+    describe(ax, _in_words(panel.nodes))
 
 
 def _in_words(nodes: list[Node]) -> str:
@@ -125,15 +145,21 @@ def _in_words(nodes: list[Node]) -> str:
 
 
 def _title(model: Any) -> str:
-    return (
-        Path(model).name if is_path(model) else getattr(getattr(model, "graph", model), "name", "")
-    )
+    if is_path(model):
+        return Path(model).name
+    return model.graph.name if hasattr(model, "graph") else ""
 
 
 def draw(graph: Any, *args: Any) -> None:
-    """Draw a graph, several ONNX models, or a dict from titles to graphs, side by side.
+    """Draw one graph, or several side by side. One that is too large to read is summarised.
 
-    Functions are traced for `args`. A graph too large to read is drawn as a count of operations.
+    Args:
+        graph: An ONNX model or its path, a `tf.function`, a jitted JAX function, or a dict from
+            titles to any of these.
+        *args: The arguments for which functions are traced. After an ONNX model, more models.
+
+    Example:
+        graphs.draw({"sine": jax.jit(jnp.sin), "sinc": jax.jit(jnp.sinc)}, jnp.ones(3))
     """
     import matplotlib.pyplot as plt
 
@@ -145,28 +171,16 @@ def draw(graph: Any, *args: Any) -> None:
         titled = [(_title(model), model) for model in (graph, *args)]
     if not titled:
         raise ValueError('There is nothing to draw. Call it as graphs.draw({"title": model}).')
-    graphs = [read(one, args) for _, one in titled]
-    large = [len(nodes) > _MOST_NODES for nodes in graphs]
-    graphs = [_summary(nodes) if big else nodes for nodes, big in zip(graphs, large, strict=True)]
-    layouts = [{0: (0.0, 1)} if big else _layout(g) for g, big in zip(graphs, large, strict=True)]
-    extents = [
-        _extent(nodes, places, str(title))
-        for nodes, places, (title, _) in zip(graphs, layouts, titled, strict=True)
-    ]
-    inches = [right - left for left, right in extents]
-    height = max(4 * any(large), *(y + 1 for places in layouts for _, y in places.values()))
+    panels = [_panel(str(title), read(one, args)) for title, one in titled]
+    inches = [right - left for left, right in map(_Panel.extent, panels)]
+    rows = max(panel.rows for panel in panels)
     _, axes = plt.subplots(
         1,
-        len(graphs),
-        figsize=(sum(inches) + 0.15 * len(graphs), _ROW_INCHES * height + 0.5),
+        len(panels),
+        figsize=(sum(inches) + 0.15 * len(panels), _ROW_INCHES * rows + 0.5),
         width_ratios=inches,
         squeeze=False,
         layout="constrained",
     )
-    for n, ax in enumerate(axes[0]):
-        columns = [end / _column_inches(graphs[n], layouts[n]) for end in extents[n]]
-        ax.set(xlim=columns, ylim=(height - 0.5, -1 if any(large) else -0.6))
-        ax.set_title(literal(titled[n][0]), size=_POINTS, weight="bold")
-        ax.set_axis_off()
-        _draw_nodes(ax, graphs[n], layouts[n])
-        describe(ax, _in_words(graphs[n]))
+    for ax, panel in zip(axes[0], panels, strict=True):
+        _draw_panel(ax, panel, rows)

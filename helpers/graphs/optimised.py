@@ -36,7 +36,14 @@ def onnx_model(graph: Any) -> Any:
     )
     with tempfile.TemporaryDirectory() as folder:
         options.optimized_model_filepath = str(Path(folder, "optimised.onnx"))
-        ort.InferenceSession(source, options, ["CPUExecutionProvider"])
+        try:
+            ort.InferenceSession(source, options, ["CPUExecutionProvider"])
+        except Exception as error:  # ONNX Runtime's errors have no common class of their own
+            raise ValueError(
+                "ONNX Runtime cannot load this model, so it cannot optimise it. To list the "
+                "operators in the file, leave out optimised=True. docs/troubleshooting.md explains "
+                f"the runtime's reason, which is: {error}"
+            ) from None
         return onnx_files.load(options.optimized_model_filepath)
 
 

@@ -1,6 +1,5 @@
 """Turn each library's graph into one plain list of nodes."""
 
-import itertools
 import math
 import sys
 from collections.abc import Callable, Iterator, Sequence
@@ -49,7 +48,8 @@ def needed(nodes: list[Node]) -> set[Any]:
     waiting = [v for node in nodes if node.kind == "output" or node.effect for v in node.takes]
     values = set()
     while waiting:
-        values.add(value := waiting.pop())
+        value = waiting.pop()
+        values.add(value)
         waiting += sources.pop(value, ())
     return values
 
@@ -57,8 +57,10 @@ def needed(nodes: list[Node]) -> set[Any]:
 def _constant(key: Any, shape: Sequence[int], fetch: Callable[[], Any] | None = None) -> Node:
     """A single number is shown. Nothing larger is fetched, since weights can be huge."""
     label = f"constant\n{' x '.join(map(str, shape))}".strip()
-    if fetch and math.prod(shape) == 1 and (array := np.asarray(fetch())).dtype.kind in "biuf":
-        label = f"{array.item():.4g}"
+    if fetch and math.prod(shape) == 1:
+        array = np.asarray(fetch())
+        if array.dtype.kind in "biuf":  # a boolean, an integer or a float
+            label = f"{array.item():.4g}"
     return Node("constant", label, (), (key,))
 
 
@@ -92,7 +94,8 @@ def _onnx_nodes(graph: Any, *, defaults: bool = False) -> Iterator[Node]:
         if defaults or value.name not in stored:
             stored.pop(value.name, None)
             yield Node("input", value.name, (), (value.name,))
-    yield from itertools.starmap(_onnx_constant, stored.items())
+    for name, tensor in stored.items():
+        yield _onnx_constant(name, tensor)
     for node in graph.node:
         if node.op_type == "Constant":
             yield _onnx_constant(node.output[0], helper.get_attribute_value(node.attribute[0]))
@@ -106,7 +109,8 @@ def _tensorflow_sources(concrete: Any) -> Iterator[Node]:
     """The arguments and whatever the function captured. The graph has placeholders for both."""
     import tensorflow as tf
 
-    placeholders, seen = (tensor.op.name for tensor in concrete.inputs), set()
+    placeholders = (tensor.op.name for tensor in concrete.inputs)
+    seen = set()
     for spec in tf.nest.flatten(concrete.structured_input_signature):
         alias = getattr(spec, "alias_id", None)  # a variable that is passed twice is one input
         if isinstance(spec, tf.TypeSpec) and (alias is None or alias not in seen):

@@ -97,6 +97,23 @@ def test_a_large_graph_is_summarised():
     assert labels(plt.gca()) == ["102 operations\n\n100 x Abs\n2 x Neg"]
 
 
+def test_a_summary_accounts_for_every_operation():
+    kinds = ["Abs", "Neg", "Sin", "Cos", "Exp", "Log", "Tanh", "Relu"] * 5 + ["Erf", "Sign"]
+    nodes = [f"v{n + 1} = {kind}(v{n})" for n, kind in enumerate(kinds)]
+    graphs.draw(model(f"v0 = Sqrt(x)  {' '.join(nodes)}  y = Sqrt(v{len(kinds)})"))
+    (lines,) = [label.splitlines() for label in labels(plt.gca())]
+    assert (lines[0], lines[2], lines[-1]) == ("44 operations", "5 x Abs", "and 4 more")
+    assert len(lines) == 11
+
+
+def test_a_model_that_the_runtime_cannot_load_is_explained():
+    plugged = model("y = my.plugins.Sharpen(x)")
+    plugged.opset_import.add(domain="my.plugins", version=1)
+    assert graphs.ops(plugged) == ["Sharpen"]
+    with pytest.raises(ValueError, match=r"leave out optimised=True.*Sharpen.* not a registered"):
+        graphs.ops(plugged, optimised=True)
+
+
 def test_an_input_that_a_constant_has_replaced_is_found(traced):
     trace, sin = traced
     frozen = trace(lambda x, level: (sin(level), x + 1.5)[1])
