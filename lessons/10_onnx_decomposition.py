@@ -6,11 +6,11 @@
 #
 # In this lesson you will:
 #
-# - write, draw and run an ONNX graph;
-# - rewrite an operator as simpler ones, and test the result with difficult inputs;
-# - measure the cost, and explain it.
+# - write an ONNX graph, and replace a node in an existing model;
+# - find inputs on which a decomposition is wrong, and write a test that tries such inputs;
+# - write a decomposition that does not overflow, and measure its cost.
 #
-# *55 minutes. After [lesson 01](01_timing.ipynb). ONNX Runtime runs on the CPU here, so you need
+# *75 minutes. After [lesson 01](01_timing.ipynb). ONNX Runtime runs on the CPU here, so you need
 # no GPU.*
 
 # %% tags=["setup"]
@@ -19,7 +19,6 @@ from helpers import (
     check,
     compare,
     explore,
-    fails_with,
     graphs,
     load_cupy,
     placement,
@@ -44,39 +43,36 @@ setup("onnx", "onnxruntime")
 #: operators.
 # ## A graph, an opset and a runtime
 #
-# ONNX is a file format for array computations. A tool called an *exporter* saves a model from the
-# library that trained it. You can then run the model somewhere else, such as a server, a phone or a
-# browser.
+# ONNX is a file format for array computations. An *exporter* saves a model in this format, so that
+# the model can run on a server, on a phone or in a browser.
 #
 # - The file holds a **graph**: a list of *nodes*. Each node applies one *operator*, such as `Add`,
 #   to named arrays.
 # - The **opset** is the version number of the list of operators that the graph uses.
-# - A **runtime** is a program that executes the graph. Ours is ONNX Runtime. (This is not Colab's
-#   "runtime", which is the machine that runs your notebook.)
+# - A **runtime** is a program that executes the graph. Ours is ONNX Runtime.
 #
-# Not every runtime or chip has every operator. If your runtime lacks an operator, it cannot load
-# your model. You must first *decompose* that operator, which means that you rewrite it as several
-# simpler operators. Exporters often do this without telling you. A decomposition can change your
-# model's results and make it slower, so you need to know how to test one.
+# If your runtime or chip lacks an operator, you must *decompose* that operator: you rewrite it as
+# several simpler operators. Exporters and runtimes often do this without telling you. A
+# decomposition can change a model's results and its speed, so you need to know how to test one.
 #
 #: # Our example is one operator: LeakyRelu
 #: `LeakyRelu` leaves a positive `x` unchanged, and multiplies a negative `x` by `alpha`. Our
 #: function `model` turns text into a graph from `x` to `y`.
 # Our example is `LeakyRelu`. It leaves a positive `x` unchanged, and multiplies a negative `x` by a
-# number called `alpha`. Many neural networks apply it after each step of their calculation, so its
-# speed matters. It is also simple enough to check by hand.
+# number called `alpha`.
 #
 # ONNX has a text form, with one node on each line. Our function `model` turns such lines into a
-# graph with the input `x` and the output `y`. The header of the text states the opset and the *IR
-# version*, which is the version of the file format. The course's `graphs.ops` lists a graph's
-# operators.
+# graph with the input `x` and the output `y`. `onnx.printer` turns a graph into text again.
 
 # %% tags=["same"]
-#: show code "def model" "graphs.ops"
+#: show code "def model" "print("
 #: show output
+import copy
+
 import matplotlib.pyplot as plt
 import numpy as np
 import onnx
+import onnx.inliner
 import onnx.parser
 import onnxruntime as ort
 
@@ -90,18 +86,17 @@ def one_operator(alpha):
     return model(f"y = LeakyRelu <alpha = {alpha:f}> (x)")
 
 
-graphs.ops(one_operator(0.1))
+print(onnx.printer.to_text(one_operator(0.1).graph))
 
 # %% [markdown]
 # `float[]` is a float32 array of any shape. Settings in angle brackets are *attributes*, which are
 # fixed when the graph is made. A float must be written with a decimal point, as in `1.0`. Python's
-# `:f` format always writes the decimal point.
+# `:f` format always writes one.
 #
 #: # A session runs the graph
 #: Load the model into a session, and pass its inputs by name.
-# To run a model, you load it into a *session*, which is ONNX Runtime's object for one model. Then
-# you pass the inputs by name. Our function `runner` creates a session, and returns a function that
-# runs it.
+# To run a model, you load it into a *session*, and pass the inputs by name. Our function `runner`
+# creates a session, and returns a function that runs it.
 
 
 # %% tags=["same"]
@@ -125,8 +120,7 @@ runner(one_operator(0.1))([-20, -10, 0, 10])
 #
 # Here are two ways to decompose `LeakyRelu`. Both build a *step*, which is 1 for positive `x` and 0
 # for negative `x`. Then they compute `x * (step * (1 - alpha) + alpha)`. The first way gets its
-# step from `(Sign(x) + 1) / 2`. The second way compares `x > 0`, and uses `Cast` to convert the
-# booleans to floats.
+# step from `(Sign(x) + 1) / 2`.
 #
 # The inputs of a node are always names. So you cannot write one node inside another, and each
 # number needs its own `Constant` node.
@@ -149,9 +143,13 @@ def with_sign(alpha):
     """)
 
 
-# %%
+# %% [markdown]
 #: # Another builds the step from Greater
 #: The inputs of a node are always names, so each number needs its own `Constant` node.
+# The second way compares `x > 0`, and uses `Cast` to convert the booleans to floats.
+
+
+# %%
 #: show code
 def with_greater(alpha):
     return model(f"""
@@ -173,10 +171,8 @@ for name, found in models.items():
 
 # %% [markdown]
 #: # One node has become five or six
-#: The grey boxes are constants. Each other box between `x` and `y` is an operation on a whole
-#: array.
-# In the drawings, data flows down from `x` to `y`. The grey boxes are constants. Count the other
-# boxes between `x` and `y`: each is an operation on a whole array.
+# In the drawings, data flows down from `x` to `y`. The grey boxes are constants. Each white box is
+# an operation on a whole array.
 
 # %%
 #: show picture
@@ -258,8 +254,7 @@ for name, run in runners.items():
 # %% [markdown]
 #: # A shorter decomposition
 #: You will find this form in many places. It needs only two nodes: a `Mul` and a `Max`.
-# All three agree. Now here is a shorter decomposition, which you will find in many places:
-# `Max(x, alpha * x)`.
+# All three agree. Here is a shorter decomposition, which many programs use: `Max(x, alpha * x)`.
 
 # %% tags=["predict"] name="max"
 #: show question
@@ -286,9 +281,13 @@ assert runner(with_max(2))([1]) != runner(one_operator(2))([1])
 assert np.allclose(runner(with_max(0.1))(special), runners["LeakyRelu"](special), equal_nan=True)
 
 
-# %% tags=["figure"]
+# %% [markdown]
 #: # The Max form fails when alpha is above 1
-#: Move the slider. In your tests, vary the attributes as well as the inputs.
+# Move the slider, and find the values of `alpha` for which the two lines are the same. In your own
+# tests, vary the attributes as well as the inputs.
+
+
+# %% tags=["figure"]
 #: show picture
 def curves(alpha=1.5):
     x = np.linspace(-2, 2, 41)
@@ -306,36 +305,16 @@ def curves(alpha=1.5):
 explore(curves, alpha=(-0.5, 2.0, 0.25))
 
 # %% [markdown]
-#: # Exercise 2: a test that missed a mistake
-#: `Relu` is `max(x, 0)`. This decomposition passed a test with an `alpha` of 0.5.
-# ### Exercise 2: a test that missed a mistake
+#: # Exercise 2: LeakyRelu without a comparison
+#: Return a model that equals `LeakyRelu` for any `alpha`, also above 1 and below 0. Ignore infinite
+#: or extremely large `x`.
+#:
+#: Use only `Relu` (which is `max(x, 0)`), `Neg`, `Mul`, `Add`, `Sub`, `Min`, `Max` and constants.
+# ### Exercise 2: LeakyRelu without a comparison
 #
-# A colleague decomposed `LeakyRelu` with the operator `Relu`, which is `max(x, 0)`. The
-# decomposition passed their test, which used an `alpha` of 0.5.
-
-
-# %% tags=["same"]
-#: show code "def with_relu_broken" "y = Add"
-def with_relu_broken(alpha):
-    return model(f"""
-        alpha = Constant <value_float = {alpha:f}> ()
-        rest = Constant <value_float = {1 - alpha:f}> ()
-        positive = Relu(x)
-        everywhere = Mul(x, rest)
-        extra = Mul(positive, alpha)
-        y = Add(everywhere, extra)
-    """)
-
-
-runner(with_relu_broken(0.5))([-10, 10]), runner(one_operator(0.5))([-10, 10])
-
-# %% [markdown]
-#: Find what the test missed. Then return a model that equals
-#: `LeakyRelu` for any `alpha`. Ignore infinite or extremely large `x`. Use only `Relu`, `Neg`,
-#: `Mul`, `Add`, `Sub`, `Min`, `Max` and constants.
-# Find what the test missed. Then return a model that equals `LeakyRelu` for any `alpha`. It does
-# not have to handle infinite or extremely large `x`. Use only `Relu`, `Neg`, `Mul`, `Add`, `Sub`,
-# `Min`, `Max` and constants.
+# A small chip has only `Relu` (which is `max(x, 0)`), `Neg`, `Mul`, `Add`, `Sub`, `Min`, `Max` and
+# constants. Return a model for this chip that equals `LeakyRelu` for any `alpha`, also above 1 and
+# below 0. Ignore infinite or extremely large `x`.
 
 
 # %% tags=["exercise"]
@@ -344,11 +323,10 @@ def with_relu(alpha):
     # BEGIN SOLUTION
     return model(f"""
         alpha = Constant <value_float = {alpha:f}> ()
-        rest = Constant <value_float = {1 - alpha:f}> ()
         positive = Relu(x)
-        everywhere = Mul(x, alpha)
-        extra = Mul(positive, rest)
-        y = Add(everywhere, extra)
+        negative = Sub(x, positive)
+        scaled = Mul(negative, alpha)
+        y = Add(positive, scaled)
     """)
     # END SOLUTION
 
@@ -371,8 +349,14 @@ check(
     _slopes,
     run=_run_with_relu,
     mistakes={
-        "for negative `x`, the slope is `1 - alpha` and should be `alpha`. What does `Relu` give there?": (
+        "for negative `x`, the slope is `1 - alpha` and should be `alpha`.": (
             lambda x, alpha: np.where(x > 0, x, (1 - alpha) * x)
+        ),
+        "for negative `x`, your result has the wrong sign. `Relu(-x)` is positive there.": (
+            lambda x, alpha: np.where(x > 0, x, -alpha * x)
+        ),
+        "for positive `x`, the slope is `1 + alpha`. Multiply only the negative part by `alpha`.": (
+            lambda x, alpha: np.maximum(x, 0) + alpha * x
         ),
         "that is `Max(x, alpha * x)`, which fails when alpha is above 1.": (
             lambda x, alpha: np.maximum(x, alpha * x)
@@ -381,44 +365,112 @@ check(
 )
 
 # %% [markdown] tags=["hint"]
-# Run `runner(with_relu_broken(0.1))([-10, 10])`, and then the same with `one_operator`. Why did an
-# `alpha` of 0.5 hide the difference?
+# Write `x` as the sum of two arrays. One has the positive elements of `x`, and zeros elsewhere. The
+# other has the negative elements.
 
 # %% [markdown] tags=["hint"]
-# For negative `x`, `Relu` gives 0, so `y` equals `everywhere`. By which number should that node
-# multiply `x`?
+# `Relu(x)` is the first array. What is left when you subtract it from `x`? Only that part must be
+# multiplied by `alpha`.
 
 # %% [markdown] tags=["answer"]
-# `alpha` and `1 - alpha` were swapped, and at 0.5 they are the same number. So avoid test values
-# that can hide a mistake, such as 0, 0.5 and 1. Also avoid square arrays, because they can hide two
-# swapped axes. Even after the repair, this form gives NaN for an infinite `x` when alpha is
-# above 1. The form `Relu(x) - alpha * Relu(-x)` does not have that problem.
+# For each element, one of the two parts is 0, so their sum needs no comparison. This form gives NaN
+# for an infinite `x`, because infinity minus infinity is NaN. `Min(x, 0)` gives the negative part
+# without that problem. When you test such a model, avoid an `alpha` of 0.5. It equals `1 - alpha`,
+# so it hides a mistake in which the two have changed places.
 
 # %% [markdown]
+#: # ONNX has its own decompositions
+#: Many operators have a **function body**: an official decomposition. A runtime that lacks the
+#: operator may run the body in its place.
+# ## ONNX's own decompositions
+#
+# The ONNX standard gives many operators a *function body*, which is an official decomposition. A
+# runtime that lacks the operator may run the body in its place, with no warning. Our function
+# `expand` replaces an operator with its body. The official `LeakyRelu` uses `Where`, which works
+# like `np.where`. `CastLike` converts a constant to the dtype of `x`.
+
+
+# %%
+#: show code "def expand" "print("
+#: show output
+def expand(model, operator):
+    wanted = [("", operator)]  # "" stands for ONNX's standard set of operators
+    return onnx.inliner.inline_selected_functions(model, wanted, inline_schema_functions=True)
+
+
+with_where = expand(one_operator(0.1), "LeakyRelu")
+print(onnx.printer.to_text(with_where.graph))
+
+# %% [markdown]
+#: # Is an official decomposition safe?
+#: `LayerNormalization` subtracts each row's mean, and divides by the row's standard deviation.
+# Now try `LayerNormalization`, which most language models use. It subtracts each row's mean, and
+# divides by the row's standard deviation. So the row `[0, 1, 2, 3]` becomes
+# `[-1.34, -0.45, 0.45, 1.34]`.
+
+# %% tags=["predict"] name="offset"
+#: show question
+predict(
+    "We add 10,000 to each number of that row. What is the largest result of the official body?",
+    ["1.34, as before", "Between 1.3 and 1.4, with a small rounding error", "Several hundred"],
+    answer="Several hundred",
+    why="The true result is still 1.34. But the body subtracts two numbers near 100,000,000 to "
+    "get a variance of 1.25, and float32 keeps only about seven digits.",
+)
+
+# %% [markdown]
+#: # The official body gives 474 where 1.34 is right
+# We run the single operator and its body on that row. The picture then shows the error of each, as
+# the added number grows.
+
+# %%
+#: show code
+#: show output
+layer_norm = model("""
+    scale = Constant <value_floats = [1.0, 1.0, 1.0, 1.0]> ()
+    y = LayerNormalization(x, scale)
+""")
+official = runner(expand(layer_norm, "LayerNormalization"))
+row = np.float32([[0, 1, 2, 3]])
+print("one operator: ", runner(layer_norm)(row + 10_000).round(2))
+print("function body:", official(row + 10_000).round(2))
+
+# %% tags=["claim"]
+assert np.allclose(official(row), (row - row.mean()) / row.std(), atol=1e-4)
+assert round(official(row + 10_000).max()) == 474
+
+# %% tags=["figure"]
+#: # The error grows with the mean of the row
+#: The body computes the variance as `mean(x²) − mean(x)²`. Subtracting two almost equal numbers
+#: loses digits. This is called **cancellation**.
+#: show picture
+offsets = np.geomspace(1, 10_000, 81)
+rows = (np.float32([0.1, 1.3, 1.9, 3.2]) + offsets[:, None]).astype(np.float32)
+exact = rows - rows.mean(axis=1, keepdims=True, dtype=np.float64)
+exact /= np.sqrt(exact.var(axis=1, keepdims=True) + 1e-5)
+_, ax = plt.subplots(figsize=(6, 3))
+ax.loglog(offsets, np.abs(official(rows) - exact).max(axis=1), "x", label="function body")
+ax.loglog(offsets, np.abs(runner(layer_norm)(rows) - exact).max(axis=1), ".", label="one operator")
+ax.set(xlabel="number added to a row of four small numbers", ylabel="largest error")
+ax.grid(color="0.9")
+ax.legend()
+alt_text("The body's error grows with the added number, and passes 1 before that reaches 10,000.")
+
+# %% [markdown]
+# The body computes the variance as `mean(x²) − mean(x)²`. Both terms are near 100,000,000, and
+# float32 keeps about seven digits, so their difference is 0 in place of 1.25. This loss of digits is
+# called *cancellation*. **Formulas that are equal in mathematics can differ in float32**, because a
+# graph stores each intermediate value as a float32.
+#
 #: # Exercise 3: find an input that fails
-#: `Softplus` is `log(1 + exp(x))`, so this decomposition is mathematically exact.
+#: The official body of `Softplus` has a different fault. Print the body, and read it.
+#:
+#: Return one finite float32 number for which the operator and its body differ by more than 1.
 # ### Exercise 3: find an input that fails
 #
-# The operator `Softplus` is `log(1 + exp(x))`, so this decomposition is mathematically exact.
-
-# %% tags=["same"]
-#: show code
-softplus = runner(model("y = Softplus(x)"))
-decomposed = runner(
-    model("""
-        one = Constant <value_float = 1.0> ()
-        grown = Exp(x)
-        shifted = Add(one, grown)
-        y = Log(shifted)
-    """)
-)
-np.allclose(softplus([-3, 0, 3]), decomposed([-3, 0, 3]))
-
-# %% [markdown]
-#: Return one finite float32 number for which `softplus` and
-#: `decomposed` differ by more than 1.
-# Return one number for which the results of `softplus` and `decomposed` differ by more than 1. Your
-# number must be finite when it is converted to float32.
+# The official body of the operator `Softplus` has a different fault. Print the body of
+# `model("y = Softplus(x)")`, and read it. Then return one finite float32 number for which the
+# operator and its body differ by more than 1.
 
 
 # %% tags=["exercise"]
@@ -434,9 +486,10 @@ def _try_input(breaking_input):
     x = np.float32(rules.returned(breaking_input(), object, "a number")).reshape(-1)
     assert x.size == 1, "return exactly one number."
     assert np.isfinite(x).all(), "that is not a finite float32. A much smaller number is enough."
-    gap = np.abs(softplus(x) - decomposed(x)).max()
+    single = model("y = Softplus(x)")
+    gap = np.abs(runner(single)(x) - runner(expand(single, "Softplus"))(x)).max()
     assert gap > 1, (
-        "the two agree for that number. An intermediate value can overflow. Which is the largest?"
+        "the two agree for that number. Which intermediate value of the body is the largest?"
     )
     return True
 
@@ -444,24 +497,164 @@ def _try_input(breaking_input):
 check(breaking_input, lambda: True, lambda rng: [()], run=_try_input)
 
 # %% [markdown] tags=["hint"]
-# The correct result is never much larger than `x`. Look at the intermediate values.
+# Call `expand` with the name `"Softplus"`, and print the graph as we did for `LeakyRelu`. The correct
+# result is never much larger than `x`. Is that true of every intermediate value?
 
 # %% [markdown] tags=["hint"]
 # The largest float32 is about 3.4 × 10³⁸. For which `x` is `Exp(x)` larger than that?
 
 # %% [markdown] tags=["answer"]
-# Above 88.7, `Exp` overflows: its result is too large for a float32.  The decomposition then
-# returns infinity, but the correct result is about `x`. The single operator arranges its arithmetic
-# to avoid the overflow. A decomposition must store every intermediate value as a float32.
+# The body is `Log(1 + Exp(x))`. Above 88.7, `Exp` overflows: its result is too large for a float32.
+# The body then returns infinity, but the correct result is about `x`. The single operator arranges
+# its arithmetic to avoid the overflow.
+
+# %% [markdown]
+#: # Replace a node in an existing model
+#: The new nodes read the old node's inputs, and the last one writes the old node's output.
+# ## Replace a node in an existing model
+#
+# In practice, the missing operator is somewhere inside a model that someone else made. The model's
+# nodes are in the list `graph.node`, and `make_node(operator, inputs, outputs, **attributes)` makes a
+# new one. The new nodes must read the old node's inputs, and the last one must write the old node's
+# output. This example replaces each `Sub(a, b)` with `Add(a, Neg(b))`.
+
+# %% tags=["same"]
+#: show code "def replace" "    ]"
+from onnx.helper import get_attribute_value, make_node
+
+
+def replace(original, operator, new_nodes):
+    changed = copy.deepcopy(original)
+    del changed.graph.node[:]
+    for node in original.graph.node:
+        changed.graph.node.extend(new_nodes(node) if node.op_type == operator else [node])
+    return changed
+
+
+def sub_nodes(node):
+    (a, b), (out,) = node.input, node.output
+    return [
+        make_node("Neg", [b], [f"{out}_minus"]),
+        make_node("Add", [a, f"{out}_minus"], [out]),
+    ]
+
+
+existing = model("""
+    first = ThresholdedRelu <alpha = 2.5> (x)
+    second = ThresholdedRelu(x)
+    y = Sub(second, first)
+""")
+print(graphs.ops(replace(existing, "Sub", sub_nodes)))
+for node in existing.graph.node:
+    print(node.op_type, {one.name: get_attribute_value(one) for one in node.attribute})
+
+# %% [markdown]
+#: # Exercise 4: replace every ThresholdedRelu
+#: `ThresholdedRelu` gives `x` where `x > alpha`, and 0 elsewhere. The default `alpha` is 1.0.
+#:
+#: Return a list of nodes for `replace`. Use only `Greater`, `Less`, `Where`, `Cast`, `Mul` and
+#: constants, such as `make_node("Constant", [], ["two"], value_float=2.0)`. A model may have several
+#: such nodes. Ignore NaN and infinity.
+# ### Exercise 4: replace every ThresholdedRelu
+#
+# `ThresholdedRelu` gives `x` where `x > alpha`, and 0 elsewhere. The default `alpha` is 1.0. Return
+# a list of nodes, so that `replace(any_model, "ThresholdedRelu", thresholded_nodes)` gives the same
+# results as `any_model`. Ignore NaN and infinity. Use only `Greater`, `Less`, `Where`, `Cast`, `Mul`
+# and constants, such as `make_node("Constant", [], ["two"], value_float=2.0)`.
+
+
+# %% tags=["exercise"]
+#: show code
+def thresholded_nodes(node):
+    # BEGIN SOLUTION
+    (x,), (out,) = node.input, node.output
+    attributes = {one.name: get_attribute_value(one) for one in node.attribute}
+    return [
+        make_node("Constant", [], [f"{out}_alpha"], value_float=attributes.get("alpha", 1.0)),
+        make_node("Constant", [], [f"{out}_zero"], value_float=0.0),
+        make_node("Greater", [x, f"{out}_alpha"], [f"{out}_keep"]),
+        make_node("Where", [f"{out}_keep", x, f"{out}_zero"], [out]),
+    ]
+    # END SOLUTION
+
+
+# %% tags=["check"]
+def _replace_and_run(thresholded_nodes, x, nodes):
+    def new_nodes(node):
+        try:
+            made = thresholded_nodes(node)
+        except (IndexError, KeyError, ValueError, StopIteration):
+            if not node.attribute:
+                return None
+            raise
+        for one in rules.returned(made, list | tuple, "a list of nodes"):
+            rules.returned(one, onnx.NodeProto, "a list of nodes, each made by `make_node`")
+        return made
+
+    original = model(nodes)
+    for node in original.graph.node:
+        if node.op_type == "ThresholdedRelu":
+            assert new_nodes(node) is not None, (
+                "your function fails on a node that has no attributes. Use the default `alpha` there."
+            )
+    changed = replace(original, "ThresholdedRelu", new_nodes)
+    allowed = "Greater Less Where Cast Mul"
+    return runner(rules.onnx_model(changed, only=allowed))(x)
+
+
+def _existing_models(rng):
+    x = np.float32([[-3, -0.5, -0.25, 0, 0.5, 1], [1.01, 1.5, 2, 2.5, 2.75, 6]])
+    yield x, "y = ThresholdedRelu <alpha = 2.5> (x)"
+    yield x, "y = ThresholdedRelu(x)"
+    yield x, "square = Mul(x, x)  y = ThresholdedRelu <alpha = 0.0> (square)"
+    yield x, "y = ThresholdedRelu <alpha = 0.0> (x)"
+    yield x, "a = ThresholdedRelu <alpha = -0.5> (x)  b = ThresholdedRelu(x)  y = Mul(a, b)"
+
+
+def _with(nodes, old, new):
+    return runner(model(nodes.replace(old, new)))
+
+
+check(
+    thresholded_nodes,
+    lambda x, nodes: runner(model(nodes))(x),
+    _existing_models,
+    run=_replace_and_run,
+    mistakes={
+        "you used the default `alpha`, but this node has its own. Read it from `node.attribute`.": (
+            lambda x, nodes: _with(nodes, "2.5", "1.0")(x)
+        ),
+        "where `x` equals `alpha`, the result must be 0.": (
+            lambda x, nodes: _with(nodes, "2.5", "2.4")(x)
+        ),
+        "you read the model's input `x`. Read the node's own input, `node.input[0]`.": (
+            lambda x, nodes: _with(nodes, "(square)", "(x)")(x)
+        ),
+    },
+)
+
+# %% [markdown] tags=["hint"]
+# Look at the output of the cell above. What does `node.attribute` hold for the second node? And what
+# happens if the replacements of two nodes use the same name for a constant?
+
+# %% [markdown] tags=["hint"]
+# Make a dict of the attributes, and call its `get` with the default. Then return two constants, a
+# `Greater` and a `Where`. Start each new name with `node.output[0]`, which no other node has.
+
+# %% [markdown] tags=["answer"]
+# A node does not store an attribute that has its default value, so your code must know the default.
+# The [list of operators](https://onnx.ai/onnx/operators/) gives each one. A name may get a value only
+# once in a whole graph, so new names are built from the old node's output. In lesson 16, a library
+# chooses these names for you.
 
 # %% [markdown]
 #: # Does the shape matter?
 #: We time `LeakyRelu` and its `Sign` and `Greater` decompositions, for d from 10 to 2,000.
 # ## What does it cost?
 #
-# We now time the three graphs on arrays of several sizes, and of two shapes. `sweep` runs `compare`
-# at each size, and gives the speed-up of each decomposition, compared with the single operator. A
-# speed-up below 1x means that the decomposition is slower.
+# We time the three `LeakyRelu` graphs on arrays of several sizes, and of two shapes. `sweep` runs
+# `compare` at each size. A speed-up below 1x means that a decomposition is slower than the single
+# operator.
 
 # %% tags=["predict"] name="shapes"
 #: show question
@@ -475,9 +668,12 @@ predict(
 )
 
 
-# %%
+# %% [markdown]
 #: # The loss of speed is similar for both shapes
-#: Below the dashed line, a decomposition is slower than the single operator.
+# Compare the two panels. Below the dashed line, a decomposition is slower than the single operator.
+
+
+# %%
 #: show picture
 def timed_graphs(shape):
     x = rng.standard_normal(shape, dtype=np.float32)
@@ -488,7 +684,7 @@ sizes = [10, 128, 256, 512, 1000, 2000]
 wide = sweep(lambda d: timed_graphs((100, d)), sizes, budget=0.4)
 tall = sweep(lambda d: timed_graphs((d, 100)), sizes, budget=0.4)
 
-fig, (top, bottom) = plt.subplots(2, 1, figsize=(6.5, 6.4), sharex=True, sharey=True)
+_, (top, bottom) = plt.subplots(2, 1, figsize=(6.5, 5), sharex=True, sharey=True)
 wide.plot(top).set(title="Long rows: shape (100, d)", xlabel="")
 tall.plot(bottom).set(title="Long columns: shape (d, 100)", xlabel="d")
 plt.show()
@@ -497,69 +693,45 @@ plt.show()
 #: # Each node is another pass over the data
 #: On a small array, most of the time is the fixed cost of a call. On a large array, each node reads
 #: a whole array and writes a new one. The column "size" is d.
-# Below the dashed line, a decomposition is slower than the single operator. Expect this loss of
-# speed to be greater on larger arrays. On a small array, most of the time is the fixed cost of a
-# call, which is the same for all three graphs. On a large array, **each node is another pass over
-# the data**: the node reads a whole array and writes a whole new one. `LeakyRelu` makes only one
-# pass.
-#
-# Here are the numbers for the upper panel. The column "size" is d.
+# Expect the loss of speed to be greater on larger arrays. On a small array, most of the time is the
+# fixed cost of a call. On a large array, **each node is another pass over the data**: the node reads
+# a whole array and writes a new one. Here are the numbers for the upper panel.
 
 # %%
 #: show output
-print("Arrays of shape (100, d):")
+print("Arrays of shape (100, size):")
 wide
 
 # %% [markdown]
-# A published benchmark, called "Benchmark operator LeakyRelu", reports the speed-ups below. They
-# come from another machine and an older runtime, so your numbers will differ. Do you see the same
-# pattern?
-#
-# | d | 10 | 128 | 256 | 512 | 1000 | 2000 |
-# |:--|--:|--:|--:|--:|--:|--:|
-# | Sign (quoted) | 0.72 | 0.39 | 0.31 | 0.24 | 0.34 | 0.33 |
-# | Greater (quoted) | 0.81 | 0.66 | 0.55 | 0.41 | 0.46 | 0.52 |
-#
 #: # Counting nodes gives only a guess
 #: The `Max` graph has two nodes, `Where` has three, `Greater` has five and `Sign` has six. The
 #: runtime has faster code for some operators than for others, so measure.
-# Can you predict the time by counting nodes? We add two short graphs to the comparison. Without
-# their constants, the `Max` graph has two nodes and the `Where` graph has three. (The operator
-# `Where` works like `np.where`.)
+# Can you predict the time by counting nodes? We add the `Max` graph, which has two nodes that work
+# on whole arrays, and the official `Where` graph, which has three.
 
 # %%
 #: show picture
-with_where = model("""
-    zero = Constant <value_float = 0.0> ()
-    alpha = Constant <value_float = 0.1> ()
-    positive = Greater(x, zero)
-    scaled = Mul(x, alpha)
-    y = Where(positive, x, scaled)
-""")
 short = {**runners, "Max": runner(with_max(0.1)), "Where": runner(with_where)}
 x = rng.standard_normal((100, 2000), dtype=np.float32)
 compare({name: lambda run=run: run(x) for name, run in short.items()}).plot()
 plt.show()
 
 # %% [markdown]
-# Compare the time of the `Where` graph with the time of the `Sign` graph, which has twice as many
-# nodes. The runtime has faster code for some operators than for others. `Where` must choose between
-# two values for each element. Such a choice is slow when positive and negative elements are mixed
-# at random. So count nodes to make a guess, and then measure.
+# Compare `Where` with `Sign`, which has six nodes. `Where` must choose between two values for each
+# element, and that is slow when the signs are mixed at random. So count nodes to make a guess, and
+# then measure.
 #
 #: # On a GPU, each node needs a kernel launch
 #: Recorded on an H100, with CuPy and JAX: a decomposition is 4 to 10 times slower than one kernel.
 #: A compiler can *fuse* the nodes into one kernel, which removes the loss on large arrays.
-# ## The cost on a GPU
+# ### The cost on a GPU
 #
-# On a GPU, each node is normally one *kernel*, which is a small GPU program. The CPU must *launch*
-# (start) each kernel, and each kernel makes its own pass over the data. A compiler can *fuse* the
-# nodes, which means that it merges them into one kernel.
+# On a GPU, each node is normally one *kernel*: a small GPU program, which the CPU must *launch*
+# (start). A compiler can *fuse* the nodes, which means that it merges them into one kernel.
 #
-# We have no recording of ONNX Runtime on a GPU. So the next cell does the same arithmetic in two
-# other libraries, on arrays of shape (100, d). CuPy runs LeakyRelu as one kernel, and runs each
-# decomposition with one kernel for each node. JAX runs the `Sign` decomposition after its compiler,
-# XLA, has fused the nodes.
+# We have no recording of ONNX Runtime on a GPU. So the next cell does the same arithmetic in CuPy,
+# with one kernel for each node, and in JAX, whose compiler XLA fuses the nodes. The arrays have the
+# shape (100, d).
 
 
 # %% tags=["result"]
@@ -594,52 +766,325 @@ def leaky_relu_by_size():
 recorded("leaky_relu_on_gpu", leaky_relu_by_size, size_label="d")
 
 # %% [markdown]
-# On the H100, which is a large NVIDIA GPU, a decomposition is **4 to 10 times slower** than one
-# kernel. Unlike on the CPU, the loss is largest on small arrays, because every node needs its own
-# kernel launch. On large arrays, the loss comes from each node's pass over the data. Any GPU has
-# both costs.
+# On the H100, a large NVIDIA GPU, a decomposition is **4 to 10 times slower** than one kernel. The
+# loss is largest on small arrays, because every node needs its own kernel launch. On large arrays,
+# fusion removes the loss. On small arrays the fused version is still slow, because a call into JAX
+# has a high fixed cost.
 #
-# Fusion removes the loss on large arrays. At the largest size, XLA's kernel is even twice as fast
-# as our simple LeakyRelu kernel. On small arrays the fused version is still slower than that
-# kernel, because a call into JAX has a fixed cost of about 50 µs on that machine. So find out
-# whether your runtime fuses a decomposition. Lesson 11 shows how.
+#: # Now do the whole job: test, decompose, time
+#: This test accepts the official body of `Softplus`, which you know is wrong.
+# ## Do the whole job: test, decompose, time
 #
-# ## Going further
-#
-# ### Building a graph from Python objects
-#
-# Exporters build graphs with `onnx.helper`, and not from text. Always state the opset and the IR
-# version, as this example does. The default is the newest opset that `onnx` knows, and your runtime
-# may not support it yet.
+# Suppose that your chip lacks `Softplus`, which is `log(1 + exp(x))`. Start with a test. This one
+# accepts the official body, which you know is wrong.
+
 
 # %% tags=["same"]
-from onnx import TensorProto, helper
+#: show code
+#: show output
+def same_function_broken(candidate, reference):
+    x = np.random.default_rng(0).normal(size=1000)
+    return np.allclose(candidate(x), reference(x), rtol=1e-4, atol=1e-5)
 
-node = helper.make_node("LeakyRelu", ["x"], ["y"], alpha=0.25)
-x_info, y_info = (helper.make_tensor_value_info(name, TensorProto.FLOAT, ["n"]) for name in "xy")
-graph = helper.make_graph([node], "leaky", [x_info], [y_info])
-built = helper.make_model(graph, opset_imports=[helper.make_opsetid("", 21)], ir_version=10)
 
-onnx.checker.check_model(built)
-print(runner(built)([-4, 4]))
+softplus = model("y = Softplus(x)")
+print(same_function_broken(runner(expand(softplus, "Softplus")), runner(softplus)))
 
 # %% [markdown]
-# ONNX's checker does not notice an opset that is too new. It even accepts one that does not exist
-# yet, and then the runtime refuses the model:
+#: # Exercise 5: a test that catches wrong decompositions
+#: Return `True` if the two functions agree for every kind of float32 input, and `False` otherwise.
+#:
+#: They agree if their results have the same shape, and are close with `rtol=1e-4` and `atol=1e-5`.
+#: NaN agrees with NaN.
+# ### Exercise 5: a test that catches wrong decompositions
+#
+# `candidate` and `reference` come from `runner`, and should compute the same elementwise operator.
+# Return `True` if they agree for every kind of float32 input, and `False` otherwise. They agree if
+# their results have the same shape, and are close with `rtol=1e-4` and `atol=1e-5`. NaN agrees with
+# NaN. The check tries your test on right and wrong decompositions of several operators, so think
+# about which values and shapes can reveal a fault.
+
+
+# %% tags=["exercise"]
+#: show code
+def same_function(candidate, reference):
+    # BEGIN SOLUTION
+    sizes = np.geomspace(1e-30, 1e38, 500)
+    values = np.concatenate([sizes, -sizes, [0.0, np.inf, -np.inf, np.nan]])
+    for x in [values, values.reshape(4, -1)]:
+        got, want = candidate(x), reference(x)
+        if got.shape != want.shape:
+            return False
+        if not np.allclose(got, want, rtol=1e-4, atol=1e-5, equal_nan=True):
+            return False
+    return True
+    # END SOLUTION
+
+
+# %% tags=["check"]
+def _try_test(same_function):
+    def verdict(operator, nodes):
+        constants = "zero = Constant <value_float = 0.0> ()  one = Constant <value_float = 1.0> ()"
+        pair = runner(model(f"{constants} {nodes}")), runner(model(f"y = {operator}(x)"))
+        return rules.returned(same_function(*pair), bool | np.bool_, "True or False")
+
+    assert verdict("Neg", "y = Sub(zero, x)"), (
+        "your test refuses `0 - x` for `Neg`, which is right. Does NaN agree with NaN in your test?"
+    )
+    assert verdict("Sigmoid", "m = Neg(x)  e = Exp(m)  s = Add(one, e)  y = Div(one, s)"), (
+        "your test refuses `1 / (1 + Exp(-x))` for `Sigmoid`, which differs only by rounding."
+    )
+    wrong = [
+        ("Abs", "y = Relu(x)", "is wrong for negative numbers"),
+        ("Relu", "y = Clip(x, zero, one)", "is wrong for numbers above 1"),
+        ("Softplus", "e = Exp(x)  s = Add(e, one)  y = Log(s)", "overflows for large numbers"),
+        (
+            "Abs",
+            "s = Mul(x, x)  r = Sqrt(s)  p = Greater(x, zero)  a = Abs(x)  y = Where(p, r, a)",
+            "squares `x`, and so overflows for finite numbers above 2e19",
+        ),
+        (
+            "Relu",
+            "s = Mul(x, x)  r = Sqrt(s)  n = Less(x, zero)  i = IsInf(x)  f = Not(i)  "
+            "b = And(n, f)  z = Mul(r, zero)  a = Relu(x)  y = Where(b, z, a)",
+            "gives NaN for finite numbers below -2e19",
+        ),
+        (
+            "Abs",
+            "a = Abs(x)  s = Div(x, a)  r = Mul(x, s)  i = IsInf(x)  y = Where(i, a, r)",
+            "divides 0 by 0 when `x` is exactly 0",
+        ),
+        ("Relu", "p = Greater(x, zero)  y = Where(p, x, zero)", "turns NaN into 0"),
+        (
+            "Relu",
+            "p = Greater(x, zero)  s = Cast <to = 1> (p)  y = Mul(x, s)",
+            "multiplies by 0, and so gives NaN for minus infinity",
+        ),
+        (
+            "Relu",
+            "r = Relu(x)  z = Sub(r, r)  y = Add(r, z)",
+            "subtracts infinity from infinity when `x` is plus infinity",
+        ),
+        (
+            "Relu",
+            "r = Relu(x)  flat = Constant <value_ints = [-1]> ()  y = Reshape(r, flat)",
+            "returns a flat array for an input with two or more axes",
+        ),
+        (
+            "Relu",
+            "r = Relu(x)  first = Constant <value_ints = [0]> ()  y = Unsqueeze(r, first)",
+            "adds an axis of length 1. Broadcasting hides that axis from `np.allclose`",
+        ),
+    ]
+    for operator, nodes, fault in wrong:
+        try:
+            accepted = verdict(operator, nodes)
+        except ValueError as error:
+            assert "broadcast" not in str(error), (
+                "your test raises an error when the results have different shapes. Return `False`."
+            )
+            raise
+        assert not accepted, f"your test accepts a decomposition of `{operator}` that {fault}."
+    return True
+
+
+check(same_function, lambda: True, lambda rng: [()], run=_try_test)
+
+# %% [markdown] tags=["hint"]
+# Random normal numbers lie between about −4 and 4. List the inputs that they never give. Look again
+# at "Is it the same function?", and at your answer to exercise 3.
+
+# %% [markdown] tags=["hint"]
+# `np.geomspace(1e-30, 1e38, 500)` gives numbers of every size. Add their negatives, 0, both
+# infinities and NaN. Try a 2-D array too. Compare the shapes first, and then call `np.allclose` with
+# `equal_nan=True`.
+
+# %% [markdown] tags=["answer"]
+# Each group of inputs finds one kind of fault. Large numbers find overflow, 0 finds a division by
+# zero, and infinity finds a multiplication by zero. NaN finds a comparison, because every comparison
+# with NaN is false. For an operator that works on rows, also try rows with a large mean, to find
+# cancellation. If an operator has attributes, vary them too.
+
+# %% [markdown]
+#: # Exercise 6: a Softplus that does not overflow
+#: Return a model that equals `Softplus`, which is `log(1 + exp(x))`, for every float32 input.
+#:
+#: Use only `Exp`, `Log`, `Abs`, `Neg`, `Relu`, `Min`, `Max`, `Add`, `Sub`, `Mul`, `Greater`, `Less`,
+#: `Where` and constants. Try it with your own test first.
+# ### Exercise 6: a Softplus that does not overflow
+#
+# Return a model that agrees with `Softplus` for every float32 input, in the sense of exercise 5. Use
+# only `Exp`, `Log`, `Abs`, `Neg`, `Relu`, `Min`, `Max`, `Add`, `Sub`, `Mul`, `Greater`, `Less`,
+# `Where` and constants. Try the model with your own test before you run the check.
+
+
+# %% tags=["exercise"]
+#: show code
+def stable_softplus():
+    # BEGIN SOLUTION
+    return model("""
+        one = Constant <value_float = 1.0> ()
+        size = Abs(x)
+        minus = Neg(size)
+        small = Exp(minus)
+        shifted = Add(one, small)
+        rest = Log(shifted)
+        positive = Relu(x)
+        y = Add(positive, rest)
+    """)
+    # END SOLUTION
+
+
+# %% tags=["check"]
+@np.errstate(all="ignore")
+def _softplus(x):
+    return np.logaddexp(0, x.astype(np.float64))
+
+
+def _run_softplus(stable_softplus, x):
+    allowed = "Exp Log Abs Neg Relu Min Max Add Sub Mul Greater Less Where"
+    got = runner(rules.onnx_model(rules.explained(stable_softplus), only=allowed))(x)
+    assert got.shape == x.shape, f"the result has the shape {got.shape}, and `x` has {x.shape}."
+    for value, ours, right in zip(x.flat, got.flat, _softplus(x).flat, strict=True):
+        if not np.isclose(ours, right, rtol=1e-4, atol=1e-5, equal_nan=True):
+            advice = ""
+            if np.isfinite(value) and not np.isfinite(ours):
+                advice = " An intermediate value overflows."
+            raise AssertionError(
+                f"for x = {value:g}, your model gives {ours:.6g}, and Softplus is {right:.6g}.{advice}"
+            )
+    return True
+
+
+check(
+    stable_softplus,
+    lambda x: True,
+    lambda rng: [
+        (np.arange(-30, 30, 0.25, dtype=np.float32).reshape(8, 30),),
+        (np.float32([100, -100, 89, 1000, -1000, 3e38, -3e38]),),
+        (np.float32([np.inf, -np.inf, np.nan]),),
+    ],
+    run=_run_softplus,
+)
+
+# %% [markdown] tags=["hint"]
+# What is `log(1 + exp(x))` close to when `x` is large? The result must not depend on `Exp` of a large
+# positive number.
+
+# %% [markdown] tags=["hint"]
+# `1 + exp(x)` equals `exp(x) * (exp(-x) + 1)`. So Softplus is also `x + log(1 + exp(-x))`. That form is
+# safe for positive `x`, and the original form is safe for negative `x`. `Abs` and `Relu` can join the
+# two forms into one.
+
+# %% [markdown] tags=["answer"]
+# This is `Relu(x) + Log(1 + Exp(-|x|))`. The input of `Exp` is never positive, so nothing overflows.
+# Another right answer uses `Where` to return `x` itself above 20. In both answers, `1 + Exp(...)`
+# rounds to 1 below x = −17, so the result is 0 in place of a tiny number. The absolute tolerance
+# accepts that. It would matter only if a later node took the logarithm of the result.
+
+# %% [markdown]
+#: # Exercise 7: what does your decomposition cost?
+#: `cost_broken` times two other kinds of work besides the graphs. `x` is a float64 array.
+#:
+#: Return the result of a `compare` that times only the running of each graph on `x`. Keep the two
+#: names in the same order.
+# ### Exercise 7: what does your decomposition cost?
+#
+# A colleague times two models on a float64 array `x`. But `cost_broken` also times two kinds of
+# work that a real program does only once. Read `runner` to find them.
+
 
 # %%
-too_new = helper.make_model(graph, opset_imports=[helper.make_opsetid("", 99)], ir_version=10)
-onnx.checker.check_model(too_new)
-with fails_with(ort.capi.onnxruntime_pybind11_state.Fail):
-    runner(too_new)
+#: show code "def cost_broken" "    )"
+def cost_broken(single, decomposed, x):
+    return compare(
+        {"single": lambda: runner(single)(x), "decomposed": lambda: runner(decomposed)(x)}
+    )
+
+
+cost_broken(models["LeakyRelu"], models["Sign"], rng.normal(size=1000))
 
 # %% [markdown]
-# ### Where did it run?
+# Return the result of a `compare` that times only the running of each graph on `x`. Keep the two
+# names in the same order. Then, in a new cell, call `cost` with `softplus`, your `stable_softplus()`
+# and a million numbers. Is the result what the number of nodes suggests?
+
+
+# %% tags=["exercise"]
+#: show code
+def cost(single, decomposed, x):
+    # BEGIN SOLUTION
+    x = x.astype(np.float32)
+    run_single, run_decomposed = runner(single), runner(decomposed)
+    versions = {"single": lambda: run_single(x), "decomposed": lambda: run_decomposed(x)}
+    return compare(versions)
+    # END SOLUTION
+
+
+# %% tags=["check"]
+def _watch_cost(cost, x):
+    from collections import Counter
+    from unittest import mock
+
+    single, decomposed = one_operator(0.1), with_greater(0.1)
+    single.graph.name, decomposed.graph.name = "single", "decomposed"
+    # These hold on to their objects, so that no id is used twice. A few are enough.
+    sessions, arrays, runs = {}, {}, Counter()
+    real_run = ort.InferenceSession.run
+
+    def run(session, output_names, input_feed, run_options=None):
+        runs[session.get_modelmeta().graph_name] += 1
+        for seen, value in [(sessions, session), (arrays, input_feed["x"])]:
+            if len(seen) < 8:
+                seen[id(value)] = value
+        return real_run(session, output_names, input_feed, run_options)
+
+    with mock.patch.object(ort.InferenceSession, "run", run):
+        result = cost(single, decomposed, x)
+    rules.returned(result, object, "the result of `compare`")
+    assert hasattr(result, "table"), "return the result of `compare`."
+    assert list(result.table["name"]) == ["single", "decomposed"], (
+        'name the two versions "single" and "decomposed", in that order.'
+    )
+    for name in ["single", "decomposed"]:
+        assert runs[name] >= 5, (
+            f"the model `{name}` is not timed. Run each model in its own version."
+        )
+    assert len(sessions) < 8, (
+        "each timed call creates a new session. Call `runner` before you call `compare`."
+    )
+    assert len(arrays) < 8, (
+        "each timed call converts `x` to float32. Convert it once, before you call `compare`."
+    )
+    for array in arrays.values():
+        assert np.array_equal(array, x.astype(np.float32)), "time both models on the whole of `x`."
+    return True
+
+
+check(cost, lambda x: True, lambda rng: [(rng.normal(size=(30, 100)),)], run=_watch_cost)
+
+# %% [markdown] tags=["hint"]
+# `compare` times everything that happens inside each `lambda`. What does `runner(single)` do? And
+# what does the function that it returns do before `session.run`?
+
+# %% [markdown] tags=["hint"]
+# Call `runner` once for each model, and convert `x` to float32 once. Do both before `compare`.
+# `np.asarray` does not copy an array that already has the right dtype.
+
+# %% [markdown] tags=["answer"]
+# Creating a session reads and optimises the graph, which takes far longer than one run on a small
+# array. The conversion adds the same time to both versions, so it moves their ratio toward 1.
+#
+# You may find that your Softplus is *faster* than the single operator, although it has more nodes.
+# A runtime has carefully tuned code for common operators such as `Exp`, and simpler code for rare
+# ones. Only a measurement tells you which case you have.
+
+# %% [markdown]
+# ## Going further: where did it run?
 #
 # A session runs on an *execution provider*: the part of the runtime for one kind of hardware. If
 # you ask for a provider that is not installed, you get only a warning, and the session runs on the
-# CPU. The next cell catches that warning and prints it. `get_providers()` tells you which providers
-# you got, and `placement` uses it.
+# CPU. `get_providers()` and `placement` tell you what you got.
 
 # %%
 import warnings
@@ -647,34 +1092,37 @@ import warnings
 with warnings.catch_warnings(record=True) as caught:
     warnings.simplefilter("always")
     wanted = ["CUDAExecutionProvider", "CPUExecutionProvider"]
-    session = ort.InferenceSession(built.SerializeToString(), providers=wanted)
+    session = ort.InferenceSession(softplus.SerializeToString(), providers=wanted)
 
 print(*(warning.message for warning in caught))
 session.get_providers(), placement(session)
 
 # %% [markdown]
 #: # What to remember
-#: - An ONNX model is a graph of operators from one opset.
-#: - Formulas that are mathematically equal can differ in float32. Test several shapes and
-#:   attributes, large values, infinities and NaN.
-#: - Each node is a pass over the data. On a GPU, each node also needs a kernel launch.
-#: - So a decomposition costs time, unless a compiler fuses it. Measure how much.
+#: - Formulas that are equal in mathematics can differ in float32, even ONNX's official ones.
+#: - Test several shapes and attributes, numbers of every size, 0, infinities and NaN.
+#: - To replace a node, keep its inputs, its output and its attributes' defaults.
+#: - Each node is a pass over the data, and on a GPU also a kernel launch. Measure the cost.
 # ## What to remember
 #
-# - An ONNX model is a graph of operators from one opset. State the opset and the IR version.
-# - Formulas that are mathematically equal can differ in float32. Test several shapes and attributes,
-#   large values, infinities and NaN.
-# - Each node is a pass over the data. On a GPU, each node also needs a kernel launch. So a
-#   decomposition costs time, unless a compiler fuses it. Measure how much.
+# - Formulas that are equal in mathematics can differ in float32, even ONNX's official ones. Look for
+#   overflow and cancellation.
+# - Test several shapes and attributes, numbers of every size, 0, infinities and NaN.
+# - To replace a node, keep its inputs, its output and its attributes' defaults.
+# - Each node is a pass over the data, and on a GPU also a kernel launch. Measure the cost.
 #
 # | Message | What it means |
 # |:--|:--|
 # | `ParseError` | The text is malformed. Nodes cannot be nested, and numbers need a `Constant`. |
 # | `... is not a graph input, initializer, or output of a previous node` | A name is misspelt, or never given a value. |
+# | `Duplicate definition of name` | Two nodes write the same name. Build new names from the old node's output. |
 # | `bound to different types`, or `Mismatched attribute type` | A float needs its decimal point: `1.0`, not `1`. |
-# | `... official support for domain ai.onnx is till opset ...` | The opset is newer than the runtime. |
+# | `Unrecognized attribute: ... for operator` | The operator has no such attribute in this opset. For example, the `axes` of `ReduceMean` became an input in opset 18. |
+# | `... official support for domain ai.onnx is till opset ...`, or `Unsupported model IR version` | The model is newer than the runtime. State a lower opset and IR version, or update ONNX Runtime. |
 #
 # **Further reading:** the [list of ONNX operators](https://onnx.ai/onnx/operators/).
+#
+# **Practise:** the [ONNX puzzles](24_onnx_puzzles.ipynb) lead from `Relu` to `Attention`.
 #
 # **Next:** this is the last lesson of the core. [11 · ONNX fusion](11_onnx_fusion.ipynb) merges a
 # decomposition into one operator again. On Binder, first shut down this notebook's kernel.

@@ -8,10 +8,11 @@
 #
 # - export a Keras model, and read the graph that you get;
 # - repair an exported model that does not load;
-# - verify the model against Keras, and time both;
-# - store the model's numbers in 8 bits each, and measure how much accuracy you lose.
+# - verify the model against Keras, and find the first node at which two models differ;
+# - store the model's numbers in 8 bits each, and measure how much accuracy you lose;
+# - export a scikit-learn pipeline so that its predictions do not change.
 #
-# *85 minutes. After [lesson 10](10_onnx_decomposition.ipynb). Everything runs on the CPU, and you
+# *110 minutes. After [lesson 10](10_onnx_decomposition.ipynb). Everything runs on the CPU, and you
 # need no experience of training models.*
 
 # %% tags=["setup"]
@@ -38,6 +39,7 @@ setup("tensorflow", "onnx", "onnxruntime", "onnxscript", "tf2onnx", "skl2onnx")
 # ONNX Runtime one CPU thread each, so that the timings are fair. The next cell can take 20 seconds.
 
 # %%
+import copy
 import logging
 import math
 import sys
@@ -86,20 +88,16 @@ known, missing = patches(east, 1000)
 known.shape, missing.shape
 
 # %% [markdown]
-# The model is a chain of six *layers*. Each layer is a function that takes the result of the layer
-# before it. Our layers are of four kinds:
+# The model is a chain of six *layers*. Each layer is a function of the result before it.
 #
 # - `Rescaling` multiplies by a constant.
 # - `Dense` computes `x @ weights + bias`. The *weights* are a matrix, and the *bias* is a vector.
 #   Training adjusts both, so that the model's results come close to the true heights.
-# - `Activation("gelu")` applies GELU, a smooth function. Its result is close to `x` for large
-#   positive `x`, and close to 0 for large negative `x`.
-# - `LayerNormalization` shifts and scales each row to mean 0 and variance 1. Then it scales and
-#   shifts the values again, by amounts that training chooses.
+# - `Activation("gelu")` applies GELU, a smooth version of `max(x, 0)`.
+# - `LayerNormalization` shifts and scales each row, as in lesson 10.
 #
 # The next cell trains the model, which takes about ten seconds. The picture after it shows how the
-# model fills one hole. The heights in the picture are in metres above the mean of the patch's known
-# heights.
+# model fills one hole.
 
 # %%
 #: show code "keras.Input" "Rescaling(10)"
@@ -152,8 +150,7 @@ show(
 # ## Export it, and read the graph
 #
 # An *exporter* translates a model into an ONNX graph. `net.export` calls the exporter tf2onnx,
-# which writes the graph and the weights into one file. Our function `export`, below, calls
-# `net.export` and then loads that file.
+# which writes the graph and the weights into one file.
 
 # %% tags=["predict"] name="nodes"
 #: show question
@@ -196,15 +193,11 @@ print(f"{len(graphs.ops(exported))} nodes:", *graphs.ops(exported))
 assert len(graphs.ops(exported)) > 15 or "Erfc" not in graphs.ops(exported)
 
 # %% [markdown]
-# Find the two `Dense` layers in the list of nodes: each is a `MatMul` and an `Add`. If you see
-# lines that start with `Log:`, they are warnings from the exporter. The section after exercise 1
-# explains them.
+# Each `Dense` layer is now a `MatMul` and an `Add`. Lines that start with `Log:` are the exporter's
+# warnings, which we explain after exercise 1. In every export, you need to choose two options:
 #
-# Our call to `export` passed two options. You need to choose both in every export.
-#
-# - **The opset**, which is the version number of ONNX's list of operators. Choose one that both the
-#   exporter and your runtime support. tf2onnx 1.17 supports opsets up to 18. A runtime on an old
-#   phone may need a lower opset.
+# - **The opset.** Choose one that both the exporter and your runtime support. tf2onnx 1.17 supports
+#   opsets up to 18.
 # - **The input signature**, which gives the shape, dtype and name of each input. An axis whose
 #   length is `None` is *dynamic*: it accepts any length, and the graph shows a name such as
 #   `unk__8` (for "unknown") in place of the length. A *batch* is a set of inputs that the model
@@ -349,11 +342,10 @@ with fails_with(InvalidGraph):
 # ONNX does have `Erf`, an S-shaped curve that rises from −1 to 1. By definition,
 # `erfc(x) = 1 − erf(x)`, so we can *decompose* `Erfc`: we replace it with operators that ONNX has.
 #
-# The library `onnxscript` edits graphs. You give it a *rewrite rule*, made from two functions. The
-# first function describes the nodes to find, and the second builds their replacement. In both
-# functions, a call such as `op.Erf(x)` stands for a node with that operator. The two functions must
-# use the same argument names. In the replacement, you cannot write a plain number such as `1.0`.
-# Write `op.Constant(value_float=1.0)`.
+# In lesson 10 you replaced nodes with your own loop. The library `onnxscript` does that for you. You
+# give it a *rewrite rule*, made from two functions with the same argument names. The first describes
+# the nodes to find, and the second builds their replacement. A call such as `op.Erf(x)` stands for a
+# node. A number needs a node too: `op.Constant(value_float=1.0)`.
 
 # %%
 #: show code "from onnxscript" "decomposed = "
@@ -379,9 +371,8 @@ graphs.draw({"before": only_erfc, "after": decomposed})
 #: # Is the decomposition accurate?
 #: `Erf` is an S-shaped curve that rises from −1 to 1. The *absolute error* is `abs(result - true)`.
 #: The *relative error* is the absolute error divided by the true value.
-# Lesson 10 showed that formulas which are equal in mathematics can differ in float32. So we compare
-# the decomposition with Python's `math.erfc`. The *absolute error* is `abs(result - true)`. The
-# *relative error* is the absolute error divided by the true value.
+# We compare the decomposition with Python's `math.erfc`. The *absolute error* is
+# `abs(result - true)`. The *relative error* is the absolute error divided by the true value.
 
 # %% tags=["predict"] name="digits"
 #: show question
@@ -416,13 +407,9 @@ alt_text("The absolute error stays below 1e-6. The relative error rises to 1 bet
 assert absolute.max() < 1e-6 and relative[x < 1].max() < 1e-5 and relative[x > 4.2].min() > 0.99
 
 # %% [markdown]
-# In the picture, find the largest value of each kind of error. A relative error of 1 means that
-# every digit of the result is wrong.
-#
-# Which kind of error matters depends on what the model does with the results. Our model adds many
-# of them together, so only the absolute error matters, and it is always below 10⁻⁶. But suppose
-# that a model takes the logarithm of the results. Wherever a result was rounded to 0, that model
-# gets minus infinity.
+# A relative error of 1 means that every digit of the result is wrong. Our model adds many of these
+# results together, so only the absolute error matters, and it is always below 10⁻⁶. A model that
+# took their logarithm would get minus infinity wherever a result was rounded to 0.
 #
 # Now we apply the rule to the model that fills holes. The repaired model loads.
 
@@ -636,6 +623,129 @@ check(agrees, lambda batch: True, lambda rng: [(rng.normal(0, 50, (20, 16)),)], 
 # test rejects that model.
 
 # %% [markdown]
+#: # Where do two models start to differ?
+#: A session returns only the graph's outputs. To see another value, add its name to the outputs of
+#: a copy of the model.
+# ## Find the first node that differs
+#
+# If a changed model fails your test, its output does not tell you which node is wrong. Here, someone
+# has replaced `Erf` with a rough approximation. To look inside a model, add a value's name to the
+# outputs of a copy. Our function `value_of` does that.
+
+
+# %%
+#: show code "def value_of" "return runner"
+#: show output
+def value_of(model, name, x):
+    shown = copy.deepcopy(model)
+    shown.graph.output.insert(0, onnx.ValueInfoProto(name=name))  # runner gives the first output
+    return runner(shown)(x)
+
+
+def rough_erf(op, x):
+    return op.Tanh(op.Mul(x, op.Constant(value_float=1.2)))
+
+
+rough = rewrite(repaired, [pattern.RewriteRule(lambda op, x: op.Erf(x), rough_erf)])
+print(f"The outputs differ by up to {np.abs(runner(rough)(known) - run(known)).max():.2f} m.")
+name = repaired.graph.node[0].output[0]
+gap = np.abs(value_of(rough, name, known) - value_of(repaired, name, known)).max()
+print(f"The results of the first node differ by up to {gap}.")
+
+# %% [markdown]
+#: # Exercise 4: the first value that differs
+#: Return the name of the first value in `original` that differs in `changed` by more than 0.0001,
+#: or is NaN there. Return `"none"` if there is no such value.
+#:
+#: A node may have several outputs. Skip a name that `changed` lacks. Do not change the models.
+# ### Exercise 4: the first value that differs
+#
+# Go through the values that the nodes of `original` compute, in their order. Return the name of the
+# first one that differs in `changed` by more than 0.0001, or is NaN there. Return `"none"` if there
+# is no such value. A node may have several outputs. A rewrite can remove values, so skip a name that
+# `changed` lacks. Do not change the models. Afterwards, try your function on `repaired` and `rough`.
+
+
+# %% tags=["exercise"]
+#: show code
+def first_difference(original, changed, x):
+    # BEGIN SOLUTION
+    in_changed = {name for node in changed.graph.node for name in node.output}
+    for node in original.graph.node:
+        for name in node.output:
+            if name in in_changed:
+                gap = np.abs(value_of(original, name, x) - value_of(changed, name, x))
+                if not (gap <= 0.0001).all():
+                    return name
+    return "none"
+    # END SOLUTION
+
+
+# %% tags=["check"]
+def _search(first_difference, x):
+    def plus(amount):
+        return f"k = Constant <value_float = {amount:f}> ()  t = Tanh(w)  b = Add(t, k)"
+
+    chain = "w = Abs(x)  b = Tanh(w)  c = Neg(b)  result = Exp(c)"
+    halves = "a, b = Split <num_outputs = 2> (x)  result = Add(a, b)"
+    cases = [
+        (chain, chain.replace("Tanh", "Sigmoid"), "b", "every value from `b` on differs"),
+        (chain, chain.replace("Abs", "Neg"), "w", "the first node already differs"),
+        (chain, chain.replace("Exp", "Cos"), "result", "only the last node differs"),
+        (chain, chain, "none", "the two models are the same"),
+        (chain, "w = Abs(x)  t = Cos(w)  c = Neg(t)  result = Exp(c)", "c", "`changed` has no `b`"),
+        (
+            chain,
+            chain.replace("b = Tanh(w)", plus(0.00005)),
+            "none",
+            "`b` is only 0.00005 too high",
+        ),
+        (chain, chain.replace("b = Tanh(w)", plus(0.0005)), "b", "`b` is 0.0005 too high"),
+        (chain, chain.replace("w = Abs(x)", "s = Sqrt(x)  w = Mul(s, s)"), "w", "`w` has a NaN"),
+        (chain, chain.replace("w = Abs(x)", "w = Relu(x)"), "w", "one element of `w` differs"),
+        (halves, "r = Relu(x)  " + halves.replace("(x)", "(r)"), "b", "a second output differs"),
+    ]
+    for first, second, right, situation in cases:
+        models = small_model(first), small_model(second)
+        try:
+            found = first_difference(*models, x)
+        except Exception as error:
+            assert "does not exist in the graph" not in str(error), (
+                "you asked a model for a value that it lacks. Skip names that are not in both models."
+            )
+            raise
+        assert models == (small_model(first), small_model(second)), (
+            "your function changed a model. Add outputs to a copy."
+        )
+        rules.returned(found, str, 'the name of a value, or "none"')
+        assert found == right, f'when {situation}, you return "{found}", and "{right}" is right.'
+    return True
+
+
+check(
+    first_difference,
+    lambda x: True,
+    lambda rng: [(np.float32([0.5, 1, 1.5, -2]),)],
+    run=_search,
+)
+
+# %% [markdown] tags=["hint"]
+# `node.output` is a list of names. Which names can you ask both models for? Collect the names of
+# `changed` in a set first.
+
+# %% [markdown] tags=["hint"]
+# Loop over `original.graph.node`, and over each node's `output`. If the name is in your set, call
+# `value_of` for both models. As in exercise 3, test that all differences are small, so that a NaN
+# counts as a difference.
+
+# %% [markdown] tags=["answer"]
+# For `rough`, the answer is the output of the `Erf` node. Later values differ too, but only because
+# their inputs differ. Keep the tolerance small: with a large one, you find a later node that has only
+# made the error larger. For a big model, add all names to the outputs at once, and run each model
+# once. Added outputs stop the runtime from fusing nodes, so a fault that comes from fusion disappears
+# when you look for it in this way.
+
+# %% [markdown]
 #: # What does the runtime fuse?
 #: When ONNX Runtime loads a graph, it *fuses* the groups of nodes that it recognises: it replaces
 #: each group with one operator.
@@ -670,10 +780,9 @@ if "Erfc" in graphs.ops(exported):
     assert {"Erf", "ReduceMean", "Gemm"} <= set(counts["after loading"])
 
 # %% [markdown]
-# `Gemm` is one operator that does a matrix product and an addition. Now read the rows `Erf` and
-# `ReduceMean`. If GELU was fused, no `Erf` is left after loading. If the normalisation was fused,
-# no `ReduceMean` is left. [Lesson 11](11_onnx_fusion.ipynb) shows how to help the runtime to
-# recognise a group of nodes.
+# `Gemm` is a fused matrix product and addition. If GELU was fused, no `Erf` is left after loading.
+# If the normalisation was fused, no `ReduceMean` is left. [Lesson 11](11_onnx_fusion.ipynb) shows
+# how to help the runtime to recognise a group of nodes.
 #
 #: # For one patch, the cost of a call matters most
 #: *Eager* Keras runs each operation from Python. *Compiled* Keras runs one program, made by XLA.
@@ -703,10 +812,9 @@ compare(versions(known[:1]))
 compare(versions(known))
 
 # %% [markdown]
-# With one patch there is little arithmetic, so you measure mostly the fixed cost of a call. That
-# cost is far lower in ONNX Runtime. With 1,000 patches the arithmetic takes more of the time, so
-# expect the three times to be much closer to each other. Measure at the batch size that you will
-# really use, and also measure compiled Keras, which may be fast enough without any export.
+# With one patch, you measure mostly the fixed cost of a call, which is far lower in ONNX Runtime.
+# With 1,000 patches, expect the three times to be much closer. Measure at the batch size that you
+# will really use. Compiled Keras may be fast enough without any export.
 #
 #: # Quantisation stores each weight in one byte
 #: A weight becomes an integer from −127 to 127, times a shared *scale*. A large scale loses the
@@ -719,18 +827,17 @@ compare(versions(known))
 # from −127 to 127. The next cell tries three scales on four weights. Compare the restored weights
 # with the original ones.
 
-# %% tags=["same"]
-#: show code
+# %% tags=["result"] name="three_scales"
 #: show output
 weights = np.float32([0.5, -1.27, 0.123, 0.004])
+print("original weights", weights)
 for scale in [0.3, 0.03, 0.003]:
     integers = np.round(weights / scale).clip(-127, 127).astype(np.int8)
     print(f"scale {scale:<6} stored {integers!s:<22} restored {(integers * scale).round(3)}")
 
 # %% [markdown]
 # Rounding changes a weight by up to half the scale, so a large scale loses the small weights. But
-# with a scale that is too small, the large weights do not fit, and `clip` limits them to −127 or
-# 127.
+# with a scale that is too small, the large weights do not fit, and are stored as −127 or 127.
 #
 #: # More bits give smaller rounding errors
 #: These are 30 weights of our model. The grey lines are the values that can be stored.
@@ -761,13 +868,14 @@ explore(rounded_weights, bits=(2, 8, 1))
 #: ONNX Runtime's `quantize_dynamic` quantises the weights of each matrix product. The *change* is
 #: the difference from Keras. The *error* is the difference from the true heights.
 # ONNX Runtime's `quantize_dynamic` quantises the weights of each matrix product. It also adds nodes
-# that quantise the product's input during each call, so that the product can use integer
-# arithmetic. (In this function's name, *dynamic* means "during each call". It has no connection
-# with dynamic axes.) We first simplify the graph with `quant_pre_process`, as ONNX Runtime
-# recommends.
+# that quantise the product's input during each call.
+#
+# We ask for `QUInt8`, which stores the integers as unsigned bytes. With the default, `QInt8`, sums
+# can overflow on processors that lack the VNNI instructions, and the error then grows. Many of
+# Colab's processors are of that kind.
 #
 # In the table, the *change* is the difference from Keras's results, and the *error* is the
-# difference from the true heights. Compare the change that int8 causes with the error that the
+# difference from the true heights. Compare the change that quantisation causes with the error that the
 # model already had.
 
 # %%
@@ -778,7 +886,7 @@ from onnxruntime.quantization import QuantType, quant_pre_process, quantize_dyna
 with tempfile.TemporaryDirectory() as folder:
     onnx.save(repaired, f"{folder}/float.onnx")
     quant_pre_process(f"{folder}/float.onnx", f"{folder}/ready.onnx", skip_symbolic_shape=True)
-    quantize_dynamic(f"{folder}/ready.onnx", f"{folder}/int8.onnx", weight_type=QuantType.QInt8)
+    quantize_dynamic(f"{folder}/ready.onnx", f"{folder}/int8.onnx", weight_type=QuantType.QUInt8)
     quantised = onnx.load(f"{folder}/int8.onnx")
 
 run_int8 = runner(quantised)
@@ -788,14 +896,14 @@ table = pd.DataFrame(
         "mean change from Keras (m)": [np.abs(f(known) - estimate).mean() for f in (run, run_int8)],
         "mean error (m)": [np.abs(f(known) - missing).mean() for f in (run, run_int8)],
     },
-    index=["float32", "int8"],
+    index=["float32", "8 bits"],
 )
 assert quantised.ByteSize() < repaired.ByteSize() / 3
-assert table["mean error (m)"]["int8"] < 1.2 * table["mean error (m)"]["float32"]
+assert table["mean error (m)"]["8 bits"] < 1.2 * table["mean error (m)"]["float32"]
 table.round(2)
 
 # %% [markdown]
-#: # int8 is not always faster
+#: # 8 bits are not always faster
 #: The gain depends on your processor. Look at the size, the error and the time before you decide.
 # The file is less than a third of its old size, and the mean error is almost the same. Next we time
 # both models. Their results differ by more than float32's rounding errors, so `compare` needs a
@@ -804,32 +912,28 @@ table.round(2)
 # %%
 #: show code
 #: show output
-compare({"float32": lambda: run(known), "int8": lambda: run_int8(known)}, atol=10)
+compare({"float32": lambda: run(known), "8 bits": lambda: run_int8(known)}, atol=10)
 
 # %% [markdown]
-# int8 is not always faster. The gain depends on your processor's integer instructions. Only the
-# matrix products can become faster, and the added nodes take time. Look at the size, the error and
-# the time before you decide to use int8.
+# The quantised model is not always faster. The gain depends on your processor, and the added nodes
+# take time. Look at the size, the error and the time before you decide.
 #
-#: # Exercise 4: one scale for each column
+#: # Exercise 5: one scale for each column
 #: Return `(integers, scales)` for a 2-D array of weights. No column is all zeros.
 #:
 #: - `scales` has one positive number for each column: the smallest one with which
 #:   `weights / scales` stays between −127 and 127.
 #: - `integers` is an int8 array with the shape of `weights`, and `integers * scales` restores the
 #:   weights. Round to the nearest integer.
-# ### Exercise 4: one scale for each column
+# ### Exercise 5: one scale for each column
 #
-# If one column of a matrix has very large weights, the scale must be large. The weights in the
-# other columns are then rounded to 0. The usual repair is to give each column its own scale. This
-# is called *per-channel* quantisation. (In this name, a channel is a column of the weights.)
+# If one column of a matrix has very large weights, the scale must be large, and the other columns are
+# rounded to 0. *Per-channel* quantisation gives each column its own scale.
 #
-# Return `(integers, scales)` for a 2-D array of weights. `scales` has one positive number for each
-# column. Find a formula for the best scale: the smallest one with which no weight in the column
-# needs `clip`. In other words, `weights / scales` must stay between −127 and 127.
-#
-# `integers` is an int8 array of the same shape as `weights`, and `integers * scales` restores the
-# weights. Round to the nearest integer. No column is all zeros.
+# Return `(integers, scales)` for a 2-D array of weights, in which no column is all zeros. `scales`
+# has one positive number for each column: the smallest with which `weights / scales` stays between
+# −127 and 127. `integers` is an int8 array of the same shape as `weights`, and `integers * scales`
+# restores the weights as closely as possible.
 
 
 # %% tags=["exercise"]
@@ -876,7 +980,7 @@ def _matrices(rng):
 check(quantise_columns, lambda weights: True, _matrices, run=_restore)
 
 # %% [markdown] tags=["hint"]
-# Look at the four weights in the example above. As the scale gets smaller, which weight is the
+# Look at the four weights with which this section began. As the scale gets smaller, which weight is the
 # first that does not fit? At which scale does that weight just fit?
 
 # %% [markdown] tags=["hint"]
@@ -887,78 +991,202 @@ check(quantise_columns, lambda weights: True, _matrices, run=_restore)
 # The weight that is furthest from 0 decides the scale, whether it is positive or negative. Each
 # column now has the smallest scale that fits, and the file needs only one more float for each
 # column. `quantize_dynamic` uses one scale for each column when you pass `per_channel=True`. Try
-# it, and see how the table changes.
+# it, and see how the table changes. Keep `QUInt8`: with one scale for each column, more integers are
+# large, so `QInt8` overflows more often on a processor without VNNI.
+
+# %% [markdown]
+#: # scikit-learn, trap 1: trees need float32
+#: `to_onnx` takes the input's dtype from an example. With a float64 example, it writes a forest that
+#: does not load.
+# ## Three traps in scikit-learn
+#
+# The exporter for scikit-learn is skl2onnx. Our example estimates a height from the heights to its
+# west and east. The model is a *random forest*: a set of decision trees, each of which compares its
+# inputs with *thresholds*. `to_onnx` takes the dtype and the number of columns from an example.
+#
+# **Trap 1: trees need float32.** With a float64 example, the export succeeds, but the model does not
+# load. A float32 example repairs this.
+
+# %%
+#: show code "forest = " "runner(to_onnx"
+#: show output
+from skl2onnx import to_onnx
+from skl2onnx.sklapi import CastTransformer
+from sklearn.compose import make_column_transformer
+from sklearn.ensemble import RandomForestRegressor
+from sklearn.linear_model import LinearRegression
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
+
+z = terrain()[::8].astype(np.float64)
+neighbours = np.stack([z[:, :-2].ravel(), z[:, 2:].ravel()], axis=1)
+train, heights, new = neighbours[::50], z[:, 1:-1].ravel()[::50], neighbours[1::10]
+
+forest = RandomForestRegressor(n_estimators=10, random_state=0).fit(train, heights)
+with fails_with(ort.capi.onnxruntime_pybind11_state.Fail):
+    runner(to_onnx(forest, train[:1], target_opset=18))
+
+# %% [markdown]
+#: # Trap 2: a scaler before a forest changes predictions
+#: A scaled value can lie exactly on a threshold. Scale in float64, and then convert to float32 with
+#: `CastTransformer`.
+# **Trap 2: a scaler before a forest changes predictions.** A *pipeline* is a model together with the
+# steps that prepare its input. `StandardScaler` is such a step, which shifts and scales each column.
+# In float32, the two libraries round its results differently. Measured data has few digits, so a
+# value often lies exactly on a threshold, and the rounding then decides which branch it takes.
+#
+# To repair this, remove the scaler, which trees do not need. Or scale in float64, and then convert to
+# float32 with the step `CastTransformer`.
+
+
+# %%
+#: show code
+#: show output
+def changed_predictions(steps, dtype):
+    pipeline = make_pipeline(*steps, RandomForestRegressor(n_estimators=10, random_state=0))
+    pipeline.fit(train.astype(dtype), heights)
+    model = to_onnx(pipeline, train[:1].astype(dtype), target_opset=18)
+    gaps = runner(model)(new.astype(dtype)).ravel() - pipeline.predict(new.astype(dtype))
+    return int((np.abs(gaps) > 0.01).sum())
+
+
+changes = {
+    "no scaler": changed_predictions([], np.float32),
+    "scaler in float32": changed_predictions([StandardScaler()], np.float32),
+    "scaler in float64": changed_predictions([StandardScaler(), CastTransformer()], np.float64),
+}
+print(f"Changed predictions, out of {len(new):,}:", changes)
+
+# %% tags=["claim"]
+assert changes["no scaler"] == changes["scaler in float64"] == 0 < changes["scaler in float32"]
+
+# %% [markdown]
+#: # Trap 3: each column of a DataFrame becomes an input
+#: A column transformer joins the columns. The exporter changes names that contain a space.
+# **Trap 3: each column of a DataFrame becomes an input.** A plain model expects one input, so its
+# export fails. Start the pipeline with a *column transformer*, which applies a step to the columns
+# that you name, and joins the results. Pass each column as an array of shape (rows, 1). Take the
+# inputs' names from the model, because the exporter changes some characters.
+
+# %% tags=["same"]
+#: show code
+#: show output
+frame = pd.DataFrame(train, columns=["west m", "east m"])
+with fails_with(RuntimeError):
+    to_onnx(LinearRegression().fit(frame, heights), frame[:1], target_opset=18)
+
+columns = make_column_transformer(("passthrough", ["west m", "east m"]))  # a step that does nothing
+linear = make_pipeline(columns, LinearRegression()).fit(frame, heights)
+by_column = to_onnx(linear, frame[:1], target_opset=18)
+print([one.name for one in by_column.graph.input])
+results = runner(by_column)(*[frame[[column]].to_numpy() for column in frame])
+print(np.allclose(results.ravel(), linear.predict(frame)))
+
+# %% [markdown]
+#: # Exercise 6: avoid all three traps
+#: `frame` is a DataFrame with any number of float64 columns. Fit a pipeline that has a
+#: `StandardScaler` for all columns, and ends with a `RandomForestRegressor` of ten trees.
+#:
+#: Return `(pipeline, model)`. The ONNX model has one float64 input for each column, and its
+#: predictions agree with the pipeline's on new rows.
+# ### Exercise 6: avoid all three traps
+#
+# `frame` is a DataFrame with any number of float64 columns, and `target` has the value to predict for
+# each row. Fit a pipeline that has a `StandardScaler` for all columns, and ends with a
+# `RandomForestRegressor` of ten trees. Return `(pipeline, model)`, where `model` is its ONNX export.
+# The model must have one float64 input for each column, and give the pipeline's predictions on new
+# rows.
+
+
+# %% tags=["exercise"]
+#: show code
+def export_forest(frame, target):
+    # BEGIN SOLUTION
+    scaled = make_column_transformer((StandardScaler(), list(frame.columns)))
+    pipeline = make_pipeline(scaled, CastTransformer(), RandomForestRegressor(n_estimators=10))
+    pipeline.fit(frame, target)
+    return pipeline, to_onnx(pipeline, frame[:1], target_opset=18)
+    # END SOLUTION
+
+
+# %% tags=["check"]
+def _fit_and_compare(export_forest, names):
+    rng = np.random.default_rng(0)
+    rows = pd.DataFrame(rng.uniform(0, 30, (1200, len(names))).round(1), columns=names)
+    truth = rows.sum(axis=1).to_numpy()
+    try:
+        pair = export_forest(rows[:200].copy(), truth[:200])
+    except RuntimeError as error:
+        assert "input(s) is(are) supported" not in str(error), (
+            "each column became an input, and your first step accepts only one. That is trap 3."
+        )
+        raise
+    assert len(rules.returned(pair, tuple | list, "a pair: `pipeline, model`")) == 2, (
+        "return a pair: `pipeline, model`."
+    )
+    pipeline = rules.returned(pair[0], type(make_pipeline(None)), "a pair: `pipeline, model`")
+    model = rules.returned(pair[1], onnx.ModelProto, "a pair: `pipeline, model`")
+    assert isinstance(pipeline[-1], RandomForestRegressor), "end the pipeline with the forest."
+    assert len(model.graph.input) == len(names), (
+        "the model needs one input for each column. Give `to_onnx` a DataFrame as its example."
+    )
+    for one in model.graph.input:
+        assert one.type.tensor_type.elem_type == onnx.TensorProto.DOUBLE, (
+            "the model's inputs must be float64. A scaler in float32 leads to trap 2."
+        )
+    scaled = np.asarray(pipeline[:-1].transform(rows[:200]))
+    assert scaled.shape[1] == len(names) and np.allclose(scaled.std(axis=0), 1, atol=0.001), (
+        "the pipeline must scale all columns with a `StandardScaler`."
+    )
+    assert scaled.dtype == np.float32, (
+        "the forest gets float64 values, so the model does not load. That is trap 1."
+    )
+    predicted = pipeline.predict(rows)
+    assert np.abs(predicted - truth).mean() < truth.std() / 2, "fit the pipeline to `target`."
+    results = runner(model)(*[rows[[name]].to_numpy() for name in names])
+    changed = (np.abs(results.ravel() - predicted) > 0.01).sum()
+    advice = "Convert to float32 only after scaling."
+    if "FeatureVectorizer" in graphs.ops(model):
+        advice = "The exporter joined the columns in float32. Start with a column transformer."
+    assert changed == 0, f"{changed} of {len(rows):,} predictions changed, as in trap 2. {advice}"
+    return True
+
+
+check(
+    export_forest,
+    lambda names: True,
+    lambda rng: [(["west m", "east m"],), (["rain mm", "wind", "air °C"],)],
+    run=_fit_and_compare,
+)
+
+# %% [markdown] tags=["hint"]
+# Each trap tells you something about one step of the pipeline. Which step must come first? Which
+# dtype must the scaler get, and which must the forest get?
+
+# %% [markdown] tags=["hint"]
+# You need three steps. The first is a column transformer with `StandardScaler()` in place of
+# `"passthrough"`, for `list(frame.columns)`. The second converts to float32. The third is the forest.
+
+# %% [markdown] tags=["answer"]
+# Both libraries now scale in float64, and round to float32 at the same step. So each tree compares the
+# same numbers with its thresholds. Test such a model on real data. Random numbers with many digits
+# almost never lie on a threshold, so they hide trap 2.
 
 # %% [markdown]
 # ## Going further
 #
-# ### A scikit-learn pipeline
+# A scikit-learn classifier has two outputs: the labels, and a list with a dict of probabilities for
+# each row. To get an array of probabilities, pass `options={"zipmap": False}` to `to_onnx`.
 #
-# The exporter for scikit-learn is skl2onnx. It exports a whole *pipeline*, which is a model
-# together with the steps that prepare its input. Our pipeline predicts whether the mean height in a
-# hole is above or below the mean of the known heights. `to_onnx` takes the dtype and the number of
-# columns from an example, and makes the batch axis dynamic.
-
-# %% tags=["same"]
-from skl2onnx import to_onnx
-from sklearn.linear_model import LogisticRegression
-from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import StandardScaler
-
-inputs, holes = patches(west, 2000)
-pipeline = make_pipeline(StandardScaler(), LogisticRegression(max_iter=1000))
-pipeline.fit(inputs, np.where(holes.mean(axis=1) > 0, "above", "below"))
-
-with_dicts = to_onnx(pipeline, inputs[:1], target_opset=18)
-with_array = to_onnx(pipeline, inputs[:1], target_opset=18, options={"zipmap": False})
-graphs.ops(with_dicts)
-
-# %% [markdown]
-# The model has two outputs. The first is the predicted *label* of each row, which is "above" or
-# "below". The second is the probability of each of these two labels. The operator `ZipMap` turns
-# the probabilities into a list with one dict for each row. With `"zipmap": False` you get an array,
-# as from scikit-learn's `predict_proba`.
-
-# %%
-for model in (with_dicts, with_array):
-    session = ort.InferenceSession(model.SerializeToString(), providers=["CPUExecutionProvider"])
-    labels, probabilities = session.run(None, {"X": known})
-    print(f"{type(probabilities).__name__}, whose first row is {probabilities[0]}")
-
-np.testing.assert_allclose(probabilities, pipeline.predict_proba(known), atol=1e-4)
-
-# %% [markdown]
-# An exporter may not support the newest version of the library that trained the model. For example,
-# skl2onnx 1.20 cannot be imported with scikit-learn 1.10. Write down the versions with which your
-# export worked.
-#
-# ### PyTorch
-#
-# PyTorch has its own exporter, which needs `onnxscript`. The course does not install PyTorch, so
-# this notebook does not run the code below. The code makes the same two choices as our Keras
-# export: the opset and the dynamic axis.
-#
-# ```python
-# import torch
-#
-# layers = [torch.nn.Linear(128, 512), torch.nn.GELU(), torch.nn.Linear(512, 16)]
-# torch.onnx.export(
-#     torch.nn.Sequential(*layers).eval(),  # eval() switches off what only training needs
-#     (torch.zeros(2, 128),),  # an example batch
-#     "model.onnx",
-#     input_names=["x"],
-#     opset_version=18,
-#     dynamic_shapes=[{0: "batch"}],
-#     dynamo=True,
-# )
-# ```
+# PyTorch has [its own exporter](https://pytorch.org/docs/stable/onnx.html), `torch.onnx.export`. You
+# make the same two choices there, with its arguments `opset_version` and `dynamic_shapes`.
 
 # %% [markdown]
 #: # What to remember
 #: - Choose the opset and the dynamic axes when you export. Read the exporter's warnings.
 #: - An export can finish without an error, and still write a model that does not load.
 #: - Decompose a missing operator with a rewrite rule, and test its accuracy.
-#: - Verify against the original model, on new inputs and at several batch sizes.
+#: - Verify against the original model. If it differs, find the first node that differs.
 #: - Time the model at your real batch size. Judge quantisation by size, error and time.
 # ## What to remember
 #
@@ -966,16 +1194,34 @@ np.testing.assert_allclose(probabilities, pipeline.predict_proba(known), atol=1e
 # - An export can finish without an error, and still write a model that does not load.
 # - Decompose a missing operator with a rewrite rule, and find the inputs for which the
 #   decomposition is less accurate.
-# - Verify against the original model, on new inputs and at several batch sizes.
+# - Verify against the original model, on real inputs and at several batch sizes. If the results
+#   differ, find the first node that differs.
+# - In scikit-learn, give trees float32, scale in float64, and join a DataFrame's columns.
 # - Time the model at your real batch size. Judge quantisation by size, error and time together.
 #
 # | Message | What it means |
 # |:--|:--|
-# | `No Op registered for Erfc` | The graph has an operator that the runtime does not know in this opset. Decompose it. |
-# | `Got invalid dimensions for input: x for the following indices` | The input signature fixed the length of an axis. Export again with `None` for that axis. |
+# | `KeyError: 'keras_tensor...'` | `tf2onnx.convert.from_keras` does not work with Keras 3. Older versions say that the model has no attribute `output_names`. Call `net.export(path, format="onnx")`. |
+# | `SavedModel file does not exist at` | tf2onnx was given a file that is not a SavedModel, such as a `.keras` file. Load it with `keras.saving.load_model`, and call `export`. |
+# | `The model provided has never called`, or `The model provided has not yet been built` | Call the Keras model on an example before you export it. |
+# | `Opset ... is not supported yet` | The opset is newer than tf2onnx. Pass `opset_version=18`. |
+# | `Tensorflow op ... is not supported`, or `No Op registered for` | The graph has an operator that ONNX lacks in this opset. Decompose it, or try a higher opset. |
+# | `is not a registered function/op` | The operator belongs to a plug-in. Load its library with the `register_custom_ops_library` method of `ort.SessionOptions`, or decompose the operator. |
+# | `Could not find an implementation for` | The runtime has the operator, but not for this dtype. `Cast` its inputs to float32. |
+# | `Unable to load from type` | A session needs a path or bytes. Pass `model.SerializeToString()`. |
+# | `INVALID_PROTOBUF` | The file is not an ONNX model, or is incomplete. Export or download it again. |
+# | `External data path does not exist`, or `should be stored in ... but it is not regular file` | The weights are in a second file. Keep that file beside the model, under its original name, and load the model by its path. |
+# | `Unexpected input data type` | Convert the input with `astype`. In the message, `float` means float32, and `double` means float64. |
+# | `Invalid rank for input` | The input has the wrong number of axes. One example still needs a batch axis: `x[None]`. |
+# | `Got invalid dimensions for input: ... for the following indices` | An axis has the wrong length. If its length should be free, export again with `None` for that axis. |
+# | `Required inputs ... are missing from input feed`, `Invalid input name`, or `Invalid output name` | Take the names from `session.get_inputs()` and `session.get_outputs()`. |
+# | `Input must be a list of dictionaries or a single numpy array` | You passed a DataFrame or a tensor. Convert it to a NumPy array. |
+# | `Attempting to broadcast an axis by a dimension other than 1`, or `cannot be reshaped to the requested shape` | The input was accepted, but a node needs another shape. Often the export stored a length from its example. |
+# | `Type (tensor(double)) of output arg ... does not match expected type (tensor(float))` | A scikit-learn tree was exported for float64. Give it float32. |
+# | `at most 1 input(s) is(are) supported` | Each column of a DataFrame became an input. Start the pipeline with a column transformer. |
 #
 # **Further reading:** ONNX Runtime's page on
 # [quantisation](https://onnxruntime.ai/docs/performance/model-optimizations/quantization.html).
 #
-# **Next:** [11 · ONNX fusion](11_onnx_fusion.ipynb), if you have not taken it yet. On Binder, first
-# shut down this notebook's kernel.
+# **Next:** [11 · ONNX fusion](11_onnx_fusion.ipynb), if you have not taken it yet, or the
+# [ONNX project](33_project_onnx.ipynb). On Binder, first shut down this notebook's kernel.

@@ -16,7 +16,7 @@ LESSON = {
             ]
         },
         "10/with_relu": {
-            "heading": "Exercise 2: a test that missed a mistake",
+            "heading": "Exercise 2: LeakyRelu without a comparison",
             "defines": [
                 "with_relu"
             ]
@@ -26,10 +26,35 @@ LESSON = {
             "defines": [
                 "breaking_input"
             ]
+        },
+        "10/thresholded_nodes": {
+            "heading": "Exercise 4: replace every ThresholdedRelu",
+            "defines": [
+                "thresholded_nodes"
+            ]
+        },
+        "10/same_function": {
+            "heading": "Exercise 5: a test that catches wrong decompositions",
+            "defines": [
+                "same_function"
+            ]
+        },
+        "10/stable_softplus": {
+            "heading": "Exercise 6: a Softplus that does not overflow",
+            "defines": [
+                "stable_softplus"
+            ]
+        },
+        "10/cost": {
+            "heading": "Exercise 7: what does your decomposition cost?",
+            "defines": [
+                "cost"
+            ]
         }
     },
     "predictions": {
         "10/max": {},
+        "10/offset": {},
         "10/shapes": {}
     },
     "results": {
@@ -93,8 +118,14 @@ def check_with_relu(with_relu):
         _slopes,
         run=_run_with_relu,
         mistakes={
-            "for negative `x`, the slope is `1 - alpha` and should be `alpha`. What does `Relu` give there?": (
+            "for negative `x`, the slope is `1 - alpha` and should be `alpha`.": (
                 lambda x, alpha: np.where(x > 0, x, (1 - alpha) * x)
+            ),
+            "for negative `x`, your result has the wrong sign. `Relu(-x)` is positive there.": (
+                lambda x, alpha: np.where(x > 0, x, -alpha * x)
+            ),
+            "for positive `x`, the slope is `1 + alpha`. Multiply only the negative part by `alpha`.": (
+                lambda x, alpha: np.maximum(x, 0) + alpha * x
             ),
             "that is `Max(x, alpha * x)`, which fails when alpha is above 1.": (
                 lambda x, alpha: np.maximum(x, alpha * x)
@@ -121,28 +152,296 @@ def check_breaking_input(breaking_input):
         session = ort.InferenceSession(model.SerializeToString(), options, ["CPUExecutionProvider"])
         return lambda x: session.run(None, {"x": np.asarray(x, dtype=np.float32)})[0]
 
-    softplus = runner(model("y = Softplus(x)"))
-
-    decomposed = runner(
-        model("""
-        one = Constant <value_float = 1.0> ()
-        grown = Exp(x)
-        shifted = Add(one, grown)
-        y = Log(shifted)
-    """)
-    )
+    def expand(model, operator):
+        wanted = [("", operator)]  # "" stands for ONNX's standard set of operators
+        return onnx.inliner.inline_selected_functions(model, wanted, inline_schema_functions=True)
 
     def _try_input(breaking_input):
         x = np.float32(rules.returned(breaking_input(), object, "a number")).reshape(-1)
         assert x.size == 1, "return exactly one number."
         assert np.isfinite(x).all(), "that is not a finite float32. A much smaller number is enough."
-        gap = np.abs(softplus(x) - decomposed(x)).max()
+        single = model("y = Softplus(x)")
+        gap = np.abs(runner(single)(x) - runner(expand(single, "Softplus"))(x)).max()
         assert gap > 1, (
-            "the two agree for that number. An intermediate value can overflow. Which is the largest?"
+            "the two agree for that number. Which intermediate value of the body is the largest?"
         )
         return True
 
     return check(breaking_input, lambda: True, lambda rng: [()], run=_try_input)
+
+
+def check_thresholded_nodes(thresholded_nodes):
+    from helpers import check
+    from helpers import rules
+    import copy
+    import numpy as np
+    import onnx.parser
+    import onnxruntime as ort
+
+    def model(nodes):
+        header = '<ir_version: 10, opset_import: ["": 21]>'  # IR: the file format's version
+        return onnx.parser.parse_model(f"{header} g (float[] x) => (float[] y) {{ {nodes} }}")
+
+    def runner(model):
+        options = ort.SessionOptions()
+        options.intra_op_num_threads = 1  # extra threads stay busy after a call, and disturb timings
+        options.log_severity_level = 4  # print no log, because errors also raise exceptions
+        session = ort.InferenceSession(model.SerializeToString(), options, ["CPUExecutionProvider"])
+        return lambda x: session.run(None, {"x": np.asarray(x, dtype=np.float32)})[0]
+
+    def replace(original, operator, new_nodes):
+        changed = copy.deepcopy(original)
+        del changed.graph.node[:]
+        for node in original.graph.node:
+            changed.graph.node.extend(new_nodes(node) if node.op_type == operator else [node])
+        return changed
+
+    def _replace_and_run(thresholded_nodes, x, nodes):
+        def new_nodes(node):
+            try:
+                made = thresholded_nodes(node)
+            except (IndexError, KeyError, ValueError, StopIteration):
+                if not node.attribute:
+                    return None
+                raise
+            for one in rules.returned(made, list | tuple, "a list of nodes"):
+                rules.returned(one, onnx.NodeProto, "a list of nodes, each made by `make_node`")
+            return made
+
+        original = model(nodes)
+        for node in original.graph.node:
+            if node.op_type == "ThresholdedRelu":
+                assert new_nodes(node) is not None, (
+                    "your function fails on a node that has no attributes. Use the default `alpha` there."
+                )
+        changed = replace(original, "ThresholdedRelu", new_nodes)
+        allowed = "Greater Less Where Cast Mul"
+        return runner(rules.onnx_model(changed, only=allowed))(x)
+
+    def _existing_models(rng):
+        x = np.float32([[-3, -0.5, -0.25, 0, 0.5, 1], [1.01, 1.5, 2, 2.5, 2.75, 6]])
+        yield x, "y = ThresholdedRelu <alpha = 2.5> (x)"
+        yield x, "y = ThresholdedRelu(x)"
+        yield x, "square = Mul(x, x)  y = ThresholdedRelu <alpha = 0.0> (square)"
+        yield x, "y = ThresholdedRelu <alpha = 0.0> (x)"
+        yield x, "a = ThresholdedRelu <alpha = -0.5> (x)  b = ThresholdedRelu(x)  y = Mul(a, b)"
+
+    def _with(nodes, old, new):
+        return runner(model(nodes.replace(old, new)))
+
+    return check(
+        thresholded_nodes,
+        lambda x, nodes: runner(model(nodes))(x),
+        _existing_models,
+        run=_replace_and_run,
+        mistakes={
+            "you used the default `alpha`, but this node has its own. Read it from `node.attribute`.": (
+                lambda x, nodes: _with(nodes, "2.5", "1.0")(x)
+            ),
+            "where `x` equals `alpha`, the result must be 0.": (
+                lambda x, nodes: _with(nodes, "2.5", "2.4")(x)
+            ),
+            "you read the model's input `x`. Read the node's own input, `node.input[0]`.": (
+                lambda x, nodes: _with(nodes, "(square)", "(x)")(x)
+            ),
+        },
+    )
+
+
+def check_same_function(same_function):
+    from helpers import check
+    from helpers import rules
+    import numpy as np
+    import onnx.parser
+    import onnxruntime as ort
+
+    def model(nodes):
+        header = '<ir_version: 10, opset_import: ["": 21]>'  # IR: the file format's version
+        return onnx.parser.parse_model(f"{header} g (float[] x) => (float[] y) {{ {nodes} }}")
+
+    def runner(model):
+        options = ort.SessionOptions()
+        options.intra_op_num_threads = 1  # extra threads stay busy after a call, and disturb timings
+        options.log_severity_level = 4  # print no log, because errors also raise exceptions
+        session = ort.InferenceSession(model.SerializeToString(), options, ["CPUExecutionProvider"])
+        return lambda x: session.run(None, {"x": np.asarray(x, dtype=np.float32)})[0]
+
+    def _try_test(same_function):
+        def verdict(operator, nodes):
+            constants = "zero = Constant <value_float = 0.0> ()  one = Constant <value_float = 1.0> ()"
+            pair = runner(model(f"{constants} {nodes}")), runner(model(f"y = {operator}(x)"))
+            return rules.returned(same_function(*pair), bool | np.bool_, "True or False")
+
+        assert verdict("Neg", "y = Sub(zero, x)"), (
+            "your test refuses `0 - x` for `Neg`, which is right. Does NaN agree with NaN in your test?"
+        )
+        assert verdict("Sigmoid", "m = Neg(x)  e = Exp(m)  s = Add(one, e)  y = Div(one, s)"), (
+            "your test refuses `1 / (1 + Exp(-x))` for `Sigmoid`, which differs only by rounding."
+        )
+        wrong = [
+            ("Abs", "y = Relu(x)", "is wrong for negative numbers"),
+            ("Relu", "y = Clip(x, zero, one)", "is wrong for numbers above 1"),
+            ("Softplus", "e = Exp(x)  s = Add(e, one)  y = Log(s)", "overflows for large numbers"),
+            (
+                "Abs",
+                "s = Mul(x, x)  r = Sqrt(s)  p = Greater(x, zero)  a = Abs(x)  y = Where(p, r, a)",
+                "squares `x`, and so overflows for finite numbers above 2e19",
+            ),
+            (
+                "Relu",
+                "s = Mul(x, x)  r = Sqrt(s)  n = Less(x, zero)  i = IsInf(x)  f = Not(i)  "
+                "b = And(n, f)  z = Mul(r, zero)  a = Relu(x)  y = Where(b, z, a)",
+                "gives NaN for finite numbers below -2e19",
+            ),
+            (
+                "Abs",
+                "a = Abs(x)  s = Div(x, a)  r = Mul(x, s)  i = IsInf(x)  y = Where(i, a, r)",
+                "divides 0 by 0 when `x` is exactly 0",
+            ),
+            ("Relu", "p = Greater(x, zero)  y = Where(p, x, zero)", "turns NaN into 0"),
+            (
+                "Relu",
+                "p = Greater(x, zero)  s = Cast <to = 1> (p)  y = Mul(x, s)",
+                "multiplies by 0, and so gives NaN for minus infinity",
+            ),
+            (
+                "Relu",
+                "r = Relu(x)  z = Sub(r, r)  y = Add(r, z)",
+                "subtracts infinity from infinity when `x` is plus infinity",
+            ),
+            (
+                "Relu",
+                "r = Relu(x)  flat = Constant <value_ints = [-1]> ()  y = Reshape(r, flat)",
+                "returns a flat array for an input with two or more axes",
+            ),
+            (
+                "Relu",
+                "r = Relu(x)  first = Constant <value_ints = [0]> ()  y = Unsqueeze(r, first)",
+                "adds an axis of length 1. Broadcasting hides that axis from `np.allclose`",
+            ),
+        ]
+        for operator, nodes, fault in wrong:
+            try:
+                accepted = verdict(operator, nodes)
+            except ValueError as error:
+                assert "broadcast" not in str(error), (
+                    "your test raises an error when the results have different shapes. Return `False`."
+                )
+                raise
+            assert not accepted, f"your test accepts a decomposition of `{operator}` that {fault}."
+        return True
+
+    return check(same_function, lambda: True, lambda rng: [()], run=_try_test)
+
+
+def check_stable_softplus(stable_softplus):
+    from helpers import check
+    from helpers import rules
+    import numpy as np
+    import onnxruntime as ort
+
+    def runner(model):
+        options = ort.SessionOptions()
+        options.intra_op_num_threads = 1  # extra threads stay busy after a call, and disturb timings
+        options.log_severity_level = 4  # print no log, because errors also raise exceptions
+        session = ort.InferenceSession(model.SerializeToString(), options, ["CPUExecutionProvider"])
+        return lambda x: session.run(None, {"x": np.asarray(x, dtype=np.float32)})[0]
+
+    @np.errstate(all="ignore")
+    def _softplus(x):
+        return np.logaddexp(0, x.astype(np.float64))
+
+    def _run_softplus(stable_softplus, x):
+        allowed = "Exp Log Abs Neg Relu Min Max Add Sub Mul Greater Less Where"
+        got = runner(rules.onnx_model(rules.explained(stable_softplus), only=allowed))(x)
+        assert got.shape == x.shape, f"the result has the shape {got.shape}, and `x` has {x.shape}."
+        for value, ours, right in zip(x.flat, got.flat, _softplus(x).flat, strict=True):
+            if not np.isclose(ours, right, rtol=1e-4, atol=1e-5, equal_nan=True):
+                advice = ""
+                if np.isfinite(value) and not np.isfinite(ours):
+                    advice = " An intermediate value overflows."
+                raise AssertionError(
+                    f"for x = {value:g}, your model gives {ours:.6g}, and Softplus is {right:.6g}.{advice}"
+                )
+        return True
+
+    return check(
+        stable_softplus,
+        lambda x: True,
+        lambda rng: [
+            (np.arange(-30, 30, 0.25, dtype=np.float32).reshape(8, 30),),
+            (np.float32([100, -100, 89, 1000, -1000, 3e38, -3e38]),),
+            (np.float32([np.inf, -np.inf, np.nan]),),
+        ],
+        run=_run_softplus,
+    )
+
+
+def check_cost(cost):
+    from helpers import check
+    from helpers import rules
+    import numpy as np
+    import onnx.parser
+    import onnxruntime as ort
+
+    def model(nodes):
+        header = '<ir_version: 10, opset_import: ["": 21]>'  # IR: the file format's version
+        return onnx.parser.parse_model(f"{header} g (float[] x) => (float[] y) {{ {nodes} }}")
+
+    def one_operator(alpha):
+        return model(f"y = LeakyRelu <alpha = {alpha:f}> (x)")
+
+    def with_greater(alpha):
+        return model(f"""
+        zero = Constant <value_float = 0.0> ()
+        rest = Constant <value_float = {1 - alpha:f}> ()
+        alpha = Constant <value_float = {alpha:f}> ()
+        positive = Greater(x, zero)
+        step = Cast <to = {onnx.TensorProto.FLOAT}> (positive)
+        scaled = Mul(step, rest)
+        slope = Add(scaled, alpha)
+        y = Mul(x, slope)
+    """)
+
+    def _watch_cost(cost, x):
+        from collections import Counter
+        from unittest import mock
+
+        single, decomposed = one_operator(0.1), with_greater(0.1)
+        single.graph.name, decomposed.graph.name = "single", "decomposed"
+        # These hold on to their objects, so that no id is used twice. A few are enough.
+        sessions, arrays, runs = {}, {}, Counter()
+        real_run = ort.InferenceSession.run
+
+        def run(session, output_names, input_feed, run_options=None):
+            runs[session.get_modelmeta().graph_name] += 1
+            for seen, value in [(sessions, session), (arrays, input_feed["x"])]:
+                if len(seen) < 8:
+                    seen[id(value)] = value
+            return real_run(session, output_names, input_feed, run_options)
+
+        with mock.patch.object(ort.InferenceSession, "run", run):
+            result = cost(single, decomposed, x)
+        rules.returned(result, object, "the result of `compare`")
+        assert hasattr(result, "table"), "return the result of `compare`."
+        assert list(result.table["name"]) == ["single", "decomposed"], (
+            'name the two versions "single" and "decomposed", in that order.'
+        )
+        for name in ["single", "decomposed"]:
+            assert runs[name] >= 5, (
+                f"the model `{name}` is not timed. Run each model in its own version."
+            )
+        assert len(sessions) < 8, (
+            "each timed call creates a new session. Call `runner` before you call `compare`."
+        )
+        assert len(arrays) < 8, (
+            "each timed call converts `x` to float32. Convert it once, before you call `compare`."
+        )
+        for array in arrays.values():
+            assert np.array_equal(array, x.astype(np.float32)), "time both models on the whole of `x`."
+        return True
+
+    return check(cost, lambda x: True, lambda rng: [(rng.normal(size=(30, 100)),)], run=_watch_cost)
 
 
 def predict_max():
@@ -154,6 +453,18 @@ def predict_max():
         answer="Only for some values of alpha",
         why="If alpha is above 1, `alpha * x` is larger than `x` for positive `x`, and smaller for "
         "negative `x`. So the two slopes change places. Vary the attributes in your tests too.",
+    )
+
+
+def predict_offset():
+    from helpers import predict
+
+    return predict(
+        "We add 10,000 to each number of that row. What is the largest result of the official body?",
+        ["1.34, as before", "Between 1.3 and 1.4, with a small rounding error", "Several hundred"],
+        answer="Several hundred",
+        why="The true result is still 1.34. But the body subtracts two numbers near 100,000,000 to "
+        "get a variance of 1.25, and float32 keeps only about seven digits.",
     )
 
 

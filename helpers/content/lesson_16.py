@@ -27,10 +27,22 @@ LESSON = {
                 "agrees"
             ]
         },
+        "16/first_difference": {
+            "heading": "Exercise 4: the first value that differs",
+            "defines": [
+                "first_difference"
+            ]
+        },
         "16/quantise_columns": {
-            "heading": "Exercise 4: one scale for each column",
+            "heading": "Exercise 5: one scale for each column",
             "defines": [
                 "quantise_columns"
+            ]
+        },
+        "16/export_forest": {
+            "heading": "Exercise 6: avoid all three traps",
+            "defines": [
+                "export_forest"
             ]
         }
     },
@@ -39,7 +51,9 @@ LESSON = {
         "16/digits": {},
         "16/fusion": {}
     },
-    "results": {}
+    "results": {
+        "16/three_scales": {}
+    }
 }
 
 
@@ -196,6 +210,63 @@ def check_agrees(agrees):
     return check(agrees, lambda batch: True, lambda rng: [(rng.normal(0, 50, (20, 16)),)], run=_judge)
 
 
+def check_first_difference(first_difference):
+    from helpers import check
+    from helpers import rules
+    import numpy as np
+    import onnx.parser
+
+    def small_model(nodes, inputs="float[n] x"):
+        header = '<ir_version: 8, opset_import: ["": 18]>'
+        return onnx.parser.parse_model(f"{header} g ({inputs}) => (float[n] result) {{ {nodes} }}")
+
+    def _search(first_difference, x):
+        def plus(amount):
+            return f"k = Constant <value_float = {amount:f}> ()  t = Tanh(w)  b = Add(t, k)"
+
+        chain = "w = Abs(x)  b = Tanh(w)  c = Neg(b)  result = Exp(c)"
+        halves = "a, b = Split <num_outputs = 2> (x)  result = Add(a, b)"
+        cases = [
+            (chain, chain.replace("Tanh", "Sigmoid"), "b", "every value from `b` on differs"),
+            (chain, chain.replace("Abs", "Neg"), "w", "the first node already differs"),
+            (chain, chain.replace("Exp", "Cos"), "result", "only the last node differs"),
+            (chain, chain, "none", "the two models are the same"),
+            (chain, "w = Abs(x)  t = Cos(w)  c = Neg(t)  result = Exp(c)", "c", "`changed` has no `b`"),
+            (
+                chain,
+                chain.replace("b = Tanh(w)", plus(0.00005)),
+                "none",
+                "`b` is only 0.00005 too high",
+            ),
+            (chain, chain.replace("b = Tanh(w)", plus(0.0005)), "b", "`b` is 0.0005 too high"),
+            (chain, chain.replace("w = Abs(x)", "s = Sqrt(x)  w = Mul(s, s)"), "w", "`w` has a NaN"),
+            (chain, chain.replace("w = Abs(x)", "w = Relu(x)"), "w", "one element of `w` differs"),
+            (halves, "r = Relu(x)  " + halves.replace("(x)", "(r)"), "b", "a second output differs"),
+        ]
+        for first, second, right, situation in cases:
+            models = small_model(first), small_model(second)
+            try:
+                found = first_difference(*models, x)
+            except Exception as error:
+                assert "does not exist in the graph" not in str(error), (
+                    "you asked a model for a value that it lacks. Skip names that are not in both models."
+                )
+                raise
+            assert models == (small_model(first), small_model(second)), (
+                "your function changed a model. Add outputs to a copy."
+            )
+            rules.returned(found, str, 'the name of a value, or "none"')
+            assert found == right, f'when {situation}, you return "{found}", and "{right}" is right.'
+        return True
+
+    return check(
+        first_difference,
+        lambda x: True,
+        lambda rng: [(np.float32([0.5, 1, 1.5, -2]),)],
+        run=_search,
+    )
+
+
 def check_quantise_columns(quantise_columns):
     from helpers import check
     from helpers import rules
@@ -231,6 +302,75 @@ def check_quantise_columns(quantise_columns):
             yield ((weights * np.geomspace(0.01, 100, shape[1])).astype(np.float32),)
 
     return check(quantise_columns, lambda weights: True, _matrices, run=_restore)
+
+
+def check_export_forest(export_forest):
+    from helpers import check
+    from helpers import graphs
+    from helpers import rules
+    import numpy as np
+    import onnx.parser
+    import onnxruntime as ort
+    import pandas as pd
+
+    def runner(model):
+        options = ort.SessionOptions()
+        options.intra_op_num_threads = 1
+        options.log_severity_level = 4
+        session = ort.InferenceSession(model.SerializeToString(), options, ["CPUExecutionProvider"])
+        names = [one.name for one in session.get_inputs()]
+        return lambda *inputs: session.run(None, dict(zip(names, inputs, strict=True)))[0]
+
+    from sklearn.ensemble import RandomForestRegressor
+    from sklearn.pipeline import make_pipeline
+
+    def _fit_and_compare(export_forest, names):
+        rng = np.random.default_rng(0)
+        rows = pd.DataFrame(rng.uniform(0, 30, (1200, len(names))).round(1), columns=names)
+        truth = rows.sum(axis=1).to_numpy()
+        try:
+            pair = export_forest(rows[:200].copy(), truth[:200])
+        except RuntimeError as error:
+            assert "input(s) is(are) supported" not in str(error), (
+                "each column became an input, and your first step accepts only one. That is trap 3."
+            )
+            raise
+        assert len(rules.returned(pair, tuple | list, "a pair: `pipeline, model`")) == 2, (
+            "return a pair: `pipeline, model`."
+        )
+        pipeline = rules.returned(pair[0], type(make_pipeline(None)), "a pair: `pipeline, model`")
+        model = rules.returned(pair[1], onnx.ModelProto, "a pair: `pipeline, model`")
+        assert isinstance(pipeline[-1], RandomForestRegressor), "end the pipeline with the forest."
+        assert len(model.graph.input) == len(names), (
+            "the model needs one input for each column. Give `to_onnx` a DataFrame as its example."
+        )
+        for one in model.graph.input:
+            assert one.type.tensor_type.elem_type == onnx.TensorProto.DOUBLE, (
+                "the model's inputs must be float64. A scaler in float32 leads to trap 2."
+            )
+        scaled = np.asarray(pipeline[:-1].transform(rows[:200]))
+        assert scaled.shape[1] == len(names) and np.allclose(scaled.std(axis=0), 1, atol=0.001), (
+            "the pipeline must scale all columns with a `StandardScaler`."
+        )
+        assert scaled.dtype == np.float32, (
+            "the forest gets float64 values, so the model does not load. That is trap 1."
+        )
+        predicted = pipeline.predict(rows)
+        assert np.abs(predicted - truth).mean() < truth.std() / 2, "fit the pipeline to `target`."
+        results = runner(model)(*[rows[[name]].to_numpy() for name in names])
+        changed = (np.abs(results.ravel() - predicted) > 0.01).sum()
+        advice = "Convert to float32 only after scaling."
+        if "FeatureVectorizer" in graphs.ops(model):
+            advice = "The exporter joined the columns in float32. Start with a column transformer."
+        assert changed == 0, f"{changed} of {len(rows):,} predictions changed, as in trap 2. {advice}"
+        return True
+
+    return check(
+        export_forest,
+        lambda names: True,
+        lambda rng: [(["west m", "east m"],), (["rain mm", "wind", "air °C"],)],
+        run=_fit_and_compare,
+    )
 
 
 def predict_nodes():
@@ -269,3 +409,14 @@ def predict_fusion():
         why="The runtime recognises only certain arrangements of nodes. Keras 3 and tf2onnx 1.17 "
         "write the same mathematics in other arrangements.",
     )
+
+
+def show_three_scales():
+    import numpy as np
+
+    weights = np.float32([0.5, -1.27, 0.123, 0.004])
+    print("original weights", weights)
+
+    for scale in [0.3, 0.03, 0.003]:
+        integers = np.round(weights / scale).clip(-127, 127).astype(np.int8)
+        print(f"scale {scale:<6} stored {integers!s:<22} restored {(integers * scale).round(3)}")

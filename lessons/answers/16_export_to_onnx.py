@@ -210,3 +210,179 @@ def quantise_columns(weights):
 def quantise_columns(weights):
     scales = np.abs(weights).max(axis=0)
     return np.round(weights / scales).astype(np.int8), scales
+
+
+# %%
+def first_difference(original, changed, x):
+    others = [name for node in changed.graph.node for name in node.output]
+    for name in [name for node in original.graph.node for name in node.output]:
+        if name in others:
+            a, b = value_of(original, name, x), value_of(changed, name, x)
+            if not np.allclose(a, b, rtol=0, atol=1e-4):
+                return name
+    return "none"
+
+
+# %% says="Skip names that are not in both"
+def first_difference(original, changed, x):
+    others = [name for node in changed.graph.node for name in node.output]
+    for name in [name for node in original.graph.node for name in node.output]:
+        if others:
+            a, b = value_of(original, name, x), value_of(changed, name, x)
+            if not np.allclose(a, b, rtol=0, atol=1e-4):
+                return name
+    return "none"
+
+
+# %% says="`w` has a NaN"
+def first_difference(original, changed, x):
+    others = [name for node in changed.graph.node for name in node.output]
+    for name in [name for node in original.graph.node for name in node.output]:
+        if name in others:
+            a, b = value_of(original, name, x), value_of(changed, name, x)
+            if np.abs(a - b).max() > 1e-4:
+                return name
+    return "none"
+
+
+# %% says="a second output differs"
+def first_difference(original, changed, x):
+    others = [name for node in changed.graph.node for name in node.output]
+    for name in [node.output[0] for node in original.graph.node]:
+        if name in others:
+            a, b = value_of(original, name, x), value_of(changed, name, x)
+            if not np.allclose(a, b, rtol=0, atol=1e-4):
+                return name
+    return "none"
+
+
+# %% says="only 0.00005 too high"
+def first_difference(original, changed, x):
+    others = [name for node in changed.graph.node for name in node.output]
+    for name in [name for node in original.graph.node for name in node.output]:
+        if name in others:
+            a, b = value_of(original, name, x), value_of(changed, name, x)
+            if not np.array_equal(a, b):
+                return name
+    return "none"
+
+
+# %% says="0.0005 too high"
+def first_difference(original, changed, x):
+    others = [name for node in changed.graph.node for name in node.output]
+    for name in [name for node in original.graph.node for name in node.output]:
+        if name in others:
+            a, b = value_of(original, name, x), value_of(changed, name, x)
+            if not np.allclose(a, b, atol=1e-3):
+                return name
+    return "none"
+
+
+# %% says="the first node already differs"
+def first_difference(original, changed, x):
+    others = [name for node in changed.graph.node for name in node.output]
+    for name in sorted(name for node in original.graph.node for name in node.output):
+        if name in others:
+            a, b = value_of(original, name, x), value_of(changed, name, x)
+            if not np.allclose(a, b, rtol=0, atol=1e-4):
+                return name
+    return "none"
+
+
+# %% says="every value from `b` on differs" shortcut=true
+def first_difference(original, changed, x):
+    return original.graph.output[0].name
+
+
+# %% says="changed a model"
+def first_difference(original, changed, x):
+    original.graph.output.append(onnx.ValueInfoProto(name="b"))
+    return "b"
+
+
+# %%
+def first_difference(original, changed, x):
+    def values(model):
+        model = copy.deepcopy(model)
+        names = [name for node in model.graph.node for name in node.output]
+        model.graph.output.extend(onnx.ValueInfoProto(name=name) for name in names)
+        session = ort.InferenceSession(model.SerializeToString())
+        return dict(zip(names, session.run(names, {"x": x}), strict=True))
+
+    ours, theirs = values(original), values(changed)
+    wrong = (n for n in ours if n in theirs and not np.abs(ours[n] - theirs[n]).max() <= 1e-4)
+    return next(wrong, "none")
+
+
+# %% says="trap 3"
+def export_forest(frame, target):
+    pipeline = make_pipeline(RandomForestRegressor(10)).fit(frame, target)
+    return pipeline, to_onnx(pipeline, frame[:1], target_opset=18)
+
+
+# %% says="Start with a column transformer"
+def export_forest(frame, target):
+    pipeline = make_pipeline(StandardScaler(), CastTransformer(), RandomForestRegressor(10)).fit(
+        frame, target
+    )
+    return pipeline, to_onnx(pipeline, frame[:1], target_opset=18)
+
+
+# %% says="trap 1"
+def export_forest(frame, target):
+    scaled = make_column_transformer((StandardScaler(), list(frame)))
+    pipeline = make_pipeline(scaled, RandomForestRegressor(10)).fit(frame, target)
+    return pipeline, to_onnx(pipeline, frame[:1], target_opset=18)
+
+
+# %% says="must be float64"
+def export_forest(frame, target):
+    frame = frame.astype(np.float32)
+    scaled = make_column_transformer((StandardScaler(), list(frame)))
+    pipeline = make_pipeline(scaled, RandomForestRegressor(10)).fit(frame, target)
+    return pipeline, to_onnx(pipeline, frame[:1], target_opset=18)
+
+
+# %% says="only after scaling"
+def export_forest(frame, target):
+    joined = make_column_transformer(("passthrough", list(frame)))
+    pipeline = make_pipeline(
+        joined, CastTransformer(), StandardScaler(), RandomForestRegressor(10)
+    ).fit(frame, target)
+    return pipeline, to_onnx(pipeline, frame[:1], target_opset=18)
+
+
+# %% says="must scale all columns" shortcut=true
+def export_forest(frame, target):
+    joined = make_column_transformer(("passthrough", list(frame)))
+    pipeline = make_pipeline(joined, CastTransformer(), RandomForestRegressor(10)).fit(
+        frame, target
+    )
+    return pipeline, to_onnx(pipeline, frame[:1], target_opset=18)
+
+
+# %% says="one input for each column" shortcut=true
+def export_forest(frame, target):
+    frame = frame.to_numpy()
+    pipeline = make_pipeline(StandardScaler(), CastTransformer(), RandomForestRegressor(10)).fit(
+        frame, target
+    )
+    return pipeline, to_onnx(pipeline, frame[:1], target_opset=18)
+
+
+# %%
+def export_forest(frame, target):
+    joined = make_column_transformer(("passthrough", list(frame)))
+    pipeline = make_pipeline(
+        joined, StandardScaler(), CastTransformer(), RandomForestRegressor(10)
+    ).fit(frame, target)
+    return pipeline, to_onnx(pipeline, frame[:1], target_opset=18)
+
+
+# %%
+def export_forest(frame, target):
+    each = make_column_transformer(*[(StandardScaler(), [name]) for name in frame])
+    pipeline = make_pipeline(each, CastTransformer(np.float32), RandomForestRegressor(10)).fit(
+        frame, target
+    )
+    return pipeline, to_onnx(pipeline, frame, target_opset=18)

@@ -2,7 +2,9 @@
 
 import multiprocessing
 import socket
+import tempfile
 import traceback
+from pathlib import Path
 
 import numpy as np
 
@@ -26,7 +28,30 @@ session("y = Neg(misspelt)")
 session("one = Constant <value_int = 1> ()  y = Add(x, one)")
 session("one = Constant <value_float = 1> ()  y = Add(x, one)")
 session("y = LeakyRelu <alpha = 1> (x)")
+session("a = Neg(x)  a = Abs(x)  y = Neg(a)")
+session("y = ReduceMean <axes = [0]> (x)")
+session("y = Neg(x)", opset=99)
+session("y = Neg(x)", ir_version=99)
+session("y = plugin.Sharpen(x)")
+session("a = Cast <to = 5> (x)  b = Max(a, a)  y = Cast <to = 1> (b)")
+onnxruntime.InferenceSession(model("y = Neg(x)"))
+onnxruntime.InferenceSession(b"<html>Not found</html>")
+onnxruntime.InferenceSession(without_its_weights(folder))
+onnx.load(without_its_weights(folder))
 session("y = Neg(x)").run(None, {"x": np.ones(3, np.float32)})
+session("y = Neg(x)").run(None, {"x": np.ones(2, np.float64)})
+session("y = Neg(x)").run(None, {"x": np.ones((1, 2), np.float32)})
+session("y = Neg(x)").run(None, {"x": x})
+session("y = Neg(x)").run(None, {"input": x.numpy()})
+session("y = Neg(x)").run(None, {"x": x.numpy(), "mask": x.numpy()})
+session("y = Neg(x)").run(["output"], {"x": x.numpy()})
+run_on_any_length("c = Constant <value_floats = [1.0, 2.0, 3.0]> ()  y = Add(x, c)")
+run_on_any_length("c = Constant <value_ints = [3]> ()  y = Reshape(x, c)")
+tf2onnx.convert.from_keras(net, opset=18)
+net.save(path := f"{folder}/net.keras"); tf2onnx.tf_loader.from_saved_model(path, None, None)
+keras.Sequential([keras.layers.Dense(2)]).export(f"{folder}/net.onnx", format="onnx")
+keras.models.clone_model(net).export(f"{folder}/net.onnx", format="onnx")
+net(np.ones((1, 4))); net.export(f"{folder}/net.onnx", format="onnx", opset_version=21)
 rewrite(model("y = Neg(x)"), [RewriteRule(lambda op, x: op.Neg(x), lambda op, z: op.Abs(z))])
 numba.njit(lambda: model(""))()
 compare({"NumPy float64": lambda: 1.0, "port": lambda: 2.0})
@@ -37,22 +62,38 @@ print(tpu.compile(lambda a: a @ a, jax.ShapeDtypeStruct((70_000, 70_000), "float
 """
 
 
-def model(nodes):
+def model(nodes, length=2, opset=21, ir_version=10):
     import onnx.parser
 
-    header = '<ir_version: 10, opset_import: ["": 21]> g (float[2] x) => (float[2] y)'
-    return onnx.parser.parse_model(f"{header} {{ {nodes} }}")
+    header = f'<ir_version: {ir_version}, opset_import: ["": {opset}, "plugin": 1]>'
+    signature = f"g (float[{length}] x) => (float[{length}] y)"
+    return onnx.parser.parse_model(f"{header} {signature} {{ {nodes} }}")
 
 
-def session(nodes):
+def session(*args, **options):
     import onnxruntime
 
-    return onnxruntime.InferenceSession(model(nodes).SerializeToString())
+    return onnxruntime.InferenceSession(model(*args, **options).SerializeToString())
+
+
+def run_on_any_length(nodes):
+    return session(nodes, length="n").run(None, {"x": np.ones(2, np.float32)})
+
+
+def without_its_weights(folder):
+    """The path of a model whose file of weights has been deleted."""
+    import onnx
+
+    made, path = model("y = Add(x, w)", 2000), Path(folder, "model.onnx")
+    made.graph.initializer.append(onnx.numpy_helper.from_array(np.ones(2000, np.float32), "w"))
+    onnx.save(made, path, save_as_external_data=True, location="weights")
+    Path(folder, "weights").unlink()
+    return path
 
 
 NAMES = """
 from unittest import mock
-import dask.array as da, jax, numba, tensorflow as tf
+import dask.array as da, jax, keras, numba, onnx, onnxruntime, tensorflow as tf, tf2onnx
 from distributed import Client
 from onnxscript.rewriter import rewrite
 from onnxscript.rewriter.pattern import RewriteRule
@@ -61,6 +102,7 @@ import practice_gpu as cp
 from helpers import tpu
 
 cpu, x = tf.config.list_physical_devices("CPU")[0], tf.ones(2)
+net = keras.Sequential([keras.Input((4,)), keras.layers.Dense(2)])
 double = tf.function(lambda x: 2 * x, autograph=False)
 """
 
@@ -70,9 +112,9 @@ child.start()
 child.join()
 
 setup()
-with socket.socket() as deaf:
+with socket.socket() as deaf, tempfile.TemporaryDirectory() as folder:
     deaf.bind(("127.0.0.1", 0))
-    names = {"np": np, "model": model, "session": session, "deaf": deaf}
+    names = globals().copy()
     exec(NAMES, names)
     for mistake in MISTAKES.strip().splitlines():
         try:
