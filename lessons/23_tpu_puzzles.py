@@ -537,6 +537,10 @@ def _noisy(wander):
         "each position minus the sine of the position before should be standard normal noise."
     )
     assert not np.allclose(path, jitted(other)), "another key gives the same path. Use `key`."
+    first = np.mean([np.asarray(jitted(jax.random.key(n)))[0] for n in range(100)])
+    assert abs(first) < 0.4, (
+        f"the first position is {first:.1f} on average. Start the particle at 0."
+    )
     return True
 
 
@@ -919,6 +923,7 @@ def settle(step, x):
 def _errors(needed):
     """They fall below 0.001 for one step only, so a test of each 25th error alone never ends."""
     errors = 0.0011 + 1 / np.arange(1, 400, dtype=np.float32)
+    errors[needed // 2] = 0.001
     errors[needed - 1] = 0.0009
     return errors
 

@@ -65,7 +65,8 @@ def check_train(train):
     def _difference(result, sounds, pitches, steps):
         weights, losses = _in_numpy(sounds, pitches, steps)
         is_pair = isinstance(result, tuple | list) and len(result) == 2
-        if not (is_pair and isinstance(result[0], dict) and np.shape(result[1]) == (steps,)):
+        has_losses = is_pair and getattr(result[1], "shape", None) == (steps,)
+        if not (has_losses and isinstance(result[0], dict)):
             return "return a dict of weights, and an array with one loss for each step"
         close = np.isclose(result[1], losses, rtol=1e-4, atol=0)
         if not close.all():

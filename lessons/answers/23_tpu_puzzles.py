@@ -450,3 +450,9 @@ def settle(step, x):
         x, errors = jax.lax.scan(once, x, length=16)
         log += errors.tolist()
     return log[: [error < 0.001 for error in log].index(True) + 1]
+
+
+# %%
+# Equivalent in wander: `x = jnp.sin(x) - noise` The noise is symmetric.
+# Equivalent in padded_length: `lengths = [2**k - 2 for k in range(2, 12)]` No sentence needs it.
+# Equivalent in settle: `for _ in range(26):` At most 25 of these steps are extra.

@@ -214,3 +214,8 @@ def train(sounds, pitches, steps):
         weights = {k: weights[k] - 0.2 / (1 + step / 50) * gradient[k] for k in weights}
         losses.append(value)
     return jax.device_get(weights), np.asarray(jnp.stack(losses))
+
+
+# %%
+# Equivalent in train: `weights, sounds, pitches = ((first_weights(), sounds, pitches))` No goal limits uploads.
+# Equivalent in train: `return weights, np.array(losses)` NumPy downloads them after the loop.
