@@ -82,7 +82,7 @@ def _counting_waits(activity: Activity) -> Iterator[None]:
 
         return reading
 
-    readers = [(array_type, name) for name in _WAITING_METHODS.split()]
+    readers: list[tuple[Any, str]] = [(array_type, name) for name in _WAITING_METHODS.split()]
     # On a CPU, NumPy reads an array's memory without calling any of its methods.
     readers += [(np, "array"), (np, "asarray"), (jax, "block_until_ready")]
     with contextlib.ExitStack() as patches:
