@@ -58,7 +58,7 @@ def test_the_released_plans_keep_their_names_and_lengths():
 def test_every_lesson_is_taught_in_some_plan_and_none_needs_much_homework():
     days = [plans.fit(day) for plan in plans.PLANS.values() for day in plan.days]
     assert {part.lesson for _, parts in days for part in parts} == set(lessons.taught())
-    assert max(len(beforehand) for beforehand, _ in days) <= 1
+    assert max(len(beforehand) for beforehand, _ in days) <= 2
 
 
 def test_the_readme_lists_each_lesson_once_in_a_part_with_its_minutes():

@@ -8,7 +8,12 @@ import helpers
 from helpers.timing import measuring
 from tools.course import lessons
 
-CUPY_LESSONS = [lesson for lesson in lessons.sources() if "cupy" in lessons.needs(lesson)]
+# This environment has no TensorFlow, which the clinic needs too.
+CUPY_LESSONS = [
+    lesson
+    for lesson in lessons.sources()
+    if "cupy" in lessons.needs(lesson) and "tensorflow" not in lessons.needs(lesson)
+]
 # The mock cannot capture a stream. The others take it minutes, and also run at a small size.
 NOT_RUN = ("cupy_graph", "one_graph", "array_code", "fused", "one_stream", "three_streams")
 # This has one size, with an array of 2 GB.

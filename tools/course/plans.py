@@ -13,7 +13,13 @@ from helpers.teaching import stored
 from . import lessons
 
 SHORTEST_CLOSING = 5  # minutes
-_TAKEN_LAST = ("10/with_relu", "11/layer_norm")  # which the teaching notes say to skip
+# The exercises that the teaching notes say to skip.
+_TAKEN_LAST = """
+    00/peaks 00/roughness 01/middles 01/products 02/flood_chance 02/tilt 05/entropy
+    05/layer_inputs 05/rain_map 07/add_across 07/contestant 08/add_rain 08/elapsed 08/leaves
+    10/cost 10/thresholded_nodes 10/with_relu 11/layer_norm 14/fft_seconds 14/lakes
+    16/quantise_columns
+""".split()  # noqa: SIM905
 
 
 @dataclass(frozen=True)
