@@ -685,8 +685,8 @@ wide = sweep(lambda d: timed_graphs((100, d)), sizes, budget=0.4)
 tall = sweep(lambda d: timed_graphs((d, 100)), sizes, budget=0.4)
 
 _, (top, bottom) = plt.subplots(2, 1, figsize=(6.5, 5), sharex=True, sharey=True)
-wide.plot(top).set(title="Long rows: shape (100, d)", xlabel="")
-tall.plot(bottom).set(title="Long columns: shape (d, 100)", xlabel="d")
+wide.plot(top).set(title="Long rows: shape (100, d)", xlabel="", ylabel="speed-up")
+tall.plot(bottom).set(title="Long columns: shape (d, 100)", xlabel="d", ylabel="speed-up")
 plt.show()
 
 # %% [markdown]
@@ -834,6 +834,13 @@ def _try_test(same_function):
     assert verdict("Sigmoid", "m = Neg(x)  e = Exp(m)  s = Add(one, e)  y = Div(one, s)"), (
         "your test refuses `1 / (1 + Exp(-x))` for `Sigmoid`, which differs only by rounding."
     )
+    for nodes in [
+        "k = Constant <value_float = 0.99995> ()  r = Relu(x)  y = Mul(r, k)",
+        "k = Constant <value_float = 0.000005> ()  r = Relu(x)  y = Add(r, k)",
+    ]:
+        assert verdict("Relu", nodes), (
+            "your test refuses a result that is close enough. Use `rtol=1e-4` and `atol=1e-5`."
+        )
     wrong = [
         ("Abs", "y = Relu(x)", "is wrong for negative numbers"),
         ("Relu", "y = Clip(x, zero, one)", "is wrong for numbers above 1"),

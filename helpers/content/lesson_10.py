@@ -278,6 +278,13 @@ def check_same_function(same_function):
         assert verdict("Sigmoid", "m = Neg(x)  e = Exp(m)  s = Add(one, e)  y = Div(one, s)"), (
             "your test refuses `1 / (1 + Exp(-x))` for `Sigmoid`, which differs only by rounding."
         )
+        for nodes in [
+            "k = Constant <value_float = 0.99995> ()  r = Relu(x)  y = Mul(r, k)",
+            "k = Constant <value_float = 0.000005> ()  r = Relu(x)  y = Add(r, k)",
+        ]:
+            assert verdict("Relu", nodes), (
+                "your test refuses a result that is close enough. Use `rtol=1e-4` and `atol=1e-5`."
+            )
         wrong = [
             ("Abs", "y = Relu(x)", "is wrong for negative numbers"),
             ("Relu", "y = Clip(x, zero, one)", "is wrong for numbers above 1"),

@@ -432,3 +432,9 @@ def cost(single, decomposed, x):
         return partial(session.run, None, input_feed={"x": x.astype("float32")})
 
     return compare({"single": version(single), "decomposed": version(decomposed)}, budget=0.1)
+
+
+# Equivalent in breaking_input: `return 101.0` Every number above 88.7 overflows.
+# Equivalent in same_function: `sizes = np.geomspace(1e-31, 1e38, 500)` It tries more sizes.
+# Equivalent in same_function: `for x in [values, values.reshape(4, -2)]:` NumPy reads -2 as -1.
+# Equivalent in same_function: `for x in [values, (4)]:` A 0-d input also reveals a changed shape.
