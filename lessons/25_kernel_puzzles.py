@@ -27,6 +27,12 @@ setup("cupy")
 # | `w` | A second input, in the puzzles that have one |
 # | `n`, `m` | `n` is `len(x)`. If `x` is 2-D, its shape is `(n, m)` |
 # | `t`, `i` | The thread's number in its block, and in the grid |
+#
+# The last line of each puzzle describes the launch. "Blocks cover `y`" means that there is a thread
+# for each element of `y`, and that the last block can have spare threads.
+#
+# You can use the C functions `min`, `max`, `abs` and `exp`. C has no operator for powers, so write a
+# square as `v * v`. The name `INFINITY` is not available.
 
 # %%
 import cupy as cp
@@ -49,10 +55,10 @@ def launch(body, blocks, threads, x, y, w=None):
 
 
 # %% [markdown]
-# Every right answer passes. The check then tells you a count for its largest input, beside *par*,
-# which is the count of our own answer. Most puzzles count *sectors*, the pieces of 32 bytes in
-# which a GPU reads and writes its memory. Every access in your code counts, so `x[i] * x[i]` is two
-# reads.
+# A right answer passes even if it is slow, except in puzzle 9. The check then tells you a count
+# for its largest input, beside *par*, which is the count of our own answer. Most puzzles count
+# *sectors*, the pieces of 32 bytes in which a GPU reads and writes its memory. Every access in your
+# code counts, so `x[i] * x[i]` is two reads.
 #
 # To see which line of an answer moves the most sectors, give it to `traffic`:
 #
@@ -682,8 +688,8 @@ check(
 # ### Puzzle 11: all pairs
 #
 # `x` holds the positions of two or more cars on a road, which is shorter than 100,000 metres. Set
-# each `y[i]` to the distance from car `i` to the nearest other car. `n` has no limit, so all of `x`
-# may not fit in shared memory.
+# each `y[i]` to the distance from car `i` to the nearest other car. Two cars can have the same
+# position. `n` has no limit, so `x` can be too large for shared memory.
 #
 # *Blocks of 64 threads cover `y`. Par: 266 sectors.*
 
@@ -753,8 +759,9 @@ check(
 #
 # Each row of `x` holds a model's `m` scores, between -2000 and 2000, and `m` is at most 128. Set the
 # same row of `y` to `exp(row) / exp(row).sum()`, although `exp(89.0f)` is already too large for a
-# float. With `__shfl_xor_sync(0xffffffff, v, d)`, lane `k` gets the `v` of lane `k ^ d`, so a
-# reduction made with it leaves its result in every lane.
+# float. With `__shfl_xor_sync(0xffffffff, v, d)`, lane `k` gets the `v` of lane `k ^ d`, where
+# `^` is the bitwise exclusive or, as in Python. If you use it in place of `__shfl_down_sync` in a
+# reduction, every lane gets the result.
 #
 # *One block of 32 threads for each row. Par: 512 sectors.*
 
@@ -779,10 +786,15 @@ def _scoring(answer, x):
     return _plan(answer, (len(x),), (32,), x, cp.full_like(x, -1))
 
 
-def _probabilities(answer, x):
+@rules.checked_kernels
+def _scored(answer, x):
     kernel, blocks, threads, arguments = _scoring(answer, x)
     kernel(blocks, threads, arguments)
-    y = arguments[1].get()
+    return arguments[1].get()
+
+
+def _probabilities(answer, x):
+    y = _scored(answer, x)
     assert not (y == -1).any(), "some elements of `y` were never set. A row can have 128 scores."
     assert np.isfinite(y).all(), (
         "`y` has NaN or infinity, because `exp` overflowed or a whole row became 0. Subtract the "
@@ -807,7 +819,7 @@ check(
     softmax,
     _softmax,
     _scores,
-    run=rules.checked_kernels(_probabilities),
+    run=_probabilities,
     rtol=1e-4,
     atol=1e-7,
     par=_sectors(_scoring, 512),
@@ -829,7 +841,8 @@ check(
 # ### Puzzle 13: a tiled matrix product
 #
 # `x` has the shape `(n, m)`, and `w` has the shape `(m, n)`. Make `y` equal to `x @ w`. The sizes
-# need not be multiples of 16.
+# need not be multiples of 16. `t` and `i` count only along the grid's x direction, so you also need
+# `threadIdx.y` and `blockIdx.y`.
 #
 # *2-D blocks of 16 × 16 threads cover `y`. Par: 2,592 sectors.*
 

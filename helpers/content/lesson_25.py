@@ -802,10 +802,14 @@ BODY
     def _scoring(answer, x):
         return _plan(answer, (len(x),), (32,), x, cp.full_like(x, -1))
 
-    def _probabilities(answer, x):
+    @rules.checked_kernels
+    def _scored(answer, x):
         kernel, blocks, threads, arguments = _scoring(answer, x)
         kernel(blocks, threads, arguments)
-        y = arguments[1].get()
+        return arguments[1].get()
+
+    def _probabilities(answer, x):
+        y = _scored(answer, x)
         assert not (y == -1).any(), "some elements of `y` were never set. A row can have 128 scores."
         assert np.isfinite(y).all(), (
             "`y` has NaN or infinity, because `exp` overflowed or a whole row became 0. Subtract the "
@@ -827,7 +831,7 @@ BODY
         softmax,
         _softmax,
         _scores,
-        run=rules.checked_kernels(_probabilities),
+        run=_probabilities,
         rtol=1e-4,
         atol=1e-7,
         par=_sectors(_scoring, 512),
