@@ -49,8 +49,9 @@ except RuntimeError:
 # the program until the evidence shows you the cause.
 #
 # Each case has two functions for you to write. The first is the repaired program. The second
-# returns the name of the cause, as a string from this table. Some of these causes do not occur. In
-# one case nothing is wrong, and there your repair is a copy of the user's program.
+# returns the name of the cause, as a string from this table. If two causes seem to fit, name the
+# one that your repair removes. Some of these causes do not occur. In one case nothing is wrong, and
+# there your repair is a copy of the user's program.
 #
 # | Name | Cause |
 # |:--|:--|
@@ -84,8 +85,14 @@ _CAUSES = [
 ]
 
 
-def _named(cause, right):
+def _named(cause, right, inputs):
+    """Asks for the cause only after the program has passed on the last of its test inputs."""
+    passed = []
+
     def rule(trial):
+        passed.append(trial)
+        if len(passed) < inputs:
+            return None
         try:
             name = cause()
         except NotImplementedError:
@@ -93,7 +100,7 @@ def _named(cause, right):
         if name not in _CAUSES:
             return f"`{cause.__name__}` must return a name from the table of causes, as a string."
         if name != right:
-            return f"your program is right, but the cause is not {name!r}. What does the evidence show?"
+            return f"your program is right, but the cause is not {name!r}. What did your repair change?"
 
     return rule
 
@@ -118,13 +125,13 @@ def users_peak_load(load, steps):
     return peak
 
 
-cables = cp.linspace(0, 9, 10_000)
+cables = cp.linspace(0, 6, 10_000)
 users_peak_load(cables, 200)
 
 # %% [markdown]
 # ### Repair 1: the GPU is idle
 #
-# Return the same peak, as a CuPy array with one value. The host must never have to wait for the
+# Return the same peak, as a CuPy array of shape `()`. The host must never have to wait for the
 # device.
 
 
@@ -171,8 +178,11 @@ check(
     lambda load, steps: max(_peaks(load, steps)),
     _loads,
     library="cupy",
-    rules=[_never_waits, _named(cause_1, "downloads")],
-    mistakes={"that is the peak of the last step only.": lambda *a: _peaks(*a)[-1]},
+    rules=[_never_waits, _named(cause_1, "downloads", inputs=3)],
+    mistakes={
+        "that is the peak of the last step only.": lambda *a: _peaks(*a)[-1],
+        "the load before the first step counts too.": lambda *a: max(_peaks(*a)[1:]),
+    },
 )
 
 # %% [markdown] tags=["hint"]
@@ -217,7 +227,8 @@ run(users_model, [1, 3, 95, 40], [1, 2, 94, 41])
 #
 # Return a model of the same function, made with `model(...)`. It must be within 0.00001 of the true
 # probability for all scores from -1,000 to 1,000. The runtime has only `Add`, `Sub`, `Mul`, `Div`,
-# `Exp`, `Neg`, `Max` and `Constant`.
+# `Exp`, `Neg`, `Max` and `Constant`. A number needs a node of its own, such as
+# `half = Constant <value_float = 0.5> ()`.
 
 
 # %% tags=["exercise"]
@@ -247,7 +258,7 @@ def _scores(rng):
 
 
 def _run_model(make, a, b):
-    return run(rules.onnx_model(make(), only="Add Sub Mul Div Exp Neg Max"), a, b)
+    return run(rules.onnx_model(make(), only="Add Sub Mul Div Exp Neg Max Constant"), a, b)
 
 
 check(
@@ -255,7 +266,7 @@ check(
     lambda a, b: (1 + np.tanh((a.astype(float) - b) / 2)) / 2,
     _scores,
     run=_run_model,
-    rules=[_named(cause_2, "overflow")],
+    rules=[_named(cause_2, "overflow", inputs=2)],
     rtol=0,
     atol=1e-5,
 )
@@ -273,10 +284,10 @@ check(
 # and 0 is right. The user's tests had only small scores. Lesson 10 teaches this.
 
 # %% [markdown]
-# ## Case 3: too good to be true
+# ## Case 3: a time that is hard to believe
 #
 # > I moved a matrix product to JAX, and measured the time of one call. My benchmark says that my
-# > laptop now does the product faster than a supercomputer could. My colleague does not believe me.
+# > laptop now does the product about as fast as a large GPU. My colleague does not believe me.
 
 
 # %%
@@ -293,11 +304,11 @@ product = jax.jit(lambda m: m @ m)
 print(f"{users_seconds_per_call(lambda: product(matrix), 3) * 1e6:,.0f} µs for one product")
 
 # %% [markdown]
-# ### Repair 3: too good to be true
+# ### Repair 3: a time that is hard to believe
 #
-# Return the true mean time of `calls` calls of `fn`, which returns a JAX array. Like the user, make
-# one call before those, and leave all of its time out. Read the time only from `clock`, and do not
-# read the values of any result.
+# `fn` returns a JAX array. Call it once to warm up, and do not count any of the time of that call.
+# Then call it `calls` more times, and return the true mean time of one call, in seconds. Read the
+# time only from `clock`, and do not read the values of any result.
 
 
 # %% tags=["exercise"]
@@ -322,7 +333,9 @@ def cause_3():
 def _timed(timer, first, later, calls):
     device = rules.ScriptedDevice([first, later])
     seconds = timer(device.launch, calls, device.clock)
-    assert device.launches == calls + 1, f"call `fn` {calls + 1} times when `calls` is {calls}."
+    assert device.launches == calls + 1, (
+        f"call `fn` once to warm up, and then {calls} more times when `calls` is {calls}."
+    )
     return seconds
 
 
@@ -331,7 +344,7 @@ check(
     lambda first, later, calls: later,
     lambda rng: [(rng.uniform(1, 2), rng.uniform(0.01, 0.1), calls) for calls in (3, 10)],
     run=_timed,
-    rules=[_named(cause_3, "no wait")],
+    rules=[_named(cause_3, "no wait", inputs=2)],
     mistakes={
         "your time includes none of the device's work.": lambda first, later, calls: 0.0,
         "your time includes the work of the first call. When does that work finish?": (
@@ -412,7 +425,7 @@ def _true_slope(trial):
     gradient = tape.gradient(value, trial.args[0])
     if gradient is None or not np.isclose(gradient, slope, rtol=1e-4, atol=1e-8):
         got = "None" if gradient is None else f"{float(gradient):.4f}"
-        return f"the loss is right, but its gradient is {got}, and its true slope is {slope:.4f}."
+        return f"the loss is right, but the tape's gradient is {got}, and the true slope is {slope:.4f}."
 
 
 check(
@@ -424,7 +437,7 @@ check(
     ],
     library="tensorflow",
     same_dtype=True,
-    rules=[_true_slope, _named(cause_4, "numpy")],
+    rules=[_true_slope, _named(cause_4, "numpy", inputs=2)],
 )
 
 # %% [markdown] tags=["hint"]
@@ -472,8 +485,8 @@ timeline("small_launches", lambda: small_steps(land(64, cp.float32)))
 # ### Repair 5: the new GPU is no faster
 #
 # `maps` is a list of CuPy arrays with the same shape. Return a list of the grown maps. On a GPU, 20
-# small maps should take little more time than one. The check judges this by counting, so it needs
-# no GPU.
+# small maps should take about as long as one. The check counts what your function asks the device
+# to do, so it needs no GPU. The data must stay on the device.
 
 
 # %% tags=["exercise"]
@@ -490,6 +503,9 @@ def cause_5():
 
 
 # %% tags=["check"]
+from unittest import mock
+
+
 def _grown(maps):
     for _ in range(50):
         maps = [z + np.sqrt(z) for z in maps]
@@ -504,6 +520,13 @@ def _little_work_for_the_host(trial):
             f"the maps are right, but the host asks the device for {trial.transfers.arrays:,} new "
             f"arrays for {len(trial.args[0])} maps. The user's program asks for 100 for each map."
         )
+    with mock.patch.object(cp, "sqrt", wraps=cp.sqrt) as sqrt:  # `out=` makes no new array
+        trial.fn(*trial.args)
+    if sqrt.call_count > 200:
+        return (
+            f"the maps are right, but the host calls `cp.sqrt` {sqrt.call_count:,} times for "
+            f"{len(trial.args[0])} maps. The user's program calls it 50 times for each map."
+        )
 
 
 check(
@@ -511,7 +534,7 @@ check(
     _grown,
     lambda rng: [([cp.asarray(z) for z in rng.uniform(1, 9, (n, 3, 4))],) for n in (1, 20)],
     library="cupy",
-    rules=[_little_work_for_the_host, _named(cause_5, "launches")],
+    rules=[_little_work_for_the_host, _named(cause_5, "launches", inputs=2)],
 )
 
 # %% [markdown] tags=["hint"]
@@ -552,8 +575,8 @@ print(amplify(jnp.array([0.2, 0.4])))
 # %% [markdown]
 # ### Repair 6: the volume control does nothing
 #
-# Return a function of `sound` that always uses the current gain. A new gain must not cause any new
-# compilation, because that would interrupt the sound.
+# Return a function of `sound` that always uses the current gain, and returns a JAX array. A new
+# gain must not cause any new compilation, because that would interrupt the sound.
 
 
 # %% tags=["exercise"]
@@ -598,7 +621,7 @@ check(
     lambda rng: [(jnp.asarray(rng.normal(size=4), "float32"), rng.uniform(0.2, 3, 3).tolist())],
     run=_turning_the_control,
     library="jax",
-    rules=[_named(cause_6, "frozen")],
+    rules=[_named(cause_6, "frozen", inputs=1)],
     mistakes={
         "the sound still keeps its first volume.": (
             lambda sound, gains: [np.tanh(gains[0] * sound)] * len(gains)
@@ -634,15 +657,17 @@ def users_revenue(prices, amounts):
 
 
 prices, amounts = np.random.default_rng(7).uniform(1, 90, (2, 6, 20_000)).astype(np.float32)
-print("NumPy:", np.sum(prices * amounts, axis=1))
-print("JAX:  ", users_revenue(jnp.asarray(prices), jnp.asarray(amounts)))
+old_totals = np.sum(prices * amounts, axis=1)
+new_totals = users_revenue(jnp.asarray(prices), jnp.asarray(amounts))
+for old, new in zip(old_totals, new_totals, strict=True):
+    print(f"NumPy: {old:,.0f}   JAX: {new:,.0f}   equal: {old == new}")
 
 # %% [markdown]
 # ### Repair 7: the totals do not match
 #
 # `prices` and `amounts` are float32 JAX arrays, with one row for each shop. Return each shop's
-# total as a float32 JAX array. Each total must differ from the exact total by less than 1 part in
-# 100,000.
+# total as a float32 JAX array. JAX must compute the totals, and each must differ from the exact
+# total by less than 1 part in 100,000.
 
 
 # %% tags=["exercise"]
@@ -659,13 +684,20 @@ def cause_7():
 
 
 # %% tags=["check"]
+def _jax_computes(trial):
+    try:
+        jax.eval_shape(trial.fn, *trial.args)
+    except jax.errors.JAXTypeError:
+        return "the totals are right, but they were computed outside JAX. Is that change needed?"
+
+
 check(
     revenue,
     lambda prices, amounts: (prices.astype(float) * amounts).sum(axis=1).astype("float32"),
     lambda rng: [tuple(jnp.asarray(rng.uniform(1, 90, (2, 3, n)), "float32")) for n in (4, 2000)],
     library="jax",
     same_dtype=True,
-    rules=[_named(cause_7, "nothing")],
+    rules=[_jax_computes, _named(cause_7, "nothing", inputs=2)],
     rtol=1e-5,
 )
 
@@ -701,9 +733,9 @@ recorded("cupy_matmul_float64")
 # %% [markdown]
 # ### Repair 8: a hundred times faster, but not for me
 #
-# `batches` is a list of NumPy arrays, and `weights` is a NumPy array. Return the products as a list
-# of NumPy arrays. The device must compute them, and no number may cross between the host and the
-# device without need.
+# `batches` is a list of NumPy arrays, which can have different numbers of rows. `weights` is a NumPy
+# array. Return the products as a list of NumPy arrays. The device must compute them. Copy as few
+# bytes as possible between the host and the device.
 
 
 # %% tags=["exercise"]
@@ -729,7 +761,9 @@ def _only_what_is_needed(trial):
     if crossed < needed:
         return "the products are right, but the device did not compute all of them."
     if crossed > needed:
-        return f"the products are right, but {crossed:,} bytes crossed, and {needed:,} are enough."
+        return (
+            f"the products are right, but you copied {crossed:,} bytes, and {needed:,} are enough."
+        )
 
 
 check(
@@ -737,12 +771,12 @@ check(
     lambda batches, weights: [batch @ weights for batch in batches],
     lambda rng: [([rng.random((n, 30)) for n in (2, 5, 3, 2)], rng.random((30, 20)))],
     library="numpy",
-    rules=[_only_what_is_needed, _named(cause_8, "uploads")],
+    rules=[_only_what_is_needed, _named(cause_8, "uploads", inputs=1)],
 )
 
 # %% [markdown] tags=["hint"]
 # Find the row for 1,000 in the table. Which column describes the user's program? Then use
-# `transfers` to see which data crosses most.
+# `transfers` to see which line copies the most bytes.
 
 # %% [markdown] tags=["hint"]
 # One of the two arrays in each product is the same every time.
@@ -750,7 +784,7 @@ check(
 # %% [markdown] tags=["answer"]
 # The column with copies shows almost no gain at this size. Each of the user's batches is small, but
 # the whole matrix is uploaded with every batch. The repair uploads the matrix once. The batches and
-# the results must still cross, so the user will gain less than the table's best column. Lesson 02
+# the results must still be copied, so the user will gain less than the table's best column. Lesson 02
 # teaches this.
 
 # %% [markdown]
@@ -758,6 +792,9 @@ check(
 #
 # > My program cools a metal bar in steps, at a different rate in each step. I put `tf.function` on
 # > the step to make it faster. Now the program is many times slower than before.
+#
+# `tf.function` is similar to `jax.jit`. It traces a Python function to make a graph, and later
+# calls can use that graph again.
 
 
 # %%
@@ -798,15 +835,20 @@ def cause_9():
 
 
 # %% tags=["check"]
-from unittest import mock
 
 
 def _with_a_new_step(cool, heat, rates):
-    step = tf.function(lambda heat, rate: cool_once(heat, rate))
+    calls = tf.Variable(0.0)  # a Python counter would count only the traces
+
+    @tf.function
+    def step(heat, rate):
+        calls.assign_add(1.0)
+        return cool_once(heat, rate)
+
     with mock.patch.object(tf.get_logger(), "disabled", True):  # its warning names the cause
         result = cool(step, heat, rates)
     slow = step.experimental_get_tracing_count()
-    assert slow, "your function must call `step`."
+    assert int(calls) == len(rates), "your function must call `step` once for each rate."
     assert slow == 1, f"{slow} of the {len(rates)} calls of `step` are still slow."
     return result
 
@@ -819,7 +861,7 @@ check(
     ],
     run=_with_a_new_step,
     library="tensorflow",
-    rules=[_named(cause_9, "retracing")],
+    rules=[_named(cause_9, "retracing", inputs=1)],
 )
 
 # %% [markdown] tags=["hint"]
@@ -904,7 +946,8 @@ def _on_the_device(trial):
     for op in operations:
         if op.device != device:
             return (
-                f"the scores are right, but a `{op.type}` ran on {op.device}, and not on {device}."
+                f"the scores are right, but the operation `{op.type}` ran on {op.device}, "
+                f"and not on {device}."
             )
 
 
@@ -914,7 +957,7 @@ check(
     _documents,
     run=_scores,
     library="tensorflow",
-    rules=[_on_the_device, _named(cause_10, "wrong device")],
+    rules=[_on_the_device, _named(cause_10, "wrong device", inputs=2)],
 )
 
 # %% [markdown] tags=["hint"]

@@ -24,7 +24,7 @@ LESSON = {
             ]
         },
         "30/seconds_per_call": {
-            "heading": "Repair 3: too good to be true",
+            "heading": "Repair 3: a time that is hard to believe",
             "defines": [
                 "seconds_per_call",
                 "cause_3"
@@ -108,8 +108,14 @@ def check_peak_load(peak_load, cause_1):
         "wrong device",
     ]
 
-    def _named(cause, right):
+    def _named(cause, right, inputs):
+        """Asks for the cause only after the program has passed on the last of its test inputs."""
+        passed = []
+
         def rule(trial):
+            passed.append(trial)
+            if len(passed) < inputs:
+                return None
             try:
                 name = cause()
             except NotImplementedError:
@@ -117,7 +123,7 @@ def check_peak_load(peak_load, cause_1):
             if name not in _CAUSES:
                 return f"`{cause.__name__}` must return a name from the table of causes, as a string."
             if name != right:
-                return f"your program is right, but the cause is not {name!r}. What does the evidence show?"
+                return f"your program is right, but the cause is not {name!r}. What did your repair change?"
 
         return rule
 
@@ -143,8 +149,11 @@ def check_peak_load(peak_load, cause_1):
         lambda load, steps: max(_peaks(load, steps)),
         _loads,
         library="cupy",
-        rules=[_never_waits, _named(cause_1, "downloads")],
-        mistakes={"that is the peak of the last step only.": lambda *a: _peaks(*a)[-1]},
+        rules=[_never_waits, _named(cause_1, "downloads", inputs=3)],
+        mistakes={
+            "that is the peak of the last step only.": lambda *a: _peaks(*a)[-1],
+            "the load before the first step counts too.": lambda *a: max(_peaks(*a)[1:]),
+        },
     )
 
 
@@ -169,8 +178,14 @@ def check_win_model(win_model, cause_2):
         "wrong device",
     ]
 
-    def _named(cause, right):
+    def _named(cause, right, inputs):
+        """Asks for the cause only after the program has passed on the last of its test inputs."""
+        passed = []
+
         def rule(trial):
+            passed.append(trial)
+            if len(passed) < inputs:
+                return None
             try:
                 name = cause()
             except NotImplementedError:
@@ -178,7 +193,7 @@ def check_win_model(win_model, cause_2):
             if name not in _CAUSES:
                 return f"`{cause.__name__}` must return a name from the table of causes, as a string."
             if name != right:
-                return f"your program is right, but the cause is not {name!r}. What does the evidence show?"
+                return f"your program is right, but the cause is not {name!r}. What did your repair change?"
 
         return rule
 
@@ -192,14 +207,14 @@ def check_win_model(win_model, cause_2):
         yield first, first + rng.uniform(-9, 9, 200).astype("float32")
 
     def _run_model(make, a, b):
-        return run(rules.onnx_model(make(), only="Add Sub Mul Div Exp Neg Max"), a, b)
+        return run(rules.onnx_model(make(), only="Add Sub Mul Div Exp Neg Max Constant"), a, b)
 
     return check(
         win_model,
         lambda a, b: (1 + np.tanh((a.astype(float) - b) / 2)) / 2,
         _scores,
         run=_run_model,
-        rules=[_named(cause_2, "overflow")],
+        rules=[_named(cause_2, "overflow", inputs=2)],
         rtol=0,
         atol=1e-5,
     )
@@ -224,8 +239,14 @@ def check_seconds_per_call(seconds_per_call, cause_3):
         "wrong device",
     ]
 
-    def _named(cause, right):
+    def _named(cause, right, inputs):
+        """Asks for the cause only after the program has passed on the last of its test inputs."""
+        passed = []
+
         def rule(trial):
+            passed.append(trial)
+            if len(passed) < inputs:
+                return None
             try:
                 name = cause()
             except NotImplementedError:
@@ -233,14 +254,16 @@ def check_seconds_per_call(seconds_per_call, cause_3):
             if name not in _CAUSES:
                 return f"`{cause.__name__}` must return a name from the table of causes, as a string."
             if name != right:
-                return f"your program is right, but the cause is not {name!r}. What does the evidence show?"
+                return f"your program is right, but the cause is not {name!r}. What did your repair change?"
 
         return rule
 
     def _timed(timer, first, later, calls):
         device = rules.ScriptedDevice([first, later])
         seconds = timer(device.launch, calls, device.clock)
-        assert device.launches == calls + 1, f"call `fn` {calls + 1} times when `calls` is {calls}."
+        assert device.launches == calls + 1, (
+            f"call `fn` once to warm up, and then {calls} more times when `calls` is {calls}."
+        )
         return seconds
 
     return check(
@@ -248,7 +271,7 @@ def check_seconds_per_call(seconds_per_call, cause_3):
         lambda first, later, calls: later,
         lambda rng: [(rng.uniform(1, 2), rng.uniform(0.01, 0.1), calls) for calls in (3, 10)],
         run=_timed,
-        rules=[_named(cause_3, "no wait")],
+        rules=[_named(cause_3, "no wait", inputs=2)],
         mistakes={
             "your time includes none of the device's work.": lambda first, later, calls: 0.0,
             "your time includes the work of the first call. When does that work finish?": (
@@ -278,8 +301,14 @@ def check_loss(loss, cause_4):
         "wrong device",
     ]
 
-    def _named(cause, right):
+    def _named(cause, right, inputs):
+        """Asks for the cause only after the program has passed on the last of its test inputs."""
+        passed = []
+
         def rule(trial):
+            passed.append(trial)
+            if len(passed) < inputs:
+                return None
             try:
                 name = cause()
             except NotImplementedError:
@@ -287,7 +316,7 @@ def check_loss(loss, cause_4):
             if name not in _CAUSES:
                 return f"`{cause.__name__}` must return a name from the table of causes, as a string."
             if name != right:
-                return f"your program is right, but the cause is not {name!r}. What does the evidence show?"
+                return f"your program is right, but the cause is not {name!r}. What did your repair change?"
 
         return rule
 
@@ -303,7 +332,7 @@ def check_loss(loss, cause_4):
         gradient = tape.gradient(value, trial.args[0])
         if gradient is None or not np.isclose(gradient, slope, rtol=1e-4, atol=1e-8):
             got = "None" if gradient is None else f"{float(gradient):.4f}"
-            return f"the loss is right, but its gradient is {got}, and its true slope is {slope:.4f}."
+            return f"the loss is right, but the tape's gradient is {got}, and the true slope is {slope:.4f}."
 
     return check(
         loss,
@@ -314,7 +343,7 @@ def check_loss(loss, cause_4):
         ],
         library="tensorflow",
         same_dtype=True,
-        rules=[_true_slope, _named(cause_4, "numpy")],
+        rules=[_true_slope, _named(cause_4, "numpy", inputs=2)],
     )
 
 
@@ -338,8 +367,14 @@ def check_grow_maps(grow_maps, cause_5):
         "wrong device",
     ]
 
-    def _named(cause, right):
+    def _named(cause, right, inputs):
+        """Asks for the cause only after the program has passed on the last of its test inputs."""
+        passed = []
+
         def rule(trial):
+            passed.append(trial)
+            if len(passed) < inputs:
+                return None
             try:
                 name = cause()
             except NotImplementedError:
@@ -347,9 +382,11 @@ def check_grow_maps(grow_maps, cause_5):
             if name not in _CAUSES:
                 return f"`{cause.__name__}` must return a name from the table of causes, as a string."
             if name != right:
-                return f"your program is right, but the cause is not {name!r}. What does the evidence show?"
+                return f"your program is right, but the cause is not {name!r}. What did your repair change?"
 
         return rule
+
+    from unittest import mock
 
     def _grown(maps):
         for _ in range(50):
@@ -364,13 +401,20 @@ def check_grow_maps(grow_maps, cause_5):
                 f"the maps are right, but the host asks the device for {trial.transfers.arrays:,} new "
                 f"arrays for {len(trial.args[0])} maps. The user's program asks for 100 for each map."
             )
+        with mock.patch.object(cp, "sqrt", wraps=cp.sqrt) as sqrt:  # `out=` makes no new array
+            trial.fn(*trial.args)
+        if sqrt.call_count > 200:
+            return (
+                f"the maps are right, but the host calls `cp.sqrt` {sqrt.call_count:,} times for "
+                f"{len(trial.args[0])} maps. The user's program calls it 50 times for each map."
+            )
 
     return check(
         grow_maps,
         _grown,
         lambda rng: [([cp.asarray(z) for z in rng.uniform(1, 9, (n, 3, 4))],) for n in (1, 20)],
         library="cupy",
-        rules=[_little_work_for_the_host, _named(cause_5, "launches")],
+        rules=[_little_work_for_the_host, _named(cause_5, "launches", inputs=2)],
     )
 
 
@@ -396,8 +440,14 @@ def check_amplifier(amplifier, cause_6):
         "wrong device",
     ]
 
-    def _named(cause, right):
+    def _named(cause, right, inputs):
+        """Asks for the cause only after the program has passed on the last of its test inputs."""
+        passed = []
+
         def rule(trial):
+            passed.append(trial)
+            if len(passed) < inputs:
+                return None
             try:
                 name = cause()
             except NotImplementedError:
@@ -405,7 +455,7 @@ def check_amplifier(amplifier, cause_6):
             if name not in _CAUSES:
                 return f"`{cause.__name__}` must return a name from the table of causes, as a string."
             if name != right:
-                return f"your program is right, but the cause is not {name!r}. What does the evidence show?"
+                return f"your program is right, but the cause is not {name!r}. What did your repair change?"
 
         return rule
 
@@ -434,7 +484,7 @@ def check_amplifier(amplifier, cause_6):
         lambda rng: [(jnp.asarray(rng.normal(size=4), "float32"), rng.uniform(0.2, 3, 3).tolist())],
         run=_turning_the_control,
         library="jax",
-        rules=[_named(cause_6, "frozen")],
+        rules=[_named(cause_6, "frozen", inputs=1)],
         mistakes={
             "the sound still keeps its first volume.": (
                 lambda sound, gains: [np.tanh(gains[0] * sound)] * len(gains)
@@ -446,6 +496,7 @@ def check_amplifier(amplifier, cause_6):
 
 def check_revenue(revenue, cause_7):
     from helpers import check
+    import jax
     import jax.numpy as jnp
 
     _CAUSES = [
@@ -463,8 +514,14 @@ def check_revenue(revenue, cause_7):
         "wrong device",
     ]
 
-    def _named(cause, right):
+    def _named(cause, right, inputs):
+        """Asks for the cause only after the program has passed on the last of its test inputs."""
+        passed = []
+
         def rule(trial):
+            passed.append(trial)
+            if len(passed) < inputs:
+                return None
             try:
                 name = cause()
             except NotImplementedError:
@@ -472,9 +529,15 @@ def check_revenue(revenue, cause_7):
             if name not in _CAUSES:
                 return f"`{cause.__name__}` must return a name from the table of causes, as a string."
             if name != right:
-                return f"your program is right, but the cause is not {name!r}. What does the evidence show?"
+                return f"your program is right, but the cause is not {name!r}. What did your repair change?"
 
         return rule
+
+    def _jax_computes(trial):
+        try:
+            jax.eval_shape(trial.fn, *trial.args)
+        except jax.errors.JAXTypeError:
+            return "the totals are right, but they were computed outside JAX. Is that change needed?"
 
     return check(
         revenue,
@@ -482,7 +545,7 @@ def check_revenue(revenue, cause_7):
         lambda rng: [tuple(jnp.asarray(rng.uniform(1, 90, (2, 3, n)), "float32")) for n in (4, 2000)],
         library="jax",
         same_dtype=True,
-        rules=[_named(cause_7, "nothing")],
+        rules=[_jax_computes, _named(cause_7, "nothing", inputs=2)],
         rtol=1e-5,
     )
 
@@ -505,8 +568,14 @@ def check_project(project, cause_8):
         "wrong device",
     ]
 
-    def _named(cause, right):
+    def _named(cause, right, inputs):
+        """Asks for the cause only after the program has passed on the last of its test inputs."""
+        passed = []
+
         def rule(trial):
+            passed.append(trial)
+            if len(passed) < inputs:
+                return None
             try:
                 name = cause()
             except NotImplementedError:
@@ -514,7 +583,7 @@ def check_project(project, cause_8):
             if name not in _CAUSES:
                 return f"`{cause.__name__}` must return a name from the table of causes, as a string."
             if name != right:
-                return f"your program is right, but the cause is not {name!r}. What does the evidence show?"
+                return f"your program is right, but the cause is not {name!r}. What did your repair change?"
 
         return rule
 
@@ -526,14 +595,16 @@ def check_project(project, cause_8):
         if crossed < needed:
             return "the products are right, but the device did not compute all of them."
         if crossed > needed:
-            return f"the products are right, but {crossed:,} bytes crossed, and {needed:,} are enough."
+            return (
+                f"the products are right, but you copied {crossed:,} bytes, and {needed:,} are enough."
+            )
 
     return check(
         project,
         lambda batches, weights: [batch @ weights for batch in batches],
         lambda rng: [([rng.random((n, 30)) for n in (2, 5, 3, 2)], rng.random((30, 20)))],
         library="numpy",
-        rules=[_only_what_is_needed, _named(cause_8, "uploads")],
+        rules=[_only_what_is_needed, _named(cause_8, "uploads", inputs=1)],
     )
 
 
@@ -557,8 +628,14 @@ def check_cool(cool, cause_9):
         "wrong device",
     ]
 
-    def _named(cause, right):
+    def _named(cause, right, inputs):
+        """Asks for the cause only after the program has passed on the last of its test inputs."""
+        passed = []
+
         def rule(trial):
+            passed.append(trial)
+            if len(passed) < inputs:
+                return None
             try:
                 name = cause()
             except NotImplementedError:
@@ -566,21 +643,27 @@ def check_cool(cool, cause_9):
             if name not in _CAUSES:
                 return f"`{cause.__name__}` must return a name from the table of causes, as a string."
             if name != right:
-                return f"your program is right, but the cause is not {name!r}. What does the evidence show?"
+                return f"your program is right, but the cause is not {name!r}. What did your repair change?"
 
         return rule
+
+    from unittest import mock
 
     def cool_once(heat, rate):
         return heat - rate * (heat - 20)
 
-    from unittest import mock
-
     def _with_a_new_step(cool, heat, rates):
-        step = tf.function(lambda heat, rate: cool_once(heat, rate))
+        calls = tf.Variable(0.0)  # a Python counter would count only the traces
+
+        @tf.function
+        def step(heat, rate):
+            calls.assign_add(1.0)
+            return cool_once(heat, rate)
+
         with mock.patch.object(tf.get_logger(), "disabled", True):  # its warning names the cause
             result = cool(step, heat, rates)
         slow = step.experimental_get_tracing_count()
-        assert slow, "your function must call `step`."
+        assert int(calls) == len(rates), "your function must call `step` once for each rate."
         assert slow == 1, f"{slow} of the {len(rates)} calls of `step` are still slow."
         return result
 
@@ -592,7 +675,7 @@ def check_cool(cool, cause_9):
         ],
         run=_with_a_new_step,
         library="tensorflow",
-        rules=[_named(cause_9, "retracing")],
+        rules=[_named(cause_9, "retracing", inputs=1)],
     )
 
 
@@ -617,8 +700,14 @@ def check_scorer(scorer, cause_10):
         "wrong device",
     ]
 
-    def _named(cause, right):
+    def _named(cause, right, inputs):
+        """Asks for the cause only after the program has passed on the last of its test inputs."""
+        passed = []
+
         def rule(trial):
+            passed.append(trial)
+            if len(passed) < inputs:
+                return None
             try:
                 name = cause()
             except NotImplementedError:
@@ -626,7 +715,7 @@ def check_scorer(scorer, cause_10):
             if name not in _CAUSES:
                 return f"`{cause.__name__}` must return a name from the table of causes, as a string."
             if name != right:
-                return f"your program is right, but the cause is not {name!r}. What does the evidence show?"
+                return f"your program is right, but the cause is not {name!r}. What did your repair change?"
 
         return rule
 
@@ -652,7 +741,8 @@ def check_scorer(scorer, cause_10):
         for op in operations:
             if op.device != device:
                 return (
-                    f"the scores are right, but a `{op.type}` ran on {op.device}, and not on {device}."
+                    f"the scores are right, but the operation `{op.type}` ran on {op.device}, "
+                    f"and not on {device}."
                 )
 
     return check(
@@ -661,7 +751,7 @@ def check_scorer(scorer, cause_10):
         _documents,
         run=_scores,
         library="tensorflow",
-        rules=[_on_the_device, _named(cause_10, "wrong device")],
+        rules=[_on_the_device, _named(cause_10, "wrong device", inputs=2)],
     )
 
 

@@ -452,3 +452,111 @@ def scorer(weights, device):
 
 def cause_10():
     return "wrong device"
+
+
+# %% says="before the first step"
+def peak_load(load, steps):
+    peak = cp.zeros(())
+    for _ in range(steps):
+        load = spread(load)
+        peak = cp.maximum(peak, load.max())
+    return peak
+
+
+def cause_1():
+    return "downloads"
+
+
+# %% says="new arrays"
+def grow_maps(maps):
+    return users_grow_maps(maps)
+
+
+def cause_5():
+    raise NotImplementedError
+
+
+# %% says="calls `cp.sqrt`"
+def grow_maps(maps):
+    grown, root = [z.copy() for z in maps], cp.empty_like(maps[0])
+    for z in grown:
+        for _ in range(50):
+            z += cp.sqrt(z, out=root)
+    return grown
+
+
+def cause_5():
+    return "launches"
+
+
+# %% says="Now name the cause"
+def grow_maps(maps):
+    return list(small_steps(cp.stack(maps)))
+
+
+def cause_5():
+    raise NotImplementedError
+
+
+# %% says="outside JAX"
+def revenue(prices, amounts):
+    return jnp.asarray((np.asarray(prices, float) * np.asarray(amounts)).sum(axis=1), "float32")
+
+
+def cause_7():
+    return "nothing"
+
+
+# %% says="once for each rate"
+def cool(step, heat, rates):
+    return step(heat, 1 - float(np.prod(1 - np.array(rates))))
+
+
+def cause_9():
+    return "retracing"
+
+
+# %% says="the cause is not"
+def win_model():
+    return model(
+        "one = Constant <value_float = 1.0> ()  d = Sub(b, a)  e = Exp(d)  s = Add(one, e)  y = Div(one, s)"
+    )
+
+
+def cause_2():
+    return "dtype"
+
+
+# %% says="the cause is not"
+def seconds_per_call(fn, calls, clock=time.perf_counter):
+    return users_seconds_per_call(lambda: fn().block_until_ready(), calls, clock)
+
+
+def cause_3():
+    return "nothing"
+
+
+# %% says="the cause is not"
+def loss(rate, hours, measured):
+    left = tf.exp(-rate * hours)
+    return tf.reduce_mean((left - left**4 - measured) ** 2)
+
+
+def cause_4():
+    return "frozen"
+
+
+# %% says="the cause is not"
+def scorer(weights, device):
+    def score(counts):
+        with tf.device(device):
+            return users_scorer(weights, device)(counts)
+
+    return score
+
+
+def cause_10():
+    return "frozen"
+
+
+# Equivalent in amplifier: `compiled = (lambda sound, gain: soften(gain * sound))` The function soften is compiled already, and the product needs no new compilation for a new gain.
