@@ -590,7 +590,8 @@ def _judge(agrees, batch):
         return lambda b: b + np.where(b == batch[-1, -1], amount, 0)
 
     def verdict(candidate):
-        return rules.returned(agrees(candidate, np.copy, batch), bool | np.bool_, "True or False")
+        found = agrees(lambda b: candidate(b) + 100, lambda b: b + 100, batch)
+        return rules.returned(found, bool | np.bool_, "True or False")
 
     assert verdict(lambda b: b + 0.004), "your test refuses a model that is only 0.004 too high."
     wrong_models = {
@@ -1127,6 +1128,7 @@ def _fit_and_compare(export_forest, names):
     pipeline = rules.returned(pair[0], type(make_pipeline(None)), "a pair: `pipeline, model`")
     model = rules.returned(pair[1], onnx.ModelProto, "a pair: `pipeline, model`")
     assert isinstance(pipeline[-1], RandomForestRegressor), "end the pipeline with the forest."
+    assert pipeline[-1].n_estimators == 10, "the forest must have ten trees: `n_estimators=10`."
     assert len(model.graph.input) == len(names), (
         "the model needs one input for each column. Give `to_onnx` a DataFrame as its example."
     )

@@ -386,3 +386,10 @@ def export_forest(frame, target):
         frame, target
     )
     return pipeline, to_onnx(pipeline, frame, target_opset=18)
+
+
+# Equivalent in agrees: `if got.shape != want.shape or not (np.abs(got - want) <= 0.01).all():` Rounding decides at exactly 0.01.
+# Equivalent in first_difference: `if not (gap < 0.0001).all():` Rounding decides at exactly 0.0001.
+# Equivalent in export_forest: `return pipeline, to_onnx(pipeline, frame[:2], target_opset=18)` The example's length is ignored.
+# Equivalent in export_forest: `return pipeline, to_onnx(pipeline, frame[:1], target_opset=19)` Any supported opset is right.
+# Equivalent in export_forest: `scaled = make_column_transformer((StandardScaler(), frame.columns))` It names the same columns.
