@@ -639,9 +639,9 @@ check(
 
 # %% [markdown] tags=["answer"]
 # JAX ran the user's Python code once, to trace it. The gain became a constant in the graph. In the
-# repair, plain Python reads the setting at every call, and passes it as an argument. A static
-# argument would also give the right sound, but JAX would compile again for each new gain. Lesson 08
-# teaches this.
+# repair, plain Python reads the setting at every call, and passes it as an argument. A new
+# `jax.jit` for each call would also give the right sound, but JAX would compile every time. Lesson
+# 08 teaches this.
 
 # %% [markdown]
 # ## Case 7: the totals do not match
@@ -875,8 +875,7 @@ check(
 # %% [markdown] tags=["answer"]
 # Each rate was a new Python number, so TensorFlow traced a new graph for every step. Tracing takes
 # far longer than this small computation. When the rates are tensors, one graph serves all of them.
-# JAX does the same for a static argument, as lesson 08 shows, and lesson 06 explains TensorFlow's
-# rules.
+# Lesson 06 explains TensorFlow's rules.
 
 # %% [markdown]
 # ## Case 10: the second device is never used

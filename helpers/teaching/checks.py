@@ -110,8 +110,9 @@ def check(
         if not callable(fn):
             kind = one(type(fn).__name__)
             raise Rejected(f"the exercise asks for a function, and this is {kind}.")
+        caller = sys._getframe(1).f_code.co_filename
         exercise = Exercise(
-            fn, expected, run, library, same_dtype, mistakes or {}, rules, rtol, atol, par
+            fn, expected, run, library, same_dtype, mistakes or {}, rules, rtol, atol, par, caller
         )
         outcome = exercise.judge(cases)
     except NotImplementedError:

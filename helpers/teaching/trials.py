@@ -7,6 +7,7 @@ import reprlib
 import warnings
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from types import CodeType
 from typing import Any
 
 import numpy as np
@@ -148,6 +149,14 @@ class Exercise:
     rtol: float | None
     atol: float | None
     par: Par | None
+    written_in: str  # the file or the cell that holds the check
+
+    def _is_ours(self, code: CodeType) -> bool:
+        """Whether this code is a part of the check, and not of the answer or a library."""
+        if code in [getattr(part, "__code__", None) for part in (self.run, *self.rules)]:
+            return True
+        answer = getattr(inspect.unwrap(self.fn), "__code__", None)
+        return code.co_filename == self.written_in != getattr(answer, "co_filename", None)
 
     @contextlib.contextmanager
     def _learners_code(self) -> Iterator[None]:
@@ -162,8 +171,7 @@ class Exercise:
                 raise
             raise faults.raised(self.fn, error) from None
         except BaseException as error:
-            ours = [getattr(part, "__code__", None) for part in (self.run, *self.rules)]
-            if isinstance(error, AssertionError) and faults.last_frame(error).f_code in ours:
+            if isinstance(error, AssertionError) and self._is_ours(faults.last_frame(error).f_code):
                 raise Rejected(str(error)) from None
             raise faults.raised(self.fn, error) from None
 

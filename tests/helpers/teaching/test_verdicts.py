@@ -81,3 +81,11 @@ def test_arguments_joined_on_the_host_get_the_true_reason():
         joined, np.add, lambda rng: [tuple(rng.random((2, 3)))], rules=[rules.computed_on_device]
     )
     assert "1 upload for 2 arguments" in outcome.message
+
+
+def test_an_assert_in_a_helper_of_the_check_is_its_message():
+    def advise(x):
+        assert x.sum() < 0, "use another sign."
+
+    outcome = check(np.negative, np.negative, inputs, run=lambda fn, x: advise(x))
+    assert outcome.message.startswith("use another sign.")
