@@ -612,13 +612,13 @@ check(
 # | CuPy: NumPy's functions on a GPU | [02](02_cupy_basics.ipynb) | [20](20_cupy_puzzles.ipynb) |
 # | TensorFlow's NumPy functions, and derivatives | [05](05_tensorflow_numpy.ipynb) | [21](21_tensorflow_numpy_puzzles.ipynb) |
 # | Choosing the device that runs an operation | [07](07_device_placement.ipynb) | [22](22_placement_puzzles.ipynb) |
-# | JAX: code that is fit for a TPU | [08](08_tpu_pitfalls.ipynb) | 23 |
-# | ONNX: a computation that is saved in a file | [10](10_onnx_decomposition.ipynb) | 24 |
+# | JAX: code that is fit for a TPU | [08](08_tpu_pitfalls.ipynb) | [23](23_tpu_puzzles.ipynb) |
+# | ONNX: a computation that is saved in a file | [10](10_onnx_decomposition.ipynb) | [24](24_onnx_puzzles.ipynb) |
 #
 # After the core, go to the *clinic*, notebook [30](30_clinic.ipynb). There you repair ten short
 # programs, and nobody tells you which topic each one needs. Then choose a *project*, which has a
 # goal and no steps: move a program to a GPU ([31](31_project_port.ipynb)), prepare a training loop
-# for a TPU (32), or adapt an ONNX model (33).
+# for a TPU ([32](32_project_tpu.ipynb)), or adapt an ONNX model ([33](33_project_onnx.ipynb)).
 #
 # The other lessons go deeper, and the course's README lists them. The top of each notebook says
 # which lessons you need first.

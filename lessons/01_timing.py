@@ -696,7 +696,7 @@ print(f"speed-up {gain.value:.2f}, very probably between {gain.low:.2f} and {gai
 #: - `"switch"` or `"keep"` if the interval shows that the speed-up is above or below `needed`;
 #: - `"unclear"` if the interval does not show that, even in a second measurement.
 #:
-#: Measure with `budget=1`. Only if that does not decide, measure once more with `budget=5`.
+#: Measure with `budget=1`. Only if the result is unclear, measure once more with `budget=5`.
 # ### Exercise 4: should we switch?
 #
 # A colleague offers `candidate` as a replacement for `current`. Both functions take no arguments.
@@ -708,7 +708,7 @@ print(f"speed-up {gain.value:.2f}, very probably between {gain.low:.2f} and {gai
 # - `"keep"` if the interval shows that the speed-up is below `needed`.
 # - `"unclear"` if the interval shows neither, even in a second measurement.
 #
-# Measure with `budget=1`. Only if that does not decide, measure once more with `budget=5`. The check
+# Measure with `budget=1`. Only if the result is unclear, measure once more with `budget=5`. The check
 # gives your function a special `compare` with invented times, so a busy machine does not matter.
 
 
@@ -751,6 +751,9 @@ def _with_invented_times(decide, offer):
 
     called, budgets, seen = [], [], []
 
+    class WrongBudget(Exception):
+        """Stops the answer, which might otherwise measure for ever."""
+
     def current():
         called.append(current)
         return np.ones(3)
@@ -761,8 +764,15 @@ def _with_invented_times(decide, offer):
 
     def scripted(fns, *, budget=1, **options):
         budgets.append(budget)
-        assert budgets in ([1], [1, 5]), "measure with `budget=1`, and then at most once with 5."
-        assert budget in offer["noise"], "the first measurement decides here. Do not measure again."
+        if budgets not in ([1], [1, 5]):
+            raise WrongBudget("measure with `budget=1`, and then at most once with 5.")
+        if budget not in offer["noise"]:
+            raise WrongBudget(
+                f"`needed` is {offer['needed']}, and your first measurement gave a speed-up of "
+                f"{seen[-1]}. That interval does not contain `needed`, so do not measure again."
+                if seen
+                else "the first measurement raised an error. Do not measure again."
+            )
         found = compare(fns, budget=0.001, **options)
         gains = offer["speedup"] * (1 + offer["noise"][budget] * np.linspace(-1, 1, 21))
         timings = {}
@@ -774,7 +784,10 @@ def _with_invented_times(decide, offer):
         seen.append(f"{found.speedup(list(fns)[-1])} for {list(fns)[-1]!r}")
         return found
 
-    word = rules.returned(decide(current, candidate, offer["needed"], scripted), str, "a word")
+    try:
+        word = rules.returned(decide(current, candidate, offer["needed"], scripted), str, "a word")
+    except WrongBudget as fault:
+        raise AssertionError(fault) from None
     if offer["word"] == "wrong":
         assert word == "wrong", f"the two results differ, but you returned {word!r}."
         return word
@@ -784,7 +797,9 @@ def _with_invented_times(decide, offer):
         f"{about} That interval contains `needed`, so measure once more."
     )
     assert word == offer["word"], f"{about} You returned {word!r}, and not {offer['word']!r}."
-    assert len(budgets) == len(offer["noise"]), f"{about} That does not decide. Measure once more."
+    assert len(budgets) == len(offer["noise"]), (
+        f"{about} That interval contains `needed`. Measure once more."
+    )
     return word
 
 

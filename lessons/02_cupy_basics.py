@@ -399,13 +399,14 @@ print("made on the device:", ledger)
 #: deviation `error`. Simulate `trials` possible terrains.
 #:
 #: - For each point, return the fraction of terrains in which it is below `level`, as a CuPy array.
-#: - `seed` must decide the random numbers. Upload and download no array, and use no loop.
+#: - Make the random numbers from `seed`. Upload and download no array, and use no loop.
 # ### Exercise 3: the chance of a flood
 #
 # Each height in the 2-D CuPy array `z` has a normally distributed error, with mean 0 and standard
 # deviation `error`. Simulate `trials` possible terrains, by adding random errors to `z`. For each
 # point, return the fraction of those terrains in which the point is below `level`, as a CuPy array.
-# `seed` must decide the random numbers. Upload and download no array, and use no loop.
+# Make the random numbers from `seed`, so that the same seed gives the same result. Upload and
+# download no array, and use no loop.
 
 
 # %% tags=["exercise"]
@@ -713,9 +714,10 @@ recorded("cupy_first_call", lambda: compare(products(3000), budget=8))
 # On the H100, the product is **105 times faster** than NumPy on 16 CPU cores. With the copies it is
 # only **1.64 times faster**: the GPU computes for 1 ms, and copying takes the other 62 ms.
 #
-# Without copies, the tutorial published **1.14x for the first call and 50.38x for the second**. The
-# first call is slow because it loads the GPU's matrix library. Our first call takes only 12 times
-# as long as a later call, because the `cp.dot` above had already done most of that loading.
+# The tutorial leaves out the copies. Its speed-up is **1.14x for the first call and 50.38x for the
+# second**. The first call is slow because it loads the GPU's matrix library. Our first call takes
+# only 12 times as long as a later call, because the `cp.dot` above had already done most of that
+# loading.
 #
 #: # The speed-up grows with the size
 #: With the copies, the H100 is slower than NumPy up to n = 500. The dotted line shows the speed-ups
@@ -884,7 +886,7 @@ BENCHMARKS = {
 #: | `"dtypes"` | The two results have different dtypes |
 #: | `"values"` | The two results differ, by `np.allclose` with `rtol=1e-3` |
 # Write `faults`, which returns the set of the faults that such a pair has. A good benchmark gives
-# the empty set. Your own copies are not faults of the benchmark.
+# the empty set. If `faults` itself copies a result to compare it, do not count that copy.
 #
 # | Fault | Meaning |
 # |:--|:--|
@@ -893,7 +895,7 @@ BENCHMARKS = {
 # | `"dtypes"` | The two results have different dtypes. |
 # | `"values"` | The two results differ, by `np.allclose` with `rtol=1e-3`. |
 #
-# When it passes, try it on each benchmark above, as in `faults(*BENCHMARKS["roots"])`.
+# When your answer passes, try it on each benchmark above, as in `faults(*BENCHMARKS["roots"])`.
 
 
 # %% tags=["exercise"]

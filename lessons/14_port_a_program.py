@@ -738,12 +738,27 @@ def _uploads_the_heights(trial):
     return None
 
 
+def _smooths_on_the_device(trial):
+    from unittest import mock
+
+    smooth = mock.Mock(wraps=scipy.ndimage.gaussian_filter)
+    with mock.patch.object(scipy.ndimage, "gaussian_filter", smooth):
+        trial.fn(*trial.args)
+    # The practice device calls SciPy too, but with its own copy of the heights.
+    if any(given is trial.args[0] for call in smooth.call_args_list for given in call.args):
+        return (
+            "the labels are right, but SciPy smoothed the heights on the host. Upload `z` first, "
+            "and use the filter of `cupyx.scipy`."
+        )
+    return None
+
+
 check(
     port,
     lambda z, k, steps: cluster(features(z), k, steps),
     _terrains,
     library="numpy",
-    rules=[_uploads_the_heights, rules.at_most(uploads=3, downloads=1)],
+    rules=[_uploads_the_heights, _smooths_on_the_device, rules.at_most(uploads=3, downloads=1)],
     mistakes={
         "you compute the labels once too often. Return the labels of the last iteration.": (
             lambda z, k, steps: cluster(features(z), k, steps + 1)
@@ -838,12 +853,41 @@ cp.testing.assert_allclose(standardise(cp.asarray(z)), standardise(z), atol=1e-9
 print("NumPy and CuPy agree.")
 
 # %% [markdown]
-# The package `array_api_compat` finds the library for you, even when the method is missing. With
-# it, the first line of `standardise` becomes `xp = array_api_compat.array_namespace(x)`, and the
-# function accepts arrays from NumPy, CuPy, JAX and PyTorch. The package is not part of this course.
+# With the extra package `array_api_compat`, you can write `xp = array_api_compat.array_namespace(x)`
+# for arrays from NumPy, CuPy, JAX and PyTorch.
 #
-# Parts of SciPy follow the standard too. If you set the environment variable `SCIPY_ARRAY_API=1`
-# before SciPy is first imported, functions such as `scipy.fft.rfft` take and return CuPy arrays.
+# ### SciPy on a CuPy array
+#
+# Parts of SciPy follow the standard too, if you set the environment variable `SCIPY_ARRAY_API=1`
+# before SciPy is first imported. This notebook has already imported SciPy, so the next cell runs the
+# example in a new Python process. Look at the library that holds each result.
+
+# %% tags=["same"]
+import os
+import subprocess
+
+program = """
+import os
+os.environ["SCIPY_ARRAY_API"] = "1"
+
+from helpers import placement, setup
+setup("cupy")
+
+import cupy as cp
+import numpy as np
+import scipy.fft
+
+for xp in (np, cp):
+    spectrum = scipy.fft.rfft(xp.arange(4.0))
+    print(placement(spectrum).library, abs(spectrum).round(3))
+"""
+paths = os.environ | {"PYTHONPATH": os.pathsep.join(sys.path)}  # so that it finds `helpers`
+done = subprocess.run([sys.executable, "-c", program], env=paths, capture_output=True, text=True)
+assert done.returncode == 0, done.stderr
+print(*done.stdout.splitlines()[-2:], sep="\n")
+
+# %% tags=["claim"]
+assert [line.split()[0] for line in done.stdout.splitlines()[-2:]] == ["numpy", "cupy"]
 
 # %% [markdown]
 #: # What to remember
@@ -868,5 +912,5 @@ print("NumPy and CuPy agree.")
 # **Further reading:** the course's page `docs/your-own-code.md` lists these steps. It also says
 # what to do when a function is missing from CuPy or from the practice device.
 #
-# **Next:** port a program with no steps, in [project 31](31_project_port.ipynb). Or take
+# **Next:** port a program by yourself, in [project 31](31_project_port.ipynb). Or take
 # [04 · Your own kernels](04_kernels.ipynb), if your slow line needs more than array functions.

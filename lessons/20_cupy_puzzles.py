@@ -301,8 +301,9 @@ check(
 # ### Puzzle 5: overdrive
 #
 # A guitar effect turns each sample `s` of `sound` into `tanh(gain * s) / tanh(gain)`, where `gain`
-# is a positive number. Return the new sound, with the dtype of `sound`. An operator such as `*=`, or
-# the keyword `out=`, writes into an array that already exists. **Par: 1 allocation.**
+# is a positive Python number or NumPy float64. Return the new sound, with the dtype of `sound`. An
+# operator such as `*=`, or the keyword `out=`, writes into an array that already exists.
+# **Par: 1 allocation.**
 
 
 # %% tags=["exercise"]
@@ -397,9 +398,9 @@ check(
 # %% [markdown]
 # ### Puzzle 7: takings by shop
 #
-# Sale number `i` brought `amounts[i]` to the shop `shops[i]`, a number from 0 to `count - 1`. Return
-# the total of each of the `count` shops, as floats. `cp.add.at(a, indices, values)` adds into `a`,
-# even where an index repeats. **Par: 0 transfers.**
+# The shops have the numbers 0 to `count - 1`. In sale `i`, the shop `shops[i]` received the money
+# `amounts[i]`. Return each shop's total (its *takings*), as floats. `cp.add.at(a, indices, values)`
+# adds into `a`, even where an index repeats. **Par: 0 transfers.**
 
 
 # %% tags=["exercise"]
@@ -412,6 +413,16 @@ def takings(shops, amounts, count):
 
 
 # %% tags=["check"]
+def _every_sale_counts(takings, *sales):
+    try:
+        return takings(*sales)
+    except Exception as refusal:  # The practice device refuses. A GPU would give wrong totals.
+        assert "repeated index" not in str(refusal), (
+            "a shop can have several sales, but `totals[shops] += amounts` keeps only one of them."
+        )
+        raise
+
+
 check(
     takings,
     lambda shops, amounts, count: np.bincount(shops, amounts, count),
@@ -419,6 +430,7 @@ check(
         (rng.permutation(np.r_[:60, :60, :30]), rng.uniform(1, 90, 150), 60),
         (np.array([4, 1, 4, 4, 2]), rng.uniform(-20, 90, 5), 7),
     ),
+    run=_every_sale_counts,
     library="cupy",
     rules=_USUAL,
     par=_NO_TRANSFERS,
@@ -446,8 +458,8 @@ check(
 # ### Puzzle 8: the most frequent words
 #
 # `counts[d, w]` says how often word `w` occurs in document `d`. The counts are unsigned integers, and
-# no two in a row are equal. For each document, return the indices of its `k` most frequent words,
-# with the most frequent first. **Par: 0 transfers.**
+# within one document they are all different. For each document, return the indices of its `k` most
+# frequent words, with the most frequent first. **Par: 0 transfers.**
 
 
 # %% tags=["exercise"]
@@ -691,9 +703,12 @@ check(
 # ### Puzzle 12: one kernel
 #
 # The decorator `@cp.fuse()` turns a function of elementwise steps into a single kernel, but that
-# function cannot use indexing or an `if` on an array. Complete the fused function `to_screen`,
-# which keeps the dtype. It first limits each value `v` of `light` to the range from 0 to 1, and then
-# gives `12.92 * v` if `v < 0.0031`, and otherwise `1.055 * v ** (1 / 2.4) - 0.055`.
+# function cannot use indexing or an `if` on an array. Write it with operators and `cp.` functions,
+# because most array methods are missing there.
+#
+# Complete the fused function `to_screen`. First limit each value of `light` to the range from 0 to
+# 1, and call the result `v`. Return `12.92 * v` where `v < 0.0031`, and elsewhere
+# `1.055 * v ** (1 / 2.4) - 0.055`. Keep the dtype.
 
 
 # %% tags=["exercise"]
@@ -747,10 +762,10 @@ check(
 # %% [markdown]
 # ### Puzzle 13: too many pairs
 #
-# `stars` has the shape `(400, 2)`, and holds different positions in a plane. Return the sum of
-# `1 / distance` over all pairs of stars, with each pair counted once. You may use only 600 kB of
-# device memory at a time, so you may loop over chunks of rows, but over at most 40 chunks.
-# **Par: 0 transfers.**
+# `stars` has the shape `(400, 2)`, and holds positions in a plane. No two stars have the same
+# position. Return the sum of `1 / distance` over all pairs of stars, with each pair counted once.
+# You may use only 600 kB of device memory at a time. So you may split the rows into at most 40
+# groups (*chunks*), and loop over the chunks. **Par: 0 transfers.**
 
 
 # %% tags=["exercise"]
@@ -952,4 +967,4 @@ check(
 # - Let the host wait rarely: test a loop only now and then, and order streams with events.
 #
 # **Next:** [05 · TensorFlow's NumPy API](05_tensorflow_numpy.ipynb) continues the core. For more
-# CuPy, take [lesson 14](14_port_a_program.ipynb) and then project 31.
+# CuPy, take [lesson 14](14_port_a_program.ipynb) and then [project 31](31_project_port.ipynb).

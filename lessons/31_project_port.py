@@ -4,8 +4,8 @@
 # **An observatory wants to search its images on a GPU. Can you deliver the port, and should they use
 # it?**
 #
-# A project has no steps. You get a working program, a goal and two acceptance checks. You deliver a
-# port, a report and a short written decision.
+# In a project, you choose the steps yourself. You get a working program, a goal and two checks. You
+# deliver a port, a report and a short written decision.
 #
 # *120 minutes. After [lesson 14](14_port_a_program.ipynb). You need no GPU.*
 
@@ -20,7 +20,8 @@ setup("cupy", "scipy")
 # A *source* is a small bright area in an image of the sky, such as a star. `find_sources` takes the
 # camera's 16-bit image, and returns a table with one row for each source, brightest first. The
 # columns are the source's row and column in the image, its total light (*flux*), its area in pixels,
-# and its radius.
+# and its radius. SciPy's `label` finds the groups of bright pixels that touch each other. It numbers
+# the groups from 1, and gives all other pixels the number 0.
 
 # %%
 import cupy as cp
@@ -126,8 +127,8 @@ alt_text(
 # functions in its cell. The port is accepted when it meets these goals:
 #
 # - **The same sources.** It returns the same NumPy table, to six digits, also for an empty sky.
-# - **The work is on the device.** It uploads the image, and it downloads fewer bytes than a quarter
-#   of the image.
+# - **The work is on the device.** It uploads the image once, as 16-bit integers. It downloads fewer
+#   bytes than a quarter of the image.
 # - **Copies do not grow** with the number of sources, or with the size of the image.
 # - **Allocations do not grow** with the number of sources, or with the size of the image. (Each one
 #   stands for a kernel launch. A ledger counts them in `.arrays`.)
@@ -221,6 +222,11 @@ def _on_the_device(trial):
             f'the goal "the work is on the device" is not met. For an image of {nbytes:,} bytes, '
             f"you made {made}."
         )
+    if made.bytes_up >= 2 * nbytes:
+        return (
+            f'the goal "the work is on the device" is not met. The image has {nbytes:,} bytes, but '
+            f"you uploaded {made.bytes_up:,}. Upload it once and unchanged, and then use `.astype`."
+        )
     return None
 
 
@@ -288,7 +294,8 @@ check(
 # returns one string, which is accepted when it contains:
 #
 # - the report of `compare`, with `original` as the baseline, under the name `"original"`;
-# - the numbers of uploads and downloads in **one** call of `port`, in the words that a ledger prints.
+# - the numbers of uploads and downloads in **one** call of `port`. Write them as a ledger prints
+#   them, for example "2 uploads" and "1 download".
 #
 # If the two results differ, `report` must raise a `ValueError`.
 
@@ -306,6 +313,8 @@ def report(original, port, image):
 
 # %% tags=["check"]
 def _reported(report, image, copies):
+    import re
+
     def original(image):
         return image.sum(axis=0)
 
@@ -319,7 +328,7 @@ def _reported(report, image, copies):
     assert any("original" in row and "baseline" in row for row in rows), (
         "the text has no table from `.report()` in which `original` is the baseline."
     )
-    assert f" {copies} uploads" in f" {text}".replace("\n", " ") and "1 download" in text, (
+    assert re.search(rf"(?<!\d){copies} uploads", text) and re.search(r"(?<!\d)1 download", text), (
         f"one call of this port makes {copies} uploads and 1 download, but the report does not say so."
     )
     try:
@@ -357,7 +366,7 @@ check(
 # *Write your decision here. Double-click this cell to edit it.*
 
 # %% [markdown]
-# No check reads your decision. Judge it with this rubric, or ask a colleague to. Each row is worth
+# No check reads your decision. Judge it with this table, or ask a colleague to. Each row is worth
 # up to two points, and a good decision gets at least eight.
 #
 # | Question | One point | Two points |

@@ -172,6 +172,9 @@ def check_decide(decide):
 
         called, budgets, seen = [], [], []
 
+        class WrongBudget(Exception):
+            """Stops the answer, which might otherwise measure for ever."""
+
         def current():
             called.append(current)
             return np.ones(3)
@@ -182,8 +185,15 @@ def check_decide(decide):
 
         def scripted(fns, *, budget=1, **options):
             budgets.append(budget)
-            assert budgets in ([1], [1, 5]), "measure with `budget=1`, and then at most once with 5."
-            assert budget in offer["noise"], "the first measurement decides here. Do not measure again."
+            if budgets not in ([1], [1, 5]):
+                raise WrongBudget("measure with `budget=1`, and then at most once with 5.")
+            if budget not in offer["noise"]:
+                raise WrongBudget(
+                    f"`needed` is {offer['needed']}, and your first measurement gave a speed-up of "
+                    f"{seen[-1]}. That interval does not contain `needed`, so do not measure again."
+                    if seen
+                    else "the first measurement raised an error. Do not measure again."
+                )
             found = compare(fns, budget=0.001, **options)
             gains = offer["speedup"] * (1 + offer["noise"][budget] * np.linspace(-1, 1, 21))
             timings = {}
@@ -195,7 +205,10 @@ def check_decide(decide):
             seen.append(f"{found.speedup(list(fns)[-1])} for {list(fns)[-1]!r}")
             return found
 
-        word = rules.returned(decide(current, candidate, offer["needed"], scripted), str, "a word")
+        try:
+            word = rules.returned(decide(current, candidate, offer["needed"], scripted), str, "a word")
+        except WrongBudget as fault:
+            raise AssertionError(fault) from None
         if offer["word"] == "wrong":
             assert word == "wrong", f"the two results differ, but you returned {word!r}."
             return word
@@ -205,7 +218,9 @@ def check_decide(decide):
             f"{about} That interval contains `needed`, so measure once more."
         )
         assert word == offer["word"], f"{about} You returned {word!r}, and not {offer['word']!r}."
-        assert len(budgets) == len(offer["noise"]), f"{about} That does not decide. Measure once more."
+        assert len(budgets) == len(offer["noise"]), (
+            f"{about} That interval contains `needed`. Measure once more."
+        )
         return word
 
     return check(decide, lambda offer: offer["word"], _offers, run=_with_invented_times)

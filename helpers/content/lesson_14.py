@@ -214,12 +214,26 @@ def check_port(port):
             )
         return None
 
+    def _smooths_on_the_device(trial):
+        from unittest import mock
+
+        smooth = mock.Mock(wraps=scipy.ndimage.gaussian_filter)
+        with mock.patch.object(scipy.ndimage, "gaussian_filter", smooth):
+            trial.fn(*trial.args)
+        # The practice device calls SciPy too, but with its own copy of the heights.
+        if any(given is trial.args[0] for call in smooth.call_args_list for given in call.args):
+            return (
+                "the labels are right, but SciPy smoothed the heights on the host. Upload `z` first, "
+                "and use the filter of `cupyx.scipy`."
+            )
+        return None
+
     return check(
         port,
         lambda z, k, steps: cluster(features(z), k, steps),
         _terrains,
         library="numpy",
-        rules=[_uploads_the_heights, rules.at_most(uploads=3, downloads=1)],
+        rules=[_uploads_the_heights, _smooths_on_the_device, rules.at_most(uploads=3, downloads=1)],
         mistakes={
             "you compute the labels once too often. Return the labels of the last iteration.": (
                 lambda z, k, steps: cluster(features(z), k, steps + 1)

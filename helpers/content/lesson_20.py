@@ -454,6 +454,15 @@ def check_takings(takings):
     def _uploaded(*cases):
         return [tuple(cp.asarray(x) if isinstance(x, np.ndarray) else x for x in c) for c in cases]
 
+    def _every_sale_counts(takings, *sales):
+        try:
+            return takings(*sales)
+        except Exception as refusal:  # The practice device refuses. A GPU would give wrong totals.
+            assert "repeated index" not in str(refusal), (
+                "a shop can have several sales, but `totals[shops] += amounts` keeps only one of them."
+            )
+            raise
+
     return check(
         takings,
         lambda shops, amounts, count: np.bincount(shops, amounts, count),
@@ -461,6 +470,7 @@ def check_takings(takings):
             (rng.permutation(np.r_[:60, :60, :30]), rng.uniform(1, 90, 150), 60),
             (np.array([4, 1, 4, 4, 2]), rng.uniform(-20, 90, 5), 7),
         ),
+        run=_every_sale_counts,
         library="cupy",
         rules=_USUAL,
         par=_NO_TRANSFERS,

@@ -136,6 +136,11 @@ def check_find_sources_gpu(find_sources_gpu):
                 f'the goal "the work is on the device" is not met. For an image of {nbytes:,} bytes, '
                 f"you made {made}."
             )
+        if made.bytes_up >= 2 * nbytes:
+            return (
+                f'the goal "the work is on the device" is not met. The image has {nbytes:,} bytes, but '
+                f"you uploaded {made.bytes_up:,}. Upload it once and unchanged, and then use `.astype`."
+            )
         return None
 
     def _no_growth(trial):
@@ -181,6 +186,8 @@ def check_report(report):
     import numpy as np
 
     def _reported(report, image, copies):
+        import re
+
         def original(image):
             return image.sum(axis=0)
 
@@ -194,7 +201,7 @@ def check_report(report):
         assert any("original" in row and "baseline" in row for row in rows), (
             "the text has no table from `.report()` in which `original` is the baseline."
         )
-        assert f" {copies} uploads" in f" {text}".replace("\n", " ") and "1 download" in text, (
+        assert re.search(rf"(?<!\d){copies} uploads", text) and re.search(r"(?<!\d)1 download", text), (
             f"one call of this port makes {copies} uploads and 1 download, but the report does not say so."
         )
         try:

@@ -221,6 +221,21 @@ def decide(current, candidate, needed, compare=compare):
     return "switch" if gain.low > needed else "keep" if gain.high < needed else "unclear"
 
 
+# %% says="Not yet: measure with `budget=1`"
+def decide(current, candidate, needed, compare=compare):
+    gain = compare({"a": current, "b": candidate}, budget=5).speedup("b")
+    return "switch" if gain.low > needed else "keep" if gain.high < needed else "unclear"
+
+
+# %% says="does not contain `needed`, so do not measure again"
+def decide(current, candidate, needed, compare=compare):
+    for budget in (1, 5):
+        gain = compare({"a": current, "b": candidate}, budget=budget).speedup("b")
+        if gain.low > needed or gain.high < 1:
+            return "switch" if gain.value > needed else "keep"
+    return "unclear"
+
+
 # %% says="the two results differ"
 def decide(current, candidate, needed, compare=compare):
     for budget in (1, 5):

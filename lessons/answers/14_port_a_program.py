@@ -165,6 +165,17 @@ def port(z, k, steps):
     return cluster((x - x.mean(axis=0)) / x.std(axis=0), k, steps).get()
 
 
+# %% says="SciPy smoothed the heights on the host"
+def port(z, k, steps):
+    smooth = cp.asarray(scipy.ndimage.gaussian_filter(z, 2))
+    x = cp.stack([smooth.ravel(), cp.hypot(*cp.gradient(smooth, 90)).ravel()], axis=1)
+    x = (x - x.mean(axis=0)) / x.std(axis=0)
+    labels = nearest_centres(x, x[:: len(x) // k][:k])
+    for _ in range(steps - 1):
+        labels = nearest_centres(x, new_centres(x, labels, k))
+    return labels.get()
+
+
 # %% says="once too often"
 def port(z, k, steps):
     smooth = ndimage.gaussian_filter(cp.asarray(z), 2)

@@ -162,6 +162,13 @@ def encode(text, table):
     return result
 
 
+# %% says="keeps only one of them"
+def takings(shops, amounts, count):
+    totals = cp.zeros(count)
+    totals[shops] += amounts
+    return totals
+
+
 # %% says="still needs a total of 0"
 def takings(shops, amounts, count):
     return cp.bincount(shops, amounts)

@@ -103,6 +103,27 @@ def find_sources_gpu(image, threshold=5.0, smallest=12):
     return table[cp.argsort(-table[:, 2])].get()
 
 
+# %% says="Upload it once and unchanged"
+def find_sources_gpu(image, threshold=5.0, smallest=12):
+    smooth = cp.asarray(scipy.ndimage.gaussian_filter(flatten(image), 1.5))
+    sky, noise = sky_statistics(smooth)
+    light = smooth - sky
+    labels, _ = ndimage.label(light > threshold * noise)
+    rows, columns = cp.indices(image.shape)
+    edge = cp.ones(image.shape)
+    edge[1:-1, 1:-1] = 0
+
+    def total(values):
+        return cp.bincount(labels.ravel(), values.ravel())[1:]
+
+    flux, area = total(light), total(cp.ones(image.shape))
+    row, column = total(light * rows) / flux, total(light * columns) / flux
+    squares = total(light * (rows**2 + columns**2)) / flux - row**2 - column**2
+    table = cp.stack([row, column, flux, area, cp.sqrt(squares)], axis=1)
+    table = table[(area >= smallest) & (total(edge) == 0)]
+    return table[cp.argsort(-table[:, 2])].get()
+
+
 # %%
 def find_sources_gpu(image, threshold=5.0, smallest=12):
     flat = cp.asarray(image).astype(float)
@@ -168,6 +189,14 @@ def report(original, port, image):
 def report(original, port, image):
     found = compare({"port": lambda: port(image), "original": lambda: original(image)}, budget=0.05)
     return str(found.report())
+
+
+# %%
+def report(original, port, image):
+    found = compare({"original": lambda: original(image), "port": lambda: port(image)}, budget=0.05)
+    with transfers() as ledger:
+        port(image)
+    return f"{found.report()}\n\n**{ledger}**"
 
 
 # %%
