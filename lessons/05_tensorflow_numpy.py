@@ -191,6 +191,7 @@ check(
     _lands,
     library="tensorflow",
     same_dtype=True,
+    rtol=1e-6,  # `tf.linspace` makes the level in float32
     rules=[rules.stays_in_tensorflow, rules.no_loop_over_tensor],
     mistakes={
         "that lowers the land to the water level. Raise the land that is below the level.": (
@@ -238,9 +239,10 @@ tf.tensor_scatter_nd_update(tnp.ones((2, 3)), positions, [7.0, 9.0]).numpy()
 #: `shape`, with the total rain at each point and the dtype of `amounts`. Use no NumPy and no loop.
 # ### Exercise 2: a map of the rain
 #
-# `amounts`, `rows` and `columns` are 1-D tensors. Shower number `i` drops `amounts[i]` of rain on
-# the grid point `(rows[i], columns[i])`. Return a tensor of the given `shape`, with the total rain
-# at each point and the dtype of `amounts`. Do not compute with NumPy, and do not use a Python loop.
+# `amounts`, `rows` and `columns` are 1-D tensors. They describe rain showers: in shower `i`,
+# `amounts[i]` of rain falls on the grid point `(rows[i], columns[i])`. Return a tensor of the given
+# `shape`, with the total rain at each point and the dtype of `amounts`. Do not compute with NumPy,
+# and do not use a Python loop.
 
 
 # %% tags=["exercise"]
@@ -465,7 +467,7 @@ assert np.mean((out > 0.01) & (out < 0.99)) > 0.9 and out.std() > 0.1
 #
 # The main reason to use `tnp` is that it can compute a *gradient*: how fast a result changes with
 # an input. Inside the `with` statement below, a *tape* records each operation that depends on the
-# input given to `tape.watch`. `tape.gradient` then goes backwards through these operations. If the
+# tensor given to `tape.watch`. `tape.gradient` then goes backwards through these operations. If the
 # input is an array, the gradient has one number for each element. The gradient of the sine should
 # be the cosine:
 
@@ -707,7 +709,7 @@ assert np.isfinite(total) and np.isnan(tape.gradient(total, values)[0])
 # The 1-D tensor `shares` says how much of the land is forest, water, and so on. Its *entropy*, a
 # measure of variety, is the sum of `-p * log(p)` over its elements `p`. A share of 0 adds nothing.
 # Return the entropy as a tensor. The gradient must be finite at a share of 0, and exact for every
-# other share, even a tiny one. Do not use a Python loop.
+# other share, even a tiny one. Do not use NumPy or a Python loop.
 
 
 # %% tags=["exercise"]
@@ -721,7 +723,7 @@ def entropy(shares):
 
 # %% tags=["check"]
 def _shares(rng):
-    for rare in ([], [0.0, 0.0], [0.0, 1e-20]):
+    for rare in ([], [0.0, 0.0], [0.0, 1e-100]):
         yield (tf.constant(rng.permutation([*rng.dirichlet([5, 5, 5]), *rare])),)
 
 
@@ -836,12 +838,12 @@ explore(tangent, guess=(0, 360, 20))
 
 # %% [markdown]
 # Move the slider to change the guess. The slope of the straight line is the gradient. Its sign says
-# in which direction the mismatch grows, and it becomes smaller near the best guess.
+# in which direction the mismatch grows. Near the best guess, the gradient is close to 0.
 #
-# *Gradient descent* uses this. It moves the guess against the gradient, by the gradient times a
-# number called the *learning rate*, and repeats. With too small a rate, the guess hardly moves.
-# With too large a rate, it jumps over the best value. Neural networks are trained in this way, with
-# millions of inputs.
+# *Gradient descent* moves the guess against the gradient, again and again. The size of each step is
+# the gradient times a number called the *learning rate*. With too small a rate, the guess hardly
+# moves. With too large a rate, it jumps over the best value. Neural networks are trained in this
+# way, with millions of inputs.
 #
 #: # Exercise 7: find the sun
 #: *Gradient descent* moves the guess against the gradient, by the gradient times a *learning rate*.
@@ -985,7 +987,7 @@ recorded("jax_precision", precisions, size_label="n")
 
 # %% [markdown]
 # On the H100 at n = 8,192, TF32 is 8 times faster than true float32, and bfloat16 is 16 times
-# faster. Colab's T4 has neither. If you need more digits, call
+# faster. Colab's T4 supports neither format. If you need more digits, call
 # `tf.config.experimental.enable_tensor_float_32_execution(False)`.
 #
 # ### When does converting between NumPy and TensorFlow copy the data?

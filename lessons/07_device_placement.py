@@ -173,8 +173,8 @@ explore(where_it_runs, made_on=devices, asked_for=["no device", *devices])
 # ### Exercise 1: keep every operation on the device
 #
 # This function divides each row of `x` by its length (its Euclidean norm). Its result is on
-# `device`, but none of the arithmetic ran there. (`tf.identity` copies a tensor to the current
-# device.)
+# `device`, but none of the arithmetic ran there. (`tf.identity` copies a tensor to the *current
+# device*: the one that the `with` statement chose.)
 
 
 # %%
@@ -207,12 +207,19 @@ def unit_rows(x, device):
 
 
 # %% tags=["check"]
+def _without_numpy(trial):
+    assert not rules.stays_in_tensorflow(trial), (
+        "the values are right, but NumPy computed a step on the host. `tf.device` has no effect on "
+        "NumPy. Which of your calls is not a TensorFlow function?"
+    )
+
+
 check(
     unit_rows,
     lambda x, device: x / np.linalg.norm(x, axis=1, keepdims=True),
     lambda rng: [(tf.constant(rng.normal(size=(3, 5))), d) for d in ("/CPU:1", "/CPU:0")],
     library="tensorflow",
-    rules=[rules.stays_in_tensorflow, rules.runs_on(lambda x, d: d), rules.no_loop_over_tensor],
+    rules=[_without_numpy, rules.runs_on(lambda x, d: d), rules.no_loop_over_tensor],
 )
 
 # %% [markdown] tags=["hint"]
@@ -436,10 +443,11 @@ print(weights.numpy(), placement(weights))
 #
 # You now know two settings that turn a silent event into an error. Decide which you need here.
 #
-# Call `fn()` and return its result. Each of its operations must run on `device`, or else raise an
-# error, which you must not catch. The inputs of `fn` may be on any device. Leave the settings as
-# you found them, even after an error: use `try` with `finally`.
-# `tf.config.get_soft_device_placement()` and `tf.config.experimental.get_device_policy()` read them.
+# Call `fn()` and return its result, a tensor. Each operation of `fn` must run on `device`. If one
+# cannot, TensorFlow must raise an error. Do not catch that error. The inputs of `fn` may be on any
+# device. Leave the settings as you found them, even after an error: use `try` with `finally`.
+# `tf.config.get_soft_device_placement()` and `tf.config.experimental.get_device_policy()` read
+# them.
 
 
 # %% tags=["exercise"]
@@ -480,17 +488,21 @@ def _squared(insist_on, x):
     return result
 
 
+def _read_setting():
+    return tf.identity(tf.config.get_soft_device_placement())
+
+
 def _insists(trial):
-    (x,), reading = trial.args, tf.config.get_soft_device_placement
+    (x,) = trial.args
     assert "CPU:1" in trial.result.backing_device, "`fn` did not run inside `tf.device(device)`."
-    during, after = _outcome(trial.fn, "/CPU:1", reading)
+    during, after = _outcome(trial.fn, "/CPU:1", _read_setting)
     assert not during, "soft placement is on while `fn` runs, so TensorFlow may use another device."
     assert after, "soft placement is still off after your function returns."
     for device, fn in [("/GPU:99", lambda: x * x), ("/CPU:1", lambda: 1 / 0)]:
         error, after = _outcome(trial.fn, device, fn)
         assert isinstance(error, Exception), "`fn` failed, but your function raised no error."
         assert after, "after an error, soft placement stays off. Which part of `try` always runs?"
-    _, after = _outcome(trial.fn, "/CPU:1", reading, soft=False)
+    _, after = _outcome(trial.fn, "/CPU:1", _read_setting, soft=False)
     assert not after, "soft placement was off before the call, and you turned it on."
 
 
@@ -806,9 +818,10 @@ print(*re.findall(r"Executing op [A-Z].*", done.stderr), sep="\n")
 #: may go through NumPy or a Python number. Do not loop over the points.
 # ### Exercise 6: remove the fallback and the copies
 #
-# This function divides the heights from 0 to the highest point into 16 equal bands. For each point,
-# it returns the share of all points that are in the same band or a lower one. `show_log` prints a
-# short placement log in this notebook. You can use it on your own function too.
+# The function `share_below_broken`, below, divides the range from 0 to the greatest height into 16
+# equal bands. For each point, it returns the share of all points that are in the same band or a
+# lower one. (`tf.cast` is NumPy's `astype`.) `show_log` prints a short placement log in this
+# notebook. You can use it on your own function too.
 
 
 # %% tags=["given"]

@@ -7,7 +7,12 @@
 # arguments and its result are tensors, and you may not compute with NumPy. Use `tnp` or `tf`, as
 # you prefer.
 #
-# Some puzzles have a *par*: a count to aim for. A right answer passes whatever its count is.
+# Most checks run your answer through `tf.function`, which *traces* it: the Python code runs once,
+# and its operations are recorded as a graph. During a trace, a tensor has a shape but no values, so
+# `.numpy()` and NumPy's functions fail. `graphs.ops(tf.function(f), x)` lists the operations of a
+# graph.
+#
+# Some puzzles have a *par*: a count to aim for. A right answer passes even if it is above par.
 #
 # *150 minutes. After [lesson 05](05_tensorflow_numpy.ipynb). [Lesson 06](06_tracing_and_xla.ipynb)
 # helps with the last five puzzles. No GPU needed.*
@@ -39,7 +44,12 @@ def graph_of(fn, *args):
 
 def graph_size(trial):
     """NumPy behaviour adds casts that change nothing, so casts are not counted."""
-    return len([op for op in graph_of(trial.fn, *trial.args) if op != "Cast"])
+    ops = graph_of(trial.fn, *trial.args)
+    graph = tf.function(trial.fn).get_concrete_function(*trial.args).graph.as_graph_def()
+    for function in graph.library.function:
+        if function.signature.name.startswith("cond"):  # a branch of an `if`
+            ops += [node.op for node in function.node_def if node.op not in ("Const", "Identity")]
+    return len([op for op in ops if op != "Cast"])
 
 
 def no_loop(trial):
@@ -82,7 +92,8 @@ def gradient_problem(found, expected, x):
 # ### Puzzle 1: fade in
 #
 # `sound` is a 1-D float32 tensor. Multiply it by a volume that rises steadily from 0 at the first
-# sample to 1 at the last. No operation may use float64, because many GPUs are slow at it.
+# sample to 1 at the last. No operation may use float64, because many GPUs are slow at it. Use no
+# loop.
 
 
 # %% tags=["exercise"]
@@ -97,7 +108,8 @@ def fade_in(sound):
 def _only_float32(trial):
     for op in rules.operations(trial.fn, *trial.args):
         assert all(x.dtype != tf.float64 for x in op.inputs + op.outputs), (
-            f"the result is float32, but the operation `{op.type}` uses float64 on the way."
+            f"the result is float32, but the operation `{op.type}` uses float64 on the way. Some "
+            "functions, such as `tnp.linspace`, compute in float64 even if you ask for float32."
         )
 
 
@@ -174,9 +186,10 @@ check(
 # %% [markdown]
 # ### Puzzle 3: mute a passage
 #
-# Return `sound` with zeros from index `start` up to, but not including, `stop`. Both are int32
-# tensors from 0 to the length, and if `stop <= start`, nothing changes. A damaged recording may
-# have NaN in that passage. Par is 5 operations in the graph, not counting casts.
+# Return `sound` with zeros from index `start` up to, but not including, `stop`. `sound` is a 1-D
+# float32 tensor, and may have NaN in that part. `start` and `stop` are int32 tensors, between 0 and
+# `len(sound)`. If `stop <= start`, nothing changes. Par is 5 operations in the graph, not counting
+# casts.
 
 
 # %% tags=["exercise"]
@@ -395,9 +408,9 @@ check(
 # %% [markdown]
 # ### Puzzle 7: acceleration
 #
-# `position(t)` gives a particle's position at the time `t`, a tensor with one number. Return its
-# acceleration at `t`: the gradient of the gradient. Use tapes, and not nudges. If the speed is
-# constant, return 0.
+# `t` is a time, as a tensor with one number. The function `position(t)` gives a particle's position
+# at that time. Its gradient is the speed, and the gradient of the speed is the acceleration. Return
+# the acceleration at `t`. Use tapes, and not nudges. If the speed is constant, return 0.
 
 
 # %% tags=["exercise"]
@@ -577,7 +590,8 @@ check(
 
 # %% [markdown] tags=["answer"]
 # The first `where` keeps the gradient finite, and the second restores the value. Adding a small
-# number under the root would weaken the gradient for particles that almost touch.
+# number under the root would weaken the gradient for particles that almost touch. In TensorFlow
+# 2.22, `tf.norm` protects its square root in a similar way, so it passes too.
 
 # %% [markdown]
 # ### Puzzle 10: a gradient through rounding
@@ -622,9 +636,8 @@ check(
 # %% [markdown]
 # ## Graphs
 #
-# `tf.function` *traces* a function: it runs the Python code once, and records the operations as a
-# graph. The checks below do that to your answer. `graphs.ops(tf.function(f), x)` lists what was
-# recorded.
+# In the last five puzzles, right values are not enough. What matters is which operations the graph
+# records, and how often your function is traced.
 
 # %% [markdown]
 # ### Puzzle 11: score every candidate
@@ -681,8 +694,8 @@ check(
 # ### Puzzle 12: one trace for all gains
 #
 # `amplify(sound, gain)` is a `tf.function`, `sound` is float32, and `gains` is a list of Python
-# numbers. Return a list with one call's result for each gain. A `tf.function` traces again for each
-# new Python number, shape or dtype. Par is 1 trace.
+# numbers. Call `amplify` once for each gain, and return a list of the results. A `tf.function`
+# traces again for each new Python number, shape or dtype. Par is 1 trace.
 
 
 # %% tags=["exercise"]
@@ -738,7 +751,8 @@ check(
 #
 # `seed` is a Python integer. Return a function with no arguments, which gives 100 new standard
 # normal numbers at each call. Two functions from the same seed must give the same sequence, even if
-# their calls alternate. The check compiles your function with XLA.
+# their calls alternate. The check compiles the returned function with XLA. Look in `tf.random` for
+# something that keeps its own state.
 
 
 # %% tags=["exercise"]
@@ -788,9 +802,9 @@ check(make_noise, lambda seed: True, lambda rng: [(7,)], run=_repeats)
 # ### Puzzle 14: a compiled loop with a gradient
 #
 # `x` is a float32 tensor with one number, below a million. Replace it with `x / 2 - 0.1` for as
-# long as it is above 1, and return it. The check compiles your function and its gradient with XLA,
-# which must know how many passes a loop can make at most. `tf.while_loop(condition, body, [x])` has
-# an option for that.
+# long as it is above 1, and return it. The check compiles your function and its gradient with XLA.
+# XLA must know the largest number of iterations that a loop can make.
+# `tf.while_loop(condition, body, [x])` has an option for that.
 
 
 # %% tags=["exercise"]
@@ -821,7 +835,7 @@ def _compiled(settle, starts):
         found = [rules.explained(_with_gradient, tf.constant(x)) for x in starts]
     except tf.errors.InvalidArgumentError as error:
         assert "maximum_iteration" not in error.message, (
-            "XLA cannot compile the gradient, because the loop has no limit on its passes."
+            "XLA cannot compile the gradient, because the loop has no limit on its iterations."
         )
         raise
     for x, (result, _) in zip(starts, found, strict=True):
@@ -837,7 +851,7 @@ check(
 )
 
 # %% [markdown] tags=["hint"]
-# The gradient needs a value from every pass, and XLA must reserve that memory before the loop
+# The gradient needs a value from every iteration, and XLA must reserve that memory before the loop
 # starts. Read `help(tf.while_loop)`.
 
 # %% [markdown] tags=["hint"]
@@ -845,15 +859,17 @@ check(
 # get below 1? Pass that as `maximum_iterations`.
 
 # %% [markdown] tags=["answer"]
-# A million is less than 2 to the power of 20, so 20 passes are enough. If the limit is too low, the
-# loop stops early with no error.
+# A million is less than 2 to the power of 20, so 20 iterations are enough. If the limit is too low,
+# the loop stops early with no error.
 
 # %% [markdown]
 # ### Puzzle 15: a whole fit in one graph
 #
-# Fit the curve `a * exp(-k * t)` to the float32 measurements `y`, and return the tensor `[a, k]`.
-# Start from `[1, 1]`, and make `steps` steps of gradient descent on the mean squared error, with a
-# learning rate of 0.5. `steps` is a Python integer, and the graph must not grow with it.
+# Fit the curve `a * exp(-k * t)` to the measurements `y` at the times `t`. Both are 1-D float32
+# tensors. Return the tensor `[a, k]`. Start from `[1, 1]`, and make `steps` steps of gradient
+# descent on the mean squared error, with a learning rate of 0.5. `steps` is a Python integer, and a
+# larger `steps` must not give a larger graph. In a trace, a `for` loop over a tensor behaves
+# differently from a loop over a Python `range`.
 
 
 # %% tags=["exercise"]
@@ -898,8 +914,8 @@ check(
 )
 
 # %% [markdown] tags=["hint"]
-# A loop over `range` runs during the trace, and adds its operations to the graph at each pass. A
-# loop over a tensor becomes one `While` operation.
+# A loop over `range` runs during the trace, and adds its operations to the graph at each iteration.
+# A loop over a tensor becomes one `While` operation.
 
 # %% [markdown] tags=["hint"]
 # Loop over `tf.range(steps)`. Keep both numbers in one float32 tensor, because a graph cannot make

@@ -4,10 +4,11 @@
 # **Can you put each operation on the right device, and copy as little as possible?**
 #
 # Each puzzle adds one idea, and you can do them in any order. The first ten use TensorFlow, and the
-# last four use JAX. Do not compute with NumPy. All the devices here are parts of your CPU, but the
-# rules for placement are those of a GPU.
+# last four use JAX. Unless a puzzle says otherwise, return a tensor or a JAX array, and do not let
+# NumPy compute on one. All the devices here are parts of your CPU, but the rules for placement are
+# those of a GPU.
 #
-# Some puzzles have a *par*: a count to aim for. A right answer passes whatever its count is.
+# Some puzzles have a *par*: a count to aim for. A right answer passes even if it is above par.
 #
 # *120 minutes. After [lesson 07](07_device_placement.ipynb). Run this notebook in a new notebook
 # kernel. No GPU needed.*
@@ -406,8 +407,8 @@ check(
 # ### Puzzle 7: before or after?
 #
 # The float64 matrices `a` and `b` are on the same device. Return `a @ b` on `device`, which is
-# another one. The check tries tall and wide matrices, and counts the case that copies most. Par is
-# 1,280 bytes copied.
+# another one. The check tries matrices of several shapes, and counts the bytes that you copy for
+# each pair. Par is 1,280 bytes for the pair that needs the most.
 
 
 # %% tags=["exercise"]
@@ -490,7 +491,8 @@ check(
 # You may add the images in any order.
 
 # %% [markdown] tags=["hint"]
-# Group the images by `.backing_device`, and add each group where it is.
+# Group the images by `.backing_device`, and add each group where it is. Note that `tf.add_n` does
+# not copy a list of one tensor: it returns that tensor.
 
 # %% [markdown] tags=["answer"]
 # Each device adds its own images, and only the partial sums travel. Programs on many GPUs combine
@@ -502,9 +504,9 @@ check(
 # %% [markdown]
 # ### Puzzle 9: the most common letter
 #
-# `letters` is a 1-D int64 tensor of numbers from 0 to 25. Return the most common one, or the
-# smallest of them if there is a tie. Every operation must run on `XLA`, which has no kernel for
-# `tf.unique_with_counts`.
+# `letters` is a 1-D int64 tensor of numbers from 0 to 25. Return the most common number, as a
+# tensor. If several are equally common, return the smallest of them. Every operation must run on
+# `XLA`, which has no kernel for `tf.unique_with_counts`.
 
 
 # %% tags=["exercise"]
@@ -575,7 +577,9 @@ def _compiled(digits, numbers):
         raise
     assert np.shape(found) == (len(numbers),), "return one count for each number."
     for number, count in zip(numbers, np.asarray(found), strict=True):
-        assert count == len(str(number)), f"for {number}, you count {count} digits."
+        assert count == len(str(number)), (
+            f"for {number}, your count is {count}, and it should be {len(str(number))}."
+        )
     return found
 
 
@@ -662,9 +666,10 @@ check(
 # %% [markdown]
 # ### Puzzle 12: no hidden upload
 #
-# `sound` is a JAX array, `window` is a NumPy array, and `gain` is a Python float. Return `sound *
-# window * gain` on the device of `sound`. The check runs inside `jax.transfer_guard("disallow")`,
-# which turns every copy that you did not ask for into an error.
+# `sound` is a JAX array, `window` is a NumPy array, and `gain` is a Python float. Return
+# `sound * window * gain` on the device of `sound`. The check runs inside
+# `jax.transfer_guard("disallow")`, which turns every copy that you did not ask for into an error.
+# Leave that guard on.
 
 
 # %% tags=["exercise"]
@@ -721,7 +726,8 @@ check(
 # %%
 def split(x, axis):
     mesh = Mesh(np.array(jax.devices("cpu")), ["devices"])
-    axes = ["devices" if n == axis else None for n in range(x.ndim)]
+    axes = [None] * x.ndim
+    axes[axis] = "devices"
     return jax.device_put(x, NamedSharding(mesh, PartitionSpec(*axes)))
 
 
@@ -793,7 +799,8 @@ check(
 # ### Puzzle 14: split two layers
 #
 # A network computes `jnp.tanh(x @ first) @ second`. Every device holds all of `x`, and needs all of
-# the result. Return both weight matrices, each split into quarters. Par is 1 collective.
+# the result. Use `split` on both weight matrices, and return them as a pair. You choose the axis
+# for each. Par is 1 collective.
 
 
 # %% tags=["exercise"]

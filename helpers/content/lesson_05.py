@@ -86,6 +86,7 @@ def check_flood(flood):
         _lands,
         library="tensorflow",
         same_dtype=True,
+        rtol=1e-6,  # `tf.linspace` makes the level in float32
         rules=[rules.stays_in_tensorflow, rules.no_loop_over_tensor],
         mistakes={
             "that lowers the land to the water level. Raise the land that is below the level.": (
@@ -244,7 +245,7 @@ def check_entropy(entropy):
     import tensorflow as tf
 
     def _shares(rng):
-        for rare in ([], [0.0, 0.0], [0.0, 1e-20]):
+        for rare in ([], [0.0, 0.0], [0.0, 1e-100]):
             yield (tf.constant(rng.permutation([*rng.dirichlet([5, 5, 5]), *rare])),)
 
     def _exact_gradient(trial):

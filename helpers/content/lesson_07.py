@@ -63,12 +63,18 @@ def check_unit_rows(unit_rows):
     import numpy as np
     import tensorflow as tf
 
+    def _without_numpy(trial):
+        assert not rules.stays_in_tensorflow(trial), (
+            "the values are right, but NumPy computed a step on the host. `tf.device` has no effect on "
+            "NumPy. Which of your calls is not a TensorFlow function?"
+        )
+
     return check(
         unit_rows,
         lambda x, device: x / np.linalg.norm(x, axis=1, keepdims=True),
         lambda rng: [(tf.constant(rng.normal(size=(3, 5))), d) for d in ("/CPU:1", "/CPU:0")],
         library="tensorflow",
-        rules=[rules.stays_in_tensorflow, rules.runs_on(lambda x, d: d), rules.no_loop_over_tensor],
+        rules=[_without_numpy, rules.runs_on(lambda x, d: d), rules.no_loop_over_tensor],
     )
 
 
@@ -134,17 +140,20 @@ def check_insist_on(insist_on):
             raise result
         return result
 
+    def _read_setting():
+        return tf.identity(tf.config.get_soft_device_placement())
+
     def _insists(trial):
-        (x,), reading = trial.args, tf.config.get_soft_device_placement
+        (x,) = trial.args
         assert "CPU:1" in trial.result.backing_device, "`fn` did not run inside `tf.device(device)`."
-        during, after = _outcome(trial.fn, "/CPU:1", reading)
+        during, after = _outcome(trial.fn, "/CPU:1", _read_setting)
         assert not during, "soft placement is on while `fn` runs, so TensorFlow may use another device."
         assert after, "soft placement is still off after your function returns."
         for device, fn in [("/GPU:99", lambda: x * x), ("/CPU:1", lambda: 1 / 0)]:
             error, after = _outcome(trial.fn, device, fn)
             assert isinstance(error, Exception), "`fn` failed, but your function raised no error."
             assert after, "after an error, soft placement stays off. Which part of `try` always runs?"
-        _, after = _outcome(trial.fn, "/CPU:1", reading, soft=False)
+        _, after = _outcome(trial.fn, "/CPU:1", _read_setting, soft=False)
         assert not after, "soft placement was off before the call, and you turned it on."
 
     return check(

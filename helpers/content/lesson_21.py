@@ -131,7 +131,8 @@ def check_fade_in(fade_in):
     def _only_float32(trial):
         for op in rules.operations(trial.fn, *trial.args):
             assert all(x.dtype != tf.float64 for x in op.inputs + op.outputs), (
-                f"the result is float32, but the operation `{op.type}` uses float64 on the way."
+                f"the result is float32, but the operation `{op.type}` uses float64 on the way. Some "
+                "functions, such as `tnp.linspace`, compute in float64 even if you ask for float32."
             )
 
     def _sounds(rng):
@@ -194,7 +195,12 @@ def check_mute(mute):
 
     def graph_size(trial):
         """NumPy behaviour adds casts that change nothing, so casts are not counted."""
-        return len([op for op in graph_of(trial.fn, *trial.args) if op != "Cast"])
+        ops = graph_of(trial.fn, *trial.args)
+        graph = tf.function(trial.fn).get_concrete_function(*trial.args).graph.as_graph_def()
+        for function in graph.library.function:
+            if function.signature.name.startswith("cond"):  # a branch of an `if`
+                ops += [node.op for node in function.node_def if node.op not in ("Const", "Identity")]
+        return len([op for op in ops if op != "Cast"])
 
     def _passages(rng):
         for start, stop in [(2, 5), (0, 8), (6, 3), (4, 4)]:
@@ -240,7 +246,12 @@ def check_corrected(corrected):
 
     def graph_size(trial):
         """NumPy behaviour adds casts that change nothing, so casts are not counted."""
-        return len([op for op in graph_of(trial.fn, *trial.args) if op != "Cast"])
+        ops = graph_of(trial.fn, *trial.args)
+        graph = tf.function(trial.fn).get_concrete_function(*trial.args).graph.as_graph_def()
+        for function in graph.library.function:
+            if function.signature.name.startswith("cond"):  # a branch of an `if`
+                ops += [node.op for node in function.node_def if node.op not in ("Const", "Identity")]
+        return len([op for op in ops if op != "Cast"])
 
     def _corrections(rng):
         for n, days in [(6, [4, 0]), (7, [-1, 2, -7])]:
@@ -692,7 +703,7 @@ def check_settle(settle):
             found = [rules.explained(_with_gradient, tf.constant(x)) for x in starts]
         except tf.errors.InvalidArgumentError as error:
             assert "maximum_iteration" not in error.message, (
-                "XLA cannot compile the gradient, because the loop has no limit on its passes."
+                "XLA cannot compile the gradient, because the loop has no limit on its iterations."
             )
             raise
         for x, (result, _) in zip(starts, found, strict=True):

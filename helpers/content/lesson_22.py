@@ -475,7 +475,9 @@ def check_digits(digits):
             raise
         assert np.shape(found) == (len(numbers),), "return one count for each number."
         for number, count in zip(numbers, np.asarray(found), strict=True):
-            assert count == len(str(number)), f"for {number}, you count {count} digits."
+            assert count == len(str(number)), (
+                f"for {number}, your count is {count}, and it should be {len(str(number))}."
+            )
         return found
 
     return check(

@@ -38,6 +38,11 @@ def flood(z, west, east):
     return tnp.where(z < level, z, level)
 
 
+# %%
+def flood(z, west, east):
+    return tf.maximum(z, tf.cast(tf.linspace(west, east, z.shape[1]), z.dtype))
+
+
 # %% says="the same everywhere"
 def flood(z, west, east):
     return tnp.where(z < west, west, z)
@@ -230,7 +235,7 @@ def entropy(shares):
     return -tnp.sum(shares * tnp.log(shares))
 
 
-# %% says="at a share of 1e-20" shortcut=true
+# %% says="at a share of 1e-100" shortcut=true
 def entropy(shares):
     return -tnp.sum(shares * tnp.log(shares + 1e-15))
 
@@ -244,6 +249,11 @@ def entropy(shares):
 def entropy(shares):
     present = shares[shares > 0]
     return -tnp.dot(present, tnp.log(present))
+
+
+# %% says="Leave the shares above 0 unchanged"
+def entropy(shares):
+    return -tnp.sum(shares * tnp.log(tnp.maximum(shares, 1e-30)))
 
 
 # %%

@@ -54,6 +54,12 @@ def unit_rows(x, device):
         return tf.identity(result)
 
 
+# %% says="has no effect on NumPy"
+def unit_rows(x, device):
+    with tf.device(device):
+        return x / np.sqrt(tf.reduce_sum(x * x, axis=1, keepdims=True))
+
+
 # %% says="Replace the Python loop" shortcut=true
 def unit_rows(x, device):
     with tf.device(device):
@@ -224,6 +230,15 @@ def contestant(device, a, b):
             return tf.matmul(a, b)
 
     return product
+
+
+# %% says="soft placement is on while" shortcut=true
+def insist_on(device, fn):
+    with tf.device(device):
+        result = fn()
+    if not result.device.endswith(device[1:]):
+        raise RuntimeError("The result is on another device.")
+    return result
 
 
 # %% says="Which setting controls where an operation runs?"

@@ -25,6 +25,11 @@ def fade_in(sound):
     return sound * (tnp.cumsum(tnp.ones_like(sound)) - 1) / (len(sound) - 1)
 
 
+# %% says="even if you ask for float32"
+def fade_in(sound):
+    return sound * tnp.linspace(0, 1, len(sound), dtype=tnp.float32)
+
+
 # %%
 def fade_in(sound):
     return tnp.arange(len(sound)).astype(tnp.float32) * sound / (len(sound) - 1)
@@ -67,6 +72,13 @@ def mute(sound, start, stop):
 def mute(sound, start, stop):
     stop = tf.maximum(start, stop)
     return tf.concat([sound[:start], tf.zeros(stop - start), sound[stop:]], 0)
+
+
+# %%
+def mute(sound, start, stop):
+    if stop <= start:
+        return sound
+    return tnp.concatenate([sound[:start], tnp.zeros(stop - start, sound.dtype), sound[stop:]])
 
 
 # %%
@@ -354,7 +366,7 @@ def make_noise(seed):
     return noise
 
 
-# %% says="no limit on its passes" shortcut=true
+# %% says="no limit on its iterations" shortcut=true
 def settle(x):
     while x > 1:
         x = x / 2 - 0.1

@@ -367,12 +367,18 @@ def split_for_sum(x, axis):
 
 # %% says="Your parts have [96, 96, 96, 96]"
 def split_for_sum(x, axis):
-    return split(x, None)
+    mesh = Mesh(np.array(jax.devices("cpu")), ["devices"])
+    return jax.device_put(x, NamedSharding(mesh, PartitionSpec()))
 
 
 # %%
 def split_for_sum(x, axis):
     return split(x, next(n for n, length in enumerate(x.shape) if length % 4 == 0))
+
+
+# %%
+def split_for_sum(x, axis):
+    return split(x, next(n for n in (-1, -2, -3) if x.shape[n] % 4 == 0 and n % 3 != axis % 3))
 
 
 # %%
@@ -389,7 +395,7 @@ def split_layers(first, second):
 
 # %% says="should hold 48 elements"
 def split_layers(first, second):
-    return split(first, 1), split(second, None)
+    return split(first, 1), second
 
 
 # %%
