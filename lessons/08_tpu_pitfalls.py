@@ -321,8 +321,8 @@ print("with where:", jax.jit(lambda x: jnp.where(x > 0, x, x / 10))(-5.0))
 #: # `scan` keeps a loop as one operation
 #: `step(carry, element)` returns the next carry and one output. `scan` returns the last carry and
 #: all the outputs.
-# Some loops cannot become an axis, because each step needs the result of the step before. Numba
-# compiles such loops for a CPU, but it cannot use a TPU. `jax.lax.scan(step, first, array)` traces
+# Broadcasting cannot replace a loop in which each step needs the result of the step before. The
+# library Numba compiles such loops, but not for a TPU. `jax.lax.scan(step, first, array)` traces
 # your function `step` once, and the device repeats it for each element of `array`. The value that
 # goes from one step to the next is called the *carry*. `step(carry, element)` returns the next
 # carry and one output. `scan` returns the last carry, and an array of all the outputs.
@@ -460,6 +460,8 @@ print("write at -1:", x.at[-1].set(0))
 #: Drop `i` adds `amounts[i]` to `depth[places[i]]`. Several drops may fall on one place. Ignore a
 #: drop whose place is negative or past the end. The check applies `jax.jit`, and the graph must not
 #: grow with the number of drops.
+# Past the end, JAX raises no error: a read gives the last element, and a write is ignored.
+#
 # ### Exercise 3: collect the rain
 #
 # `depth` holds the water in a row of buckets. Drop `i` adds `amounts[i]` to bucket `places[i]`, and
@@ -567,8 +569,9 @@ print(row_products(A, B).shape, graphs.ops(row_products, A, B))
 # ### Exercise 4: many leaves in the wind
 #
 # `drift` returns the random path of one leaf. Return one such path for each of the `n` values in
-# `starts`, in an array of shape `(n, 50)`. The leaves must move independently, and `key` must decide
-# the result. The check applies `jax.jit`, and the graph must not grow with `n`.
+# `starts`, in an array of shape `(n, 50)`. The leaves must move independently, even from equal
+# starts. `key` must decide the result. The check applies `jax.jit`, and the graph must not grow
+# with `n`.
 
 
 # %%
@@ -610,7 +613,7 @@ def _independent(leaves, starts):
 check(
     leaves,
     lambda starts: True,
-    lambda rng: [(100 * rng.permutation(20).astype(np.float32),)],
+    lambda rng: [(100 * (rng.permutation(20) // 2).astype(np.float32),)],
     run=_independent,
 )
 
@@ -851,9 +854,9 @@ print(on_device.dtype, on_device - on_device[0])
 #: `jax_enable_x64`: a TPU has no float64 hardware.
 # ### Exercise 6: keep the digits
 #
-# `stamps` is a float64 NumPy array of timestamps from any year, all within ten minutes of the
-# first. Return the seconds since the first, as a float32 JAX array, with errors of at most one
-# millisecond. Do not turn on `jax_enable_x64`: a TPU has no float64 hardware.
+# `stamps` is a float64 NumPy array of timestamps from any year, all within ten minutes of
+# `stamps[0]`. Return the seconds since `stamps[0]`, as a float32 JAX array, with errors of at most
+# one millisecond. Do not turn on `jax_enable_x64`: a TPU has no float64 hardware.
 
 
 # %% tags=["exercise"]
@@ -875,7 +878,7 @@ def _in_float32(elapsed, stamps):
 check(
     elapsed,
     lambda stamps: (stamps - stamps[0]).astype(np.float32),
-    lambda rng: [(start + np.sort(rng.uniform(0, 600, 30)),) for start in (1.8e9, 1.7e9)],
+    lambda rng: [(1.8e9 + np.sort(rng.uniform(0, 600, 30)),), (1.7e9 - rng.random(30).cumsum(),)],
     run=_in_float32,
     library="jax",
     same_dtype=True,
@@ -887,6 +890,9 @@ check(
         ),
         "the timestamps are not always near 1.8e9. Subtract a value from the data itself.": (
             lambda stamps: np.float32(stamps - 1.8e9) - np.float32(stamps[0] - 1.8e9)
+        ),
+        "`stamps[0]` is not always the earliest timestamp, so a result can be negative.": (
+            lambda stamps: np.float32(stamps - stamps.min())
         ),
     },
 )
@@ -1020,15 +1026,15 @@ for name, fn in suspects.items():
 # %% [markdown]
 #: # Exercise 8: write the test
 #: Return `True` if the device computes `fn(x)` from `x`. Return `False` if the result is a constant,
-#: or if the graph has any kind of callback. Some honest functions ignore the order, the scale or
-#: the mean of their input.
+#: or if the graph has any kind of callback. Some functions do work on the device, but give the same
+#: result for a shuffled `x`, for `2 * x`, or for `x + 1`.
 # ### Exercise 8: write the test
 #
 # `fn` is a jitted function that takes one float32 NumPy array, such as `x`, and returns one array.
 # Return `True` if the device computes the result from the input. Return `False` if the result is a
 # constant, or if the graph has any kind of callback. Try your test on the three `suspects`. The
-# check tries it on other functions too. Some of the honest ones ignore the order, the scale or the
-# mean of their input.
+# check tries it on other functions too. Some of them do work on the device, but give the same
+# result for a shuffled `x`, for `2 * x`, or for `x + 1`.
 
 
 # %% tags=["exercise"]
@@ -1085,10 +1091,10 @@ check(works_on_device, lambda: True, lambda rng: [()], run=_tried)
 # with the shape and dtype of `x`, and compare that result with `fn(x)`.
 
 # %% [markdown] tags=["answer"]
-# `b` is the only honest suspect. `a` adds `0 * x` to a constant, so only a change of the input
+# Only `b` works on the device. `a` adds `0 * x` to a constant, so only a change of the input
 # reveals it. `c` responds to its input, so only its graph reveals it. You need both tests. Unrelated
-# random numbers are a better second input than `2 * x` or `x + 1`, which an honest function may
-# ignore.
+# random numbers are a better second input than `2 * x` or `x + 1`, for which a real computation
+# may give the same result.
 
 # %% [markdown]
 # ## Going further

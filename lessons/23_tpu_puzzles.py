@@ -290,6 +290,9 @@ check(
         "a missing position is 0, but 0 is a real position. Fill with -1.": (
             lambda sound, limit: _loud(np.abs(sound) > limit, 0)
         ),
+        "a sample that only equals `limit` is not above it.": (
+            lambda sound, limit: _loud(np.abs(sound) >= limit)
+        ),
         "a large negative sample is loud too.": lambda sound, limit: _loud(np.array(sound) > limit),
     },
 )
@@ -368,9 +371,9 @@ check(
 # %% [markdown]
 # ### Puzzle 7: a thermostat
 #
-# A heater starts off, turns on when a reading is below 18, and turns off when a reading is
-# above 22. Otherwise it stays as it was. Return booleans that say whether it is on after each of the
-# `readings`. Par is 5 operations.
+# `readings` holds temperatures. At first, a heater is off. It turns on when a reading is below 18,
+# and turns off when a reading is above 22. Otherwise it stays as it was. Return booleans that say
+# whether the heater is on after each reading. Par is 5 operations.
 
 
 # %% tags=["exercise"]
@@ -467,7 +470,9 @@ def _with_bounded_loops(steps_to_one, starts):
         def test(counted):
             return cond_fun(counted[0]) & (counted[1] < 1000)
 
-        return while_loop(test, lambda c: (body_fun(c[0]), c[1] + 1), (init_val, 0))[0]
+        carry, steps = while_loop(test, lambda c: (body_fun(c[0]), c[1] + 1), (init_val, 0))
+        # A loop that was stopped returns 1000 everywhere, however the answer counts its steps.
+        return jax.tree.map(lambda x: jnp.where(steps == 1000, steps.astype(x.dtype), x), carry)
 
     with mock.patch.object(jax.lax, "while_loop", bounded):
         result = _jitted(steps_to_one, starts)
@@ -537,9 +542,13 @@ def _noisy(wander):
         "each position minus the sine of the position before should be standard normal noise."
     )
     assert not np.allclose(path, jitted(other)), "another key gives the same path. Use `key`."
-    first = np.mean([np.asarray(jitted(jax.random.key(n)))[0] for n in range(100)])
-    assert abs(first) < 0.4, (
-        f"the first position is {first:.1f} on average. Start the particle at 0."
+    first = np.array([np.asarray(jitted(jax.random.key(n)))[0] for n in range(100)])
+    assert first.std() > 0.01, (
+        "the first position is the same for every key. Return the position after each step, and "
+        "not the position before it."
+    )
+    assert abs(first.mean()) < 0.4, (
+        f"the first position is {first.mean():.1f} on average. Start the particle at 0."
     )
     return True
 
@@ -717,8 +726,8 @@ check(
 #
 # `jax.jit` passes a *static* argument to your function as a plain Python value, and compiles again
 # for each new value. Return a jitted function with the same arguments and results as `echo_broken`,
-# for a `delay` from 1 to `len(sound) - 1`. For two delays and three gains, two compilations are
-# allowed, and par is 1.
+# for a `delay` from 1 to `len(sound) - 1`. The check calls your function six times, with two different
+# delays and three different gains. Two compilations are allowed, and par is 1.
 
 
 # %%
@@ -789,10 +798,10 @@ check(
 # %% [markdown]
 # ### Puzzle 14: weights that are not constants
 #
-# An array that a jitted function uses from outside its arguments becomes a constant, and many
-# versions of JAX then compile slowly. Return a function of `x` alone that computes
-# `jnp.tanh(x @ weights)` in one compiled program, which has no constant array. It must compile only
-# once for several inputs of one shape.
+# If a jitted function uses an array that is not one of its arguments, that array becomes a constant
+# in the program. Many versions of JAX then compile slowly. Return a function whose only argument is
+# `x`. It must compute `jnp.tanh(x @ weights)` in one compiled program that has no constant array.
+# For several inputs of one shape, it must compile only once.
 
 
 # %% tags=["exercise"]
@@ -898,8 +907,9 @@ check(
 # %% [markdown]
 # ### Puzzle 16: a full log with few waits
 #
-# `x, error = step(x)` runs on the device, and its error can fall or rise. Return a list of every step's error as a Python
-# float, up to and including the first error below 0.001, and run at most 25 steps beyond that one.
+# `x, error = step(x)` runs one step on the device. The error can fall or rise from step to step.
+# Repeat the step until an error is below 0.001. Return the errors as a list of Python floats, which
+# ends with the first error below 0.001. The device may run at most 25 extra steps after that one.
 # For a run of about 200 steps, the host may wait 20 times, and par is 8.
 
 
@@ -944,12 +954,30 @@ def _settled(settle, needed):
     return log, seen.waits
 
 
+def _steps_on_device(settle, needed):
+    """A loop in the graph calls `step` only during the trace, so the device must do the counting."""
+    errors, steps = jnp.asarray(_errors(needed)), []
+
+    @jax.jit
+    def step(x):
+        jax.debug.callback(steps.append, x)
+        return x + 1, errors[x]
+
+    settle(step, jnp.asarray(0))
+    jax.effects_barrier()
+    return len(steps)
+
+
 def _few_waits(settle, needed):
     log, waits = _settled(settle, needed)
     rules.returned(log, list, "a list")
     assert len(log) == needed, f"the log has {len(log)} errors, and it should have {needed}."
     assert all(isinstance(error, float) for error in log), "the log should hold Python floats."
     assert waits <= 20, f"the host waited {waits} times in {needed} steps (allowed: 20)."
+    extra = _steps_on_device(settle, needed) - needed
+    assert extra <= 25, (
+        f"step {needed} was below 0.001, and the device ran {extra} more steps (allowed: 25)."
+    )
     return log
 
 

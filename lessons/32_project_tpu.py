@@ -20,8 +20,9 @@ setup("jax")
 # %% [markdown]
 # ## The program
 #
-# A small neural network listens to a short, noisy sound, one sample after another, and estimates
-# its pitch. Each row of `sounds` is one sound, and `pitches` holds the right answers.
+# A small neural network reads a short, noisy sound, one *sample* (one number) after another. It
+# estimates the *pitch*: how high the sound is.
+# Each row of `sounds` is one sound, and `pitches` holds the right answers.
 
 # %%
 import functools
@@ -54,11 +55,13 @@ alt_text(
 # %% [markdown]
 # You need not know neural networks. The *weights* are a dict of three arrays, and the *loss* says
 # how wrong the estimates are. Each training step takes a batch of up to 32 sounds, and changes the
-# weights a little, so that the loss of that batch falls. Two functions of JAX are new:
+# weights a little, so that the loss of that batch falls. Lesson 08 did not show these parts of JAX:
 #
 # - `jax.value_and_grad(loss)` returns a function with the same arguments as `loss`. That function
-#   returns the loss, and also its gradient with respect to the first argument.
+#   returns the loss, and also its *gradient*: a dict that says how the loss changes with each weight.
 # - `jax.tree.map(f, a, b)` applies `f` to the matching arrays of two dicts, and returns a new dict.
+# - `static_argnames` makes an argument of a jitted function *static*. The function then gets a plain
+#   Python value, and not a tracer. The value becomes part of the compiled program.
 
 
 # %%
@@ -106,7 +109,7 @@ print("losses:", losses.round(2))
 # |:--|:--|
 # | Same results | `train` returns the same dict of weights and the same array of losses as `train_broken` |
 # | One compilation | A call of `train` compiles the network, with its gradient, exactly once. Small programs without the network do not count |
-# | Small graph | That program has no more operations for longer sounds or for more steps |
+# | Small graph | The number of operations in that program does not grow with the length of the sounds, or with `steps` |
 # | No captured data | No program holds more than 100 numbers in constant arrays |
 # | Few waits | The host waits for the device at most twice |
 #
@@ -251,7 +254,7 @@ check(
 # | Gives the compilations, operations and waits before and after your repair, and says how you counted them | 2 |
 # | Calculates the size of the data, compares it with a TPU v5e's 16.9 GB, and says what follows for your `train` | 2 |
 # | Compares the size of this network's products with a TPU's matrix unit, which multiplies 128 × 128 matrices | 2 |
-# | Keeps counts apart from times, and names a measurement that still needs a real TPU | 2 |
+# | Does not present a count as a measured time, and names a measurement that still needs a real TPU | 2 |
 # | Ends with a clear recommendation that follows from this evidence | 2 |
 
 # %% [markdown]

@@ -216,7 +216,7 @@ def check_leaves(leaves):
     return check(
         leaves,
         lambda starts: True,
-        lambda rng: [(100 * rng.permutation(20).astype(np.float32),)],
+        lambda rng: [(100 * (rng.permutation(20) // 2).astype(np.float32),)],
         run=_independent,
     )
 
@@ -281,7 +281,7 @@ def check_elapsed(elapsed):
     return check(
         elapsed,
         lambda stamps: (stamps - stamps[0]).astype(np.float32),
-        lambda rng: [(start + np.sort(rng.uniform(0, 600, 30)),) for start in (1.8e9, 1.7e9)],
+        lambda rng: [(1.8e9 + np.sort(rng.uniform(0, 600, 30)),), (1.7e9 - rng.random(30).cumsum(),)],
         run=_in_float32,
         library="jax",
         same_dtype=True,
@@ -293,6 +293,9 @@ def check_elapsed(elapsed):
             ),
             "the timestamps are not always near 1.8e9. Subtract a value from the data itself.": (
                 lambda stamps: np.float32(stamps - 1.8e9) - np.float32(stamps[0] - 1.8e9)
+            ),
+            "`stamps[0]` is not always the earliest timestamp, so a result can be negative.": (
+                lambda stamps: np.float32(stamps - stamps.min())
             ),
         },
     )

@@ -356,6 +356,9 @@ jit closed_call custom_jvp_call"""
             "a missing position is 0, but 0 is a real position. Fill with -1.": (
                 lambda sound, limit: _loud(np.abs(sound) > limit, 0)
             ),
+            "a sample that only equals `limit` is not above it.": (
+                lambda sound, limit: _loud(np.abs(sound) >= limit)
+            ),
             "a large negative sample is loud too.": lambda sound, limit: _loud(np.array(sound) > limit),
         },
     )
@@ -519,7 +522,9 @@ jit closed_call custom_jvp_call"""
             def test(counted):
                 return cond_fun(counted[0]) & (counted[1] < 1000)
 
-            return while_loop(test, lambda c: (body_fun(c[0]), c[1] + 1), (init_val, 0))[0]
+            carry, steps = while_loop(test, lambda c: (body_fun(c[0]), c[1] + 1), (init_val, 0))
+            # A loop that was stopped returns 1000 everywhere, however the answer counts its steps.
+            return jax.tree.map(lambda x: jnp.where(steps == 1000, steps.astype(x.dtype), x), carry)
 
         with mock.patch.object(jax.lax, "while_loop", bounded):
             result = _jitted(steps_to_one, starts)
@@ -564,9 +569,13 @@ def check_wander(wander):
             "each position minus the sine of the position before should be standard normal noise."
         )
         assert not np.allclose(path, jitted(other)), "another key gives the same path. Use `key`."
-        first = np.mean([np.asarray(jitted(jax.random.key(n)))[0] for n in range(100)])
-        assert abs(first) < 0.4, (
-            f"the first position is {first:.1f} on average. Start the particle at 0."
+        first = np.array([np.asarray(jitted(jax.random.key(n)))[0] for n in range(100)])
+        assert first.std() > 0.01, (
+            "the first position is the same for every key. Return the position after each step, and "
+            "not the position before it."
+        )
+        assert abs(first.mean()) < 0.4, (
+            f"the first position is {first.mean():.1f} on average. Start the particle at 0."
         )
         return True
 
@@ -834,12 +843,29 @@ def check_settle(settle):
             log = rules.explained(settle, step, start)
         return log, seen.waits
 
+    def _steps_on_device(settle, needed):
+        """A loop in the graph calls `step` only during the trace, so the device must do the counting."""
+        errors, steps = jnp.asarray(_errors(needed)), []
+
+        @jax.jit
+        def step(x):
+            jax.debug.callback(steps.append, x)
+            return x + 1, errors[x]
+
+        settle(step, jnp.asarray(0))
+        jax.effects_barrier()
+        return len(steps)
+
     def _few_waits(settle, needed):
         log, waits = _settled(settle, needed)
         rules.returned(log, list, "a list")
         assert len(log) == needed, f"the log has {len(log)} errors, and it should have {needed}."
         assert all(isinstance(error, float) for error in log), "the log should hold Python floats."
         assert waits <= 20, f"the host waited {waits} times in {needed} steps (allowed: 20)."
+        extra = _steps_on_device(settle, needed) - needed
+        assert extra <= 25, (
+            f"step {needed} was below 0.001, and the device ran {extra} more steps (allowed: 25)."
+        )
         return log
 
     return check(

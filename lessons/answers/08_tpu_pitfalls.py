@@ -293,6 +293,16 @@ def works_on_device(fn, x):
     return not (on_host or jnp.allclose(*results))
 
 
+# %% says="used the same key"
+def leaves(key, starts):
+    return jax.vmap(lambda start: drift(jax.random.fold_in(key, start.astype(int)), start))(starts)
+
+
+# %% says="not always the earliest"
+def elapsed(stamps):
+    return jnp.asarray(stamps - stamps.min())
+
+
 # %%
 # Equivalent in totals: `return np.array(found)` NumPy downloads them after the loop.
 # Equivalent in works_on_device: `other = np.random.default_rng(1).normal(size=x.shape).astype(x.dtype)` Any seed.

@@ -452,6 +452,31 @@ def settle(step, x):
     return log[: [error < 0.001 for error in log].index(True) + 1]
 
 
+# %% says="only equals `limit`"
+def first_loud(sound, limit):
+    return jnp.nonzero(abs(sound) >= limit, size=3, fill_value=-1)[0]
+
+
+# %% says="had not ended"
+def steps_to_one(starts):
+    def step(carry):
+        n, steps = carry
+        return jnp.where(n % 2, 3 * n + 1, n // 2), steps + (n > 1)
+
+    return jax.lax.while_loop(lambda c: (c[0] > 1).any(), step, (starts, 0 * starts))[1]
+
+
+# %% says="not the position before it"
+def wander(key):
+    return jax.lax.scan(lambda x, e: (jnp.sin(x) + e, x), 0.0, jax.random.normal(key, (500,)))[1]
+
+
+# %% says="more steps (allowed: 25)"
+def settle(step, x):
+    log = np.array(jax.lax.scan(lambda x, _: step(x), x, length=300)[1])
+    return log[: np.argmax(log < 0.001) + 1].tolist()
+
+
 # %%
 # Equivalent in wander: `x = jnp.sin(x) - noise` The noise is symmetric.
 # Equivalent in padded_length: `lengths = [2**k - 2 for k in range(2, 12)]` No sentence needs it.
