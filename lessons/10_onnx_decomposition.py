@@ -420,8 +420,8 @@ predict(
 
 # %% [markdown]
 #: # The official body gives 474 where 1.34 is right
-# We run the single operator and its body on that row. The picture then shows the error of each, as
-# the added number grows.
+# We add 10,000 to that row, and run the single operator and its body. The picture then shows the
+# error of each, as the added number grows.
 
 # %%
 #: show code
@@ -516,7 +516,8 @@ check(breaking_input, lambda: True, lambda rng: [()], run=_try_input)
 # In practice, the missing operator is somewhere inside a model that someone else made. The model's
 # nodes are in the list `graph.node`, and `make_node(operator, inputs, outputs, **attributes)` makes a
 # new one. The new nodes must read the old node's inputs, and the last one must write the old node's
-# output. This example replaces each `Sub(a, b)` with `Add(a, Neg(b))`.
+# output. Our function `replace` calls `new_nodes` for each node of one operator. This example
+# replaces each `Sub(a, b)` with `Add(a, Neg(b))`.
 
 # %% tags=["same"]
 #: show code "def replace" "    ]"
@@ -626,6 +627,9 @@ check(
         ),
         "where `x` equals `alpha`, the result must be 0.": (
             lambda x, nodes: _with(nodes, "2.5", "2.4")(x)
+        ),
+        "this node's `alpha` is 0. Use the default only if the attribute is missing.": (
+            lambda x, nodes: _with(nodes, "0.0", "1.0")(x)
         ),
         "you read the model's input `x`. Read the node's own input, `node.input[0]`.": (
             lambda x, nodes: _with(nodes, "(square)", "(x)")(x)
@@ -920,7 +924,7 @@ check(same_function, lambda: True, lambda rng: [()], run=_try_test)
 #: `Where` and constants. Try it with your own test first.
 # ### Exercise 6: a Softplus that does not overflow
 #
-# Return a model that agrees with `Softplus` for every float32 input, in the sense of exercise 5. Use
+# Return a model that agrees with `Softplus` for every float32 input, as exercise 5 defines it. Use
 # only `Exp`, `Log`, `Abs`, `Neg`, `Relu`, `Min`, `Max`, `Add`, `Sub`, `Mul`, `Greater`, `Less`,
 # `Where` and constants. Try the model with your own test before you run the check.
 
@@ -1115,7 +1119,7 @@ session.get_providers(), placement(session)
 # - Formulas that are equal in mathematics can differ in float32, even ONNX's official ones. Look for
 #   overflow and cancellation.
 # - Test several shapes and attributes, numbers of every size, 0, infinities and NaN.
-# - To replace a node, keep its inputs, its output and its attributes' defaults.
+# - To replace a node, keep its inputs and its output. A missing attribute has its default value.
 # - Each node is a pass over the data, and on a GPU also a kernel launch. Measure the cost.
 #
 # | Message | What it means |

@@ -662,9 +662,11 @@ print(f"The results of the first node differ by up to {gap}.")
 # ### Exercise 4: the first value that differs
 #
 # Go through the values that the nodes of `original` compute, in their order. Return the name of the
-# first one that differs in `changed` by more than 0.0001, or is NaN there. Return `"none"` if there
-# is no such value. A node may have several outputs. A rewrite can remove values, so skip a name that
-# `changed` lacks. Do not change the models. Afterwards, try your function on `repaired` and `rough`.
+# first value that differs in `changed`, when both models get the input `x`. A value differs if any
+# element changes by more than 0.0001, or becomes NaN. Return `"none"` if no value differs.
+#
+# A node may have several outputs. A rewrite can remove values, so skip a name that `changed` lacks. Do
+# not change the models. Afterwards, try your function on `repaired` and `rough`.
 
 
 # %% tags=["exercise"]
@@ -687,6 +689,9 @@ def _search(first_difference, x):
     def plus(amount):
         return f"k = Constant <value_float = {amount:f}> ()  t = Tanh(w)  b = Add(t, k)"
 
+    def constant(*values):
+        return f"b = Constant <value_floats = {list(values)}> ()  result = Add(x, b)"
+
     chain = "w = Abs(x)  b = Tanh(w)  c = Neg(b)  result = Exp(c)"
     halves = "a, b = Split <num_outputs = 2> (x)  result = Add(a, b)"
     cases = [
@@ -704,6 +709,18 @@ def _search(first_difference, x):
         (chain, chain.replace("b = Tanh(w)", plus(0.0005)), "b", "`b` is 0.0005 too high"),
         (chain, chain.replace("w = Abs(x)", "s = Sqrt(x)  w = Mul(s, s)"), "w", "`w` has a NaN"),
         (chain, chain.replace("w = Abs(x)", "w = Relu(x)"), "w", "one element of `w` differs"),
+        (
+            constant(0.0, 0.0, 0.0, 0.0),
+            constant(0.0, 0.0003, 0.0, 0.0),
+            "b",
+            "one element differs by 0.0003 and the mean difference is smaller",
+        ),
+        (
+            constant(100.0),
+            constant(100.0005),
+            "b",
+            "100 becomes 100.0005 (which `np.allclose` notices only with `rtol=0`)",
+        ),
         (halves, "r = Relu(x)  " + halves.replace("(x)", "(r)"), "b", "a second output differs"),
     ]
     for first, second, right, situation in cases:
@@ -1064,7 +1081,7 @@ assert changes["no scaler"] == changes["scaler in float64"] == 0 < changes["scal
 # %% [markdown]
 #: # Trap 3: each column of a DataFrame becomes an input
 #: A column transformer joins the columns. The exporter changes names that contain a space.
-# **Trap 3: each column of a DataFrame becomes an input.** A plain model expects one input, so its
+# **Trap 3: each column of a DataFrame becomes an input.** A model on its own expects one input, so its
 # export fails. Start the pipeline with a *column transformer*, which applies a step to the columns
 # that you name, and joins the results. Pass each column as an array of shape (rows, 1). Take the
 # inputs' names from the model, because the exporter changes some characters.

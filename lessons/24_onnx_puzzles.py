@@ -17,7 +17,9 @@ setup("onnx", "onnxruntime")
 # %% [markdown]
 # ## The rules
 #
-# - Each function returns the **text of the nodes**, as in lesson 10. The output is called `y`.
+# - Each function returns a string: the **text of the nodes**, written as in lesson 10.
+# - The input is called `x`, unless the puzzle names other inputs. The output is called `y`.
+# - A function's arguments, such as `alpha`, are Python numbers. Write them into the text as constants.
 # - You may always use `Add`, `Sub`, `Mul`, `Div` and constants. Each puzzle lists its other operators.
 # - Three constants are ready to use: `zero`, `one`, and `last`, which is the list of axes `[-1]`.
 # - All inputs are float32. They are finite, unless the puzzle says otherwise.
@@ -69,7 +71,7 @@ centred = """
 print(run(centred, x=[[1, 2, 6], [10, 20, 30]]))
 
 # %% [markdown]
-# `graphs.draw` shows what you have built. This graph has two nodes that count.
+# `graphs.draw` shows what you have built. This graph has two nodes and one constant.
 
 # %%
 graphs.draw(model(centred))
@@ -125,7 +127,7 @@ def _in_words(value):
     if np.size(value) > 12:
         return f"an array of shape {value.shape}"
     return " ".join(
-        np.array2string(value, separator=", ", formatter={"all": "{:g}".format}).split()
+        np.array2string(value, separator=", ", formatter={"all": "{:.7g}".format}).split()
     )
 
 
@@ -270,7 +272,7 @@ check(hard_swish, **_puzzle("Clip", 4, _hard_swish_cases))
 # %% [markdown]
 # ### Puzzle 3: Elu
 #
-# `Elu` gives `x` where `x` is positive, and `alpha * (exp(x) - 1)` elsewhere. `alpha` is any
+# `Elu` gives `x` where `x` is positive, and `alpha * (exp(x) - 1)` elsewhere. `alpha` is a
 # positive number, which you can write into the text as `{alpha:f}`.
 #
 # Operators: `Exp`, `Less`, `Greater`, `Where`, `Cast`, `Min`, `Max`. Par: 5 nodes.
@@ -322,7 +324,8 @@ check(elu, **_puzzle("Exp Less Greater Where Cast Min Max", 5, _elu_cases))
 #
 # Language models use this form of `Gelu`: `x * (1 + tanh(u)) / 2`, where
 # `u = 0.7978846 * (x + 0.044715 * x³)`. Your runtime has no `Tanh`, but `tanh(u)` equals
-# `2 * sigmoid(2 * u) - 1`. To reach par, simplify the formula on paper first.
+# `2 * sigmoid(2 * u) - 1`, where `sigmoid(a)` is `1 / (1 + exp(-a))`. Build `Gelu` for every finite
+# `x`. To reach par, simplify the formula on paper first.
 #
 # Operators: `Sigmoid`. Par: 6 nodes.
 
@@ -457,8 +460,8 @@ def _softmax(x, axis):
 
 
 def _softmax_cases(rng):
-    for axis in [-1, 0]:
-        yield _own(_softmax, "", {"axis": axis}, x=[[1, 2, 4], [0, -1, 3]])
+    for axis, note in [(-1, ""), (0, "`axis` is not always the last axis.")]:
+        yield _own(_softmax, note, {"axis": axis}, x=[[1, 2, 4], [0, -1, 3]])
     note = "`exp(x)` is infinite or 0 here. Each row needs its own shift."
     yield _own(_softmax, note, {"axis": 1}, x=[[1000, 1001, 1002], [-1000, -1001, -1003]])
     yield _own(_softmax, "Which shift makes `Exp` safe?", {"axis": 0}, x=[-500, 0, 500])
@@ -509,8 +512,8 @@ def _log_softmax(x, axis):
 
 
 def _log_softmax_cases(rng):
-    for axis in [-1, 0]:
-        yield _own(_log_softmax, "", {"axis": axis}, x=[[1, 2, 4], [0, -1, 3]])
+    for axis, note in [(-1, ""), (0, "`axis` is not always the last axis.")]:
+        yield _own(_log_softmax, note, {"axis": axis}, x=[[1, 2, 4], [0, -1, 3]])
     note = "`exp(x)` is infinite or 0 here. Each row needs its own shift."
     yield _own(_log_softmax, note, {"axis": 1}, x=[[1000, 1001, 1002], [-1000, -1001, -1003]])
     yield _own(
@@ -542,7 +545,7 @@ check(log_softmax, **_puzzle("Exp Log ReduceMax ReduceSum", 6, _log_softmax_case
 #
 # The *root mean square* of a row of sound samples measures how loud it is. Divide each row of `x`
 # (along the last axis) by its root mean square, and multiply by the input `scale`. To avoid a
-# division by zero, add `epsilon` to the mean square.
+# division by zero, add `epsilon` to the mean square. No sample is so large that its square overflows.
 #
 # Operators: `ReduceMean`, `Sqrt`. Par: 6 nodes.
 
@@ -640,6 +643,9 @@ def _layer_norm_cases(rng):
     )
     note = "Subtracting two large and almost equal numbers causes cancellation."
     yield _own(_layer_norm, note, usual, x=[10_000, 10_001, 10_002, 10_003], **plain)
+    # This mean is rounded. With the large bias, the tolerance allows that rounding error.
+    note = "The mean is rounded here. Multiplying by a large number makes that small error large."
+    yield _own(_layer_norm, note, usual, x=[10_000, 10_001, 10_003], scale=[1] * 3, bias=[50] * 3)
     yield _own(
         _layer_norm, "Add `epsilon` before the root.", {"epsilon": 0.5}, x=[0, 1, 2, 5], **plain
     )
@@ -663,9 +669,9 @@ check(layer_norm, **_puzzle("ReduceMean Sqrt", 9, _layer_norm_cases))
 # %% [markdown]
 # ### Puzzle 10: ReduceL2
 #
-# Each row of `x` is the position of a star, in metres, so its numbers can be as large as 10³⁷, or
-# all 0. Compute the length of each row, `sqrt(sum(x²))`, along the last axis. Keep that axis, with
-# length 1.
+# Each row of `x` is a position in space. Its numbers can be as large as 10³⁷, or tiny, or all 0.
+# Compute the distance from the origin, `sqrt(sum(x²))`, which is called the *length* of the row. Sum
+# along the last axis, and keep that axis in the result.
 #
 # Operators: `Abs`, `Max`, `ReduceMax`, `ReduceSum`, `Sqrt`. Par: 8 nodes.
 
@@ -702,6 +708,8 @@ def _length_cases(rng):
     yield _own(_length, "The number that is furthest from 0 may be negative.", x=[-3e20, 1])
     yield _own(_length, "0 divided by 0 is NaN.", x=[0, 0])
     yield _own(_length, "Each row needs its own scale.", x=[[3e36, 4e36], [0.003, 0.004]])
+    note = "No fixed scale suits both huge and tiny rows. Compute the scale from the row."
+    yield _own(_length, note, x=[[1e37] * 3, [2e-5] * 3])
 
 
 check(length, **_puzzle("Abs Max ReduceMax ReduceSum Sqrt", 8, _length_cases))
@@ -786,7 +794,10 @@ check(gemm, **_puzzle("MatMul Transpose", 5, _gemm_cases))
 # %% [markdown]
 # ### Puzzle 12: Einsum
 #
-# The input `q` has the axes (batch, query, head, feature), and `k` has (batch, key, head, feature).
+# A language model compares vectors called *queries* with vectors called *keys*, in several separate
+# groups called *heads*. The input `q` has the axes (batch, query, head, feature), and `k` has
+# (batch, key, head, feature).
+#
 # For each batch and each head, compute the dot product of every query with every key. The result
 # has the axes (batch, head, query, key), as from `np.einsum("bqhd,bkhd->bhqk", q, k)`.
 #
@@ -810,7 +821,10 @@ def _scores(q, k):
 
 
 def _scores_cases(rng):
-    note = "`Transpose` moves elements to other places. `Reshape` keeps them in the same order."
+    note = (
+        "In the result, the query axis comes before the key axis. "
+        "`Transpose` moves elements to other places. `Reshape` keeps them in the same order."
+    )
     for q, k in [((1, 2, 2, 2), (1, 2, 2, 2)), ((2, 3, 4, 5), (2, 6, 4, 5))]:
         inputs = {
             "q": np.arange(np.prod(q)).reshape(q) % 7,
@@ -957,8 +971,9 @@ check(depth_to_space, **_puzzle("Reshape Transpose", 3, _depth_to_space_cases))
 #
 # The inputs `q`, `k` and `v` have the axes (batch, head, word, feature). Compute
 # `softmax(scale * q @ kᵀ + mask) @ v`, where `kᵀ` has its last two axes swapped, and the softmax is
-# along the last axis. The input `mask` is minus infinity where a word must be ignored, and if a
-# query must ignore every word, its result is 0.
+# along the last axis. The input `mask` broadcasts to the shape of `q @ kᵀ`. It is minus infinity
+# where a query (a row of `q`) must ignore a word. If a query must ignore every word, its row of the
+# result must be all zeros. `IsNaN` works like `np.isnan`.
 #
 # Operators: `MatMul`, `Transpose`, `Softmax`, `IsNaN`, `Where`. Par: 8 nodes.
 

@@ -4,7 +4,7 @@
 # **A phone's accelerator supports only some of a real model's operators. Can you rewrite the model
 # so that every node is supported, without changing its results too much?**
 #
-# This project has no steps. You get a working model, a goal and an acceptance check. At the end, you
+# This project has no step-by-step instructions. You get a working model, a goal and an acceptance check. At the end, you
 # write a short decision.
 #
 # *120 minutes. After [lesson 10](10_onnx_decomposition.ipynb) and
@@ -56,7 +56,8 @@ for operator, note in re.findall(r"^\|ai\.onnx:(\w+)\|(.*)\|", published, re.MUL
 # | `prepare(model)` | Fixes the inputs at one text of 128 tokens. Then it *folds* the constants: it runs each node whose inputs are all known, and stores the result |
 # | `shapes(model)` | Returns a dict from the name of each value to its shape |
 # | `pieces(model)` | Prepares the model. Returns the number of pieces, and the operators that are left on the CPU |
-# | `outputs(model)` | Runs the model on three texts of random tokens. Two of them are short, and padded to 128 tokens |
+# | `outputs(model)` | Runs the model on three texts of random tokens. Two of them are short, and are filled up to 128 tokens with zeros, called *padding* |
+# | `session(model)` | Loads the model into ONNX Runtime, with one thread and no optimisations |
 # | `small_encoder()` | Returns a small model of our own, which has random weights and the same problems as MiniLM |
 
 
@@ -206,7 +207,7 @@ assert count > 1
 # %% [markdown]
 # ### Project: one piece
 #
-# Write `for_core_ml(model)`, which gets a prepared model and returns a new one. It is accepted when:
+# Write `for_core_ml(model)`, which gets a prepared model and returns a new one. There are three goals:
 #
 # 1. The new model loads in ONNX Runtime, and has the same inputs.
 # 2. `pieces` finds one piece, and no node that is left on the CPU.
@@ -217,7 +218,7 @@ assert count > 1
 #
 # Both models use opset 11. In that opset, `axes` is an attribute, and a `Constant` node takes only a
 # tensor, as in `value=onnx.numpy_helper.from_array(np.float32(2))`. You can also append such a tensor,
-# with a name, to `model.graph.initializer`.
+# with a name, to `model.graph.initializer`, which is the list of the model's stored arrays.
 
 
 # %% tags=["exercise"]
@@ -314,8 +315,12 @@ check(for_core_ml, lambda name: True, lambda rng: [(name,) for name in _models()
 # ## Your decision
 #
 # Should the team ship your model? Add a text cell, and answer in at most 200 words. Gather the evidence
-# that you need with `pieces`, `outputs` and `compare`. Read the notes in the list of operators again:
-# the tool that counts pieces ignores them.
+# that you need with `pieces`, `outputs` and `compare` (import it from `helpers`). Read the notes in
+# the list of operators again: the tool that counts pieces ignores them.
+#
+# Do not time `outputs`, because it loads the model in every call. Make a `session` for each model, and
+# time only its `run` method. Each input is an int64 array of shape (1, 128). Pass `atol=0.01` to
+# `compare`, because the results of the two models differ a little.
 #
 # | A good decision | Points |
 # |:--|--:|

@@ -241,6 +241,9 @@ def check_thresholded_nodes(thresholded_nodes):
             "where `x` equals `alpha`, the result must be 0.": (
                 lambda x, nodes: _with(nodes, "2.5", "2.4")(x)
             ),
+            "this node's `alpha` is 0. Use the default only if the attribute is missing.": (
+                lambda x, nodes: _with(nodes, "0.0", "1.0")(x)
+            ),
             "you read the model's input `x`. Read the node's own input, `node.input[0]`.": (
                 lambda x, nodes: _with(nodes, "(square)", "(x)")(x)
             ),

@@ -225,6 +225,9 @@ def check_first_difference(first_difference):
         def plus(amount):
             return f"k = Constant <value_float = {amount:f}> ()  t = Tanh(w)  b = Add(t, k)"
 
+        def constant(*values):
+            return f"b = Constant <value_floats = {list(values)}> ()  result = Add(x, b)"
+
         chain = "w = Abs(x)  b = Tanh(w)  c = Neg(b)  result = Exp(c)"
         halves = "a, b = Split <num_outputs = 2> (x)  result = Add(a, b)"
         cases = [
@@ -242,6 +245,18 @@ def check_first_difference(first_difference):
             (chain, chain.replace("b = Tanh(w)", plus(0.0005)), "b", "`b` is 0.0005 too high"),
             (chain, chain.replace("w = Abs(x)", "s = Sqrt(x)  w = Mul(s, s)"), "w", "`w` has a NaN"),
             (chain, chain.replace("w = Abs(x)", "w = Relu(x)"), "w", "one element of `w` differs"),
+            (
+                constant(0.0, 0.0, 0.0, 0.0),
+                constant(0.0, 0.0003, 0.0, 0.0),
+                "b",
+                "one element differs by 0.0003 and the mean difference is smaller",
+            ),
+            (
+                constant(100.0),
+                constant(100.0005),
+                "b",
+                "100 becomes 100.0005 (which `np.allclose` notices only with `rtol=0`)",
+            ),
             (halves, "r = Relu(x)  " + halves.replace("(x)", "(r)"), "b", "a second output differs"),
         ]
         for first, second, right, situation in cases:

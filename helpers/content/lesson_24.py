@@ -181,7 +181,7 @@ def check_relu(relu):
         if np.size(value) > 12:
             return f"an array of shape {value.shape}"
         return " ".join(
-            np.array2string(value, separator=", ", formatter={"all": "{:g}".format}).split()
+            np.array2string(value, separator=", ", formatter={"all": "{:.7g}".format}).split()
         )
 
     def _puzzle(operators, par, cases):
@@ -312,7 +312,7 @@ def check_hard_swish(hard_swish):
         if np.size(value) > 12:
             return f"an array of shape {value.shape}"
         return " ".join(
-            np.array2string(value, separator=", ", formatter={"all": "{:g}".format}).split()
+            np.array2string(value, separator=", ", formatter={"all": "{:.7g}".format}).split()
         )
 
     def _puzzle(operators, par, cases):
@@ -444,7 +444,7 @@ def check_elu(elu):
         if np.size(value) > 12:
             return f"an array of shape {value.shape}"
         return " ".join(
-            np.array2string(value, separator=", ", formatter={"all": "{:g}".format}).split()
+            np.array2string(value, separator=", ", formatter={"all": "{:.7g}".format}).split()
         )
 
     def _puzzle(operators, par, cases):
@@ -576,7 +576,7 @@ def check_gelu(gelu):
         if np.size(value) > 12:
             return f"an array of shape {value.shape}"
         return " ".join(
-            np.array2string(value, separator=", ", formatter={"all": "{:g}".format}).split()
+            np.array2string(value, separator=", ", formatter={"all": "{:.7g}".format}).split()
         )
 
     def _puzzle(operators, par, cases):
@@ -709,7 +709,7 @@ def check_mish(mish):
         if np.size(value) > 12:
             return f"an array of shape {value.shape}"
         return " ".join(
-            np.array2string(value, separator=", ", formatter={"all": "{:g}".format}).split()
+            np.array2string(value, separator=", ", formatter={"all": "{:.7g}".format}).split()
         )
 
     def _puzzle(operators, par, cases):
@@ -840,7 +840,7 @@ def check_softmax(softmax):
         if np.size(value) > 12:
             return f"an array of shape {value.shape}"
         return " ".join(
-            np.array2string(value, separator=", ", formatter={"all": "{:g}".format}).split()
+            np.array2string(value, separator=", ", formatter={"all": "{:.7g}".format}).split()
         )
 
     def _puzzle(operators, par, cases):
@@ -885,8 +885,8 @@ def check_softmax(softmax):
         return np.exp(x - np.logaddexp.reduce(x, axis, keepdims=True))
 
     def _softmax_cases(rng):
-        for axis in [-1, 0]:
-            yield _own(_softmax, "", {"axis": axis}, x=[[1, 2, 4], [0, -1, 3]])
+        for axis, note in [(-1, ""), (0, "`axis` is not always the last axis.")]:
+            yield _own(_softmax, note, {"axis": axis}, x=[[1, 2, 4], [0, -1, 3]])
         note = "`exp(x)` is infinite or 0 here. Each row needs its own shift."
         yield _own(_softmax, note, {"axis": 1}, x=[[1000, 1001, 1002], [-1000, -1001, -1003]])
         yield _own(_softmax, "Which shift makes `Exp` safe?", {"axis": 0}, x=[-500, 0, 500])
@@ -973,7 +973,7 @@ def check_log_softmax(log_softmax):
         if np.size(value) > 12:
             return f"an array of shape {value.shape}"
         return " ".join(
-            np.array2string(value, separator=", ", formatter={"all": "{:g}".format}).split()
+            np.array2string(value, separator=", ", formatter={"all": "{:.7g}".format}).split()
         )
 
     def _puzzle(operators, par, cases):
@@ -1018,8 +1018,8 @@ def check_log_softmax(log_softmax):
         return x - np.logaddexp.reduce(x, axis, keepdims=True)
 
     def _log_softmax_cases(rng):
-        for axis in [-1, 0]:
-            yield _own(_log_softmax, "", {"axis": axis}, x=[[1, 2, 4], [0, -1, 3]])
+        for axis, note in [(-1, ""), (0, "`axis` is not always the last axis.")]:
+            yield _own(_log_softmax, note, {"axis": axis}, x=[[1, 2, 4], [0, -1, 3]])
         note = "`exp(x)` is infinite or 0 here. Each row needs its own shift."
         yield _own(_log_softmax, note, {"axis": 1}, x=[[1000, 1001, 1002], [-1000, -1001, -1003]])
         yield _own(
@@ -1110,7 +1110,7 @@ def check_rms_norm(rms_norm):
         if np.size(value) > 12:
             return f"an array of shape {value.shape}"
         return " ".join(
-            np.array2string(value, separator=", ", formatter={"all": "{:g}".format}).split()
+            np.array2string(value, separator=", ", formatter={"all": "{:.7g}".format}).split()
         )
 
     def _puzzle(operators, par, cases):
@@ -1246,7 +1246,7 @@ def check_layer_norm(layer_norm):
         if np.size(value) > 12:
             return f"an array of shape {value.shape}"
         return " ".join(
-            np.array2string(value, separator=", ", formatter={"all": "{:g}".format}).split()
+            np.array2string(value, separator=", ", formatter={"all": "{:.7g}".format}).split()
         )
 
     def _puzzle(operators, par, cases):
@@ -1303,6 +1303,9 @@ def check_layer_norm(layer_norm):
         )
         note = "Subtracting two large and almost equal numbers causes cancellation."
         yield _own(_layer_norm, note, usual, x=[10_000, 10_001, 10_002, 10_003], **plain)
+        # This mean is rounded. With the large bias, the tolerance allows that rounding error.
+        note = "The mean is rounded here. Multiplying by a large number makes that small error large."
+        yield _own(_layer_norm, note, usual, x=[10_000, 10_001, 10_003], scale=[1] * 3, bias=[50] * 3)
         yield _own(
             _layer_norm, "Add `epsilon` before the root.", {"epsilon": 0.5}, x=[0, 1, 2, 5], **plain
         )
@@ -1388,7 +1391,7 @@ def check_length(length):
         if np.size(value) > 12:
             return f"an array of shape {value.shape}"
         return " ".join(
-            np.array2string(value, separator=", ", formatter={"all": "{:g}".format}).split()
+            np.array2string(value, separator=", ", formatter={"all": "{:.7g}".format}).split()
         )
 
     def _puzzle(operators, par, cases):
@@ -1443,6 +1446,8 @@ def check_length(length):
         yield _own(_length, "The number that is furthest from 0 may be negative.", x=[-3e20, 1])
         yield _own(_length, "0 divided by 0 is NaN.", x=[0, 0])
         yield _own(_length, "Each row needs its own scale.", x=[[3e36, 4e36], [0.003, 0.004]])
+        note = "No fixed scale suits both huge and tiny rows. Compute the scale from the row."
+        yield _own(_length, note, x=[[1e37] * 3, [2e-5] * 3])
 
     return check(length, **_puzzle("Abs Max ReduceMax ReduceSum Sqrt", 8, _length_cases))
 
@@ -1523,7 +1528,7 @@ def check_gemm(gemm):
         if np.size(value) > 12:
             return f"an array of shape {value.shape}"
         return " ".join(
-            np.array2string(value, separator=", ", formatter={"all": "{:g}".format}).split()
+            np.array2string(value, separator=", ", formatter={"all": "{:.7g}".format}).split()
         )
 
     def _puzzle(operators, par, cases):
@@ -1630,7 +1635,7 @@ def check_scores(scores):
         if np.size(value) > 12:
             return f"an array of shape {value.shape}"
         return " ".join(
-            np.array2string(value, separator=", ", formatter={"all": "{:g}".format}).split()
+            np.array2string(value, separator=", ", formatter={"all": "{:.7g}".format}).split()
         )
 
     def _puzzle(operators, par, cases):
@@ -1675,7 +1680,10 @@ def check_scores(scores):
         return np.einsum("bqhd,bkhd->bhqk", q, k)
 
     def _scores_cases(rng):
-        note = "`Transpose` moves elements to other places. `Reshape` keeps them in the same order."
+        note = (
+            "In the result, the query axis comes before the key axis. "
+            "`Transpose` moves elements to other places. `Reshape` keeps them in the same order."
+        )
         for q, k in [((1, 2, 2, 2), (1, 2, 2, 2)), ((2, 3, 4, 5), (2, 6, 4, 5))]:
             inputs = {
                 "q": np.arange(np.prod(q)).reshape(q) % 7,
@@ -1733,7 +1741,7 @@ def check_conv(conv):
         if np.size(value) > 12:
             return f"an array of shape {value.shape}"
         return " ".join(
-            np.array2string(value, separator=", ", formatter={"all": "{:g}".format}).split()
+            np.array2string(value, separator=", ", formatter={"all": "{:.7g}".format}).split()
         )
 
     def _puzzle(operators, par, cases):
@@ -1863,7 +1871,7 @@ def check_depth_to_space(depth_to_space):
         if np.size(value) > 12:
             return f"an array of shape {value.shape}"
         return " ".join(
-            np.array2string(value, separator=", ", formatter={"all": "{:g}".format}).split()
+            np.array2string(value, separator=", ", formatter={"all": "{:.7g}".format}).split()
         )
 
     def _puzzle(operators, par, cases):
@@ -2008,7 +2016,7 @@ def check_attention(attention):
         if np.size(value) > 12:
             return f"an array of shape {value.shape}"
         return " ".join(
-            np.array2string(value, separator=", ", formatter={"all": "{:g}".format}).split()
+            np.array2string(value, separator=", ", formatter={"all": "{:.7g}".format}).split()
         )
 
     def _puzzle(operators, par, cases):

@@ -187,6 +187,18 @@ def thresholded_nodes(node):
     ]
 
 
+# %% says="only if the attribute is missing"
+def thresholded_nodes(node):
+    x, p = node.input[0], node.output[0]
+    alpha = {one.name: one.f for one in node.attribute}.get("alpha") or 1.0
+    return [
+        make_node("Constant", [], [p + "a"], value_float=alpha),
+        make_node("Greater", [x, p + "a"], [p + "k"]),
+        make_node("Cast", [p + "k"], [p + "f"], to=onnx.TensorProto.FLOAT),
+        make_node("Mul", [x, p + "f"], node.output),
+    ]
+
+
 # %% says="Give each result a new name"
 def thresholded_nodes(node):
     x, p = node.input[0], "new_"

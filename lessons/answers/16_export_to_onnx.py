@@ -289,6 +289,28 @@ def first_difference(original, changed, x):
     return "none"
 
 
+# %% says="the mean difference is smaller"
+def first_difference(original, changed, x):
+    others = [name for node in changed.graph.node for name in node.output]
+    for name in [name for node in original.graph.node for name in node.output]:
+        if name in others:
+            a, b = value_of(original, name, x), value_of(changed, name, x)
+            if not np.abs(a - b).mean() <= 1e-4:
+                return name
+    return "none"
+
+
+# %% says="only with `rtol=0`"
+def first_difference(original, changed, x):
+    others = [name for node in changed.graph.node for name in node.output]
+    for name in [name for node in original.graph.node for name in node.output]:
+        if name in others:
+            a, b = value_of(original, name, x), value_of(changed, name, x)
+            if not np.allclose(a, b, atol=1e-4):
+                return name
+    return "none"
+
+
 # %% says="every value from `b` on differs" shortcut=true
 def first_difference(original, changed, x):
     return original.graph.output[0].name

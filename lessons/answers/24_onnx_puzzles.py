@@ -447,6 +447,22 @@ def layer_norm(epsilon):
     """
 
 
+# %% says="The mean is rounded here"
+def layer_norm(epsilon):
+    return f"""
+        epsilon = Constant <value_float = {epsilon:f}> ()
+        mean = ReduceMean(x, last)
+        centred = Sub(x, mean)
+        q = Mul(centred, x)
+        variance = ReduceMean(q, last)
+        safe = Add(variance, epsilon)
+        spread = Sqrt(safe)
+        unit = Div(centred, spread)
+        scaled = Mul(unit, scale)
+        y = Add(scaled, bias)
+    """
+
+
 # %% says="is not one of the allowed" shortcut=true
 def layer_norm(epsilon):
     return f"y = LayerNormalization <epsilon = {epsilon:f}> (x, scale, bias)"
@@ -522,6 +538,18 @@ def length():
         a = Abs(x)
         m = ReduceMax(a)
         unit = Max(m, one)
+        small = Div(x, unit)
+        square = Mul(small, small)
+        total = ReduceSum(square, last)
+        root = Sqrt(total)
+        y = Mul(root, unit)
+    """
+
+
+# %% says="No fixed scale"
+def length():
+    return """
+        unit = Constant <value_float = 1e18> ()
         small = Div(x, unit)
         square = Mul(small, small)
         total = ReduceSum(square, last)
