@@ -304,6 +304,9 @@ def pressure(packed):
 
 
 # %% tags=["check"]
+_evidence = []
+
+
 def _packed_first(pressure, stress):
     packed = pack(stress)
     assert hasattr(packed, "shape"), "`pack` should return one array."
@@ -326,13 +329,14 @@ def _little_padding(trial):
     else:
         taken = report.argument_bytes
         evidence += f" The compiler's {report.source} answer is {taken:,} bytes."
+    _evidence.append(evidence)
     assert taken <= 2 * packed.nbytes, (
         f"the values are right, but only {2 * packed.nbytes:,} bytes are allowed. {evidence} "
         "Which axis is long enough to fill a tile's 128 columns?"
     )
 
 
-check(
+_outcome = check(
     pressure,
     lambda stress: -np.trace(stress, axis1=2, axis2=3) / 3,
     lambda rng: [(rng.random((24, 24, 3, 3), dtype=np.float32),) for _ in range(2)],
@@ -344,6 +348,8 @@ check(
         )
     },
 )
+if _outcome:
+    print(_evidence[-1])
 
 # %% [markdown] tags=["hint"]
 # Transposing does not help, because the compiler already does that. Merge two short axes into one
@@ -497,7 +503,7 @@ print(f"estimated: {largest_array(nearest_broken, cloud, cloud) / 1e9:.3g} GB")
 #: # `jax.lax.map` works on a few rows at a time
 #: You write the function for one row. JAX applies it to `batch_size` rows at a time, in a loop that
 #: is not unrolled.
-# To need less memory, work in chunks, as lesson 03 did on a GPU. JAX calls a chunk of rows a
+# To need less memory, work on one chunk of rows at a time. JAX calls such a chunk a
 # *batch*. A Python loop over the batches would be unrolled, as in lesson 08. Use `jax.lax.map`
 # instead, which stays one loop in the graph. It applies a function to each row of an array,
 # `batch_size` rows at a time, and joins the results into one array. You write the function for one
@@ -546,6 +552,9 @@ def nearest(p, q):
 
 
 # %% tags=["check"]
+_evidence = []
+
+
 def _clouds(rng):
     for n, m in [(20, 100_000), (150, 150), (2345, 40)]:
         yield rng.random((n, 3), dtype=np.float32), rng.random((m, 3), dtype=np.float32)
@@ -561,25 +570,30 @@ def _not_unrolled(nearest, p, q):
     return jax.jit(nearest)(p, q)
 
 
+def _size(n):
+    return f"{n / 1e9:.1f} GB" if n >= 1e9 else f"{n / 1e6:.1f} MB"
+
+
 def _fits(trial):
     points = stand_in(100_000, 3)
     largest = largest_array(trial.fn, points, points)
     fits = largest < 16.9e9
-    evidence = f"By our estimate, its largest array takes {largest / 1e9:.1f} GB."
+    evidence = f"By our estimate, its largest array takes {_size(largest)}."
     try:
         report = tpu.compile(trial.fn, points, points)
     except tpu.NoCompiler:
         pass
     else:
         fits = report.fits
-        evidence += f" The compiler's {report.source} answer is {report.peak_bytes / 1e9:.1f} GB."
+        evidence += f" The compiler's {report.source} answer is {_size(report.peak_bytes)}."
+    _evidence.append(evidence)
     assert fits, (
         f"the values are right, but the function does not fit in the chip's 16.9 GB. {evidence} "
         "How many distances exist at one time?"
     )
 
 
-check(
+_outcome = check(
     nearest,
     lambda p, q: _distances(p, q).min(axis=1),
     _clouds,
@@ -599,6 +613,8 @@ check(
         ),
     },
 )
+if _outcome:
+    print(_evidence[-1])
 
 # %% [markdown] tags=["hint"]
 # Inside `nearest`, write a function that takes one point of `p`, of shape `(3,)`, and returns one
@@ -681,6 +697,9 @@ def split():
 
 
 # %% tags=["check"]
+_evidence = []
+
+
 def _judged(split):
     shard = split()
     is_pair = isinstance(shard, tuple | list) and len(shard) == 2
@@ -698,10 +717,16 @@ def _judged(split):
         f"it fits, but the compiler inserts an {report.collectives[0]}. What does a chip need to "
         "finish a part of the result alone?"
     )
+    _evidence.append(
+        f"By the compiler's {report.source} answer, each chip needs "
+        f"{report.peak_bytes / 1e9:.1f} GB of its {report.chip_bytes / 1e9:.1f} GB."
+    )
     return True
 
 
-check(split, lambda: True, lambda rng: [()], run=_judged)
+_outcome = check(split, lambda: True, lambda rng: [()], run=_judged)
+if _outcome:
+    print(_evidence[-1])
 
 # %% [markdown] tags=["hint"]
 # Calculate how many bytes each argument takes. One of them has to be split.

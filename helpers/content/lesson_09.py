@@ -60,6 +60,8 @@ def check_pressure(pack, pressure):
             choices.append(4 * layers * tiles * height * 128)
         return min(choices)
 
+    _evidence = []
+
     def _packed_first(pressure, stress):
         packed = pack(stress)
         assert hasattr(packed, "shape"), "`pack` should return one array."
@@ -81,12 +83,13 @@ def check_pressure(pack, pressure):
         else:
             taken = report.argument_bytes
             evidence += f" The compiler's {report.source} answer is {taken:,} bytes."
+        _evidence.append(evidence)
         assert taken <= 2 * packed.nbytes, (
             f"the values are right, but only {2 * packed.nbytes:,} bytes are allowed. {evidence} "
             "Which axis is long enough to fill a tile's 128 columns?"
         )
 
-    return check(
+    _outcome = check(
         pressure,
         lambda stress: -np.trace(stress, axis1=2, axis2=3) / 3,
         lambda rng: [(rng.random((24, 24, 3, 3), dtype=np.float32),) for _ in range(2)],
@@ -98,6 +101,9 @@ def check_pressure(pack, pressure):
             )
         },
     )
+
+    if _outcome:
+        print(_evidence[-1])
 
 
 def check_nearest(nearest):
@@ -128,6 +134,8 @@ transpose jit closed_call custom_jvp_call"""
         arrays = [*jax.tree.leaves((args, jax.eval_shape(fn, *args))), *(x.aval for x in kept)]
         return max(array.size * array.dtype.itemsize for array in arrays if hasattr(array, "dtype"))
 
+    _evidence = []
+
     def _clouds(rng):
         for n, m in [(20, 100_000), (150, 150), (2345, 40)]:
             yield rng.random((n, 3), dtype=np.float32), rng.random((m, 3), dtype=np.float32)
@@ -140,24 +148,28 @@ transpose jit closed_call custom_jvp_call"""
             rules.traced(jax.jit(nearest), stand_in(n, 3), stand_in(n, 3), limit=300)
         return jax.jit(nearest)(p, q)
 
+    def _size(n):
+        return f"{n / 1e9:.1f} GB" if n >= 1e9 else f"{n / 1e6:.1f} MB"
+
     def _fits(trial):
         points = stand_in(100_000, 3)
         largest = largest_array(trial.fn, points, points)
         fits = largest < 16.9e9
-        evidence = f"By our estimate, its largest array takes {largest / 1e9:.1f} GB."
+        evidence = f"By our estimate, its largest array takes {_size(largest)}."
         try:
             report = tpu.compile(trial.fn, points, points)
         except tpu.NoCompiler:
             pass
         else:
             fits = report.fits
-            evidence += f" The compiler's {report.source} answer is {report.peak_bytes / 1e9:.1f} GB."
+            evidence += f" The compiler's {report.source} answer is {_size(report.peak_bytes)}."
+        _evidence.append(evidence)
         assert fits, (
             f"the values are right, but the function does not fit in the chip's 16.9 GB. {evidence} "
             "How many distances exist at one time?"
         )
 
-    return check(
+    _outcome = check(
         nearest,
         lambda p, q: _distances(p, q).min(axis=1),
         _clouds,
@@ -178,6 +190,9 @@ transpose jit closed_call custom_jvp_call"""
         },
     )
 
+    if _outcome:
+        print(_evidence[-1])
+
 
 def check_split(split):
     from helpers import check
@@ -186,6 +201,8 @@ def check_split(split):
 
     def stand_in(*shape, dtype="float32"):
         return jax.ShapeDtypeStruct(shape, dtype)
+
+    _evidence = []
 
     def _judged(split):
         shard = split()
@@ -204,9 +221,16 @@ def check_split(split):
             f"it fits, but the compiler inserts an {report.collectives[0]}. What does a chip need to "
             "finish a part of the result alone?"
         )
+        _evidence.append(
+            f"By the compiler's {report.source} answer, each chip needs "
+            f"{report.peak_bytes / 1e9:.1f} GB of its {report.chip_bytes / 1e9:.1f} GB."
+        )
         return True
 
-    return check(split, lambda: True, lambda rng: [()], run=_judged)
+    _outcome = check(split, lambda: True, lambda rng: [()], run=_judged)
+
+    if _outcome:
+        print(_evidence[-1])
 
 
 def predict_one_larger():
