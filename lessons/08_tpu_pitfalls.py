@@ -374,6 +374,7 @@ def water_left_broken(heights):
 
 
 # %% tags=["exercise"]
+#: show code
 def water_left(heights):
     # BEGIN SOLUTION
     def step(water, descent):

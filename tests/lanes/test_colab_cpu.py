@@ -24,7 +24,7 @@ def test_a_notebook_runs_alone_and_changes_no_version(number, way, handed_out, i
     first_cell, added = colab.run_lesson(way, number, handed_out, image, tmp_path)
     assert "Colab: " in first_cell
     assert ("Change runtime type > T4 GPU" in first_cell) == ("cupy" in lessons.needs(lesson))
-    needed = dict.fromkeys(["10", "12", "24", "30", "33"], "onnxruntime")
-    needed |= {"11": "onnxscript", "16": "tf2onnx"}
+    needed = dict.fromkeys(["10", "12", "24", "30"], "onnxruntime")
+    needed |= {"11": "onnxscript", "33": "onnxscript", "16": "tf2onnx"}
     needed |= {"09": "libtpu"} if index_has_libtpu() else {}
     assert needed[number] in added if number in needed else not added

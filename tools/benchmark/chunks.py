@@ -35,6 +35,7 @@ def lesson_functions() -> SimpleNamespace:
         node
         for node in module.body
         if isinstance(node, ast.Import | ast.ImportFrom | ast.FunctionDef)
+        and not ast.unparse(node).startswith("import cupy")  # which needs the lesson's `setup`
     ]
     # As in a notebook: functions of `__main__` go to the workers by value.
     namespace = {"__name__": "__main__"}

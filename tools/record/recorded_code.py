@@ -131,7 +131,6 @@ class _Anonymous(ast.NodeTransformer):
 
 def meaning(script: str) -> list[str]:
     """What is left of one script from `extract`, once names, comments and layout are set aside."""
-    script = script.replace("cp = load_cupy()", "import cupy as cp")
     ((_, statements),) = _slices(script)
     anonymous = _Anonymous(statements)
     return [ast.unparse(anonymous.visit(statement)) for statement in statements]

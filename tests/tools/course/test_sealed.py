@@ -76,7 +76,7 @@ DAMAGED = [
     b'<<<<<<< HEAD\n{"cells": [], "metadata": {}}',
     b'{"cells": [1], "metadata": {}}',
     b'{"cells": [{"source": 1}], "metadata": {}}',
-    b'{"cells": [], "metadata": null}',
+    b'{"cells": null, "metadata": {}}',
 ]
 
 
