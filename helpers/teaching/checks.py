@@ -84,7 +84,7 @@ def check(
         same_dtype: Whether the result must have the dtype of the expected one.
         mistakes: For each message, a function that makes that mistake. An answer with the same
             result gets the message.
-        rules: Further conditions. docs/writing-checks.md lists those in `rules`.
+        rules: Further conditions. docs/writing-lessons.md lists those in `rules`.
         rtol: The relative tolerance. By default, it follows from the dtypes.
         atol: The absolute tolerance.
         par: A `rules.Par`, which is a count to aim for.

@@ -71,6 +71,18 @@ def test_the_readme_lists_each_lesson_once_in_a_part_with_its_minutes():
     assert sorted(listed) == [(path.stem, str(plans.minutes(path))) for path in lessons.sources()]
 
 
+def test_the_readme_counts_the_notebooks_and_the_exercises():
+    def exercises(paths):
+        return sum(path.read_text("utf-8").count('# %% tags=["check"') for path in paths)
+
+    readme = (ROOT / "README.md").read_text("utf-8")
+    everything = lessons.sources()
+    assert f"{len(everything)} notebooks with {exercises(everything)} checked exercises" in readme
+    core = readme.split("### The core")[1].split("\n### ")[0]
+    numbers = re.findall(r"\(notebooks/(\d\d)_", core)
+    assert f"lessons with {exercises(lessons.sources(*numbers))} exercises" in readme
+
+
 def test_a_whole_lesson_gets_the_minutes_that_it_states():
     whole = re.findall(r"\| (\d+) \| Lesson (\d\d) \|", doc("instructors.md"))
     assert whole

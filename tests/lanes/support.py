@@ -85,7 +85,7 @@ def versions(python):
 
 
 def publish_locally(folder):
-    """Publish a copy of the course, as docs/publishing.md says, at its own file:// address."""
+    """Publish a copy of the course, as docs/instructors.md says, at its own file:// address."""
     copy_course(folder)
     call(sys.executable, "run.py", "publish", folder.as_uri(), TAG, cwd=folder)
     git = ["git", "-c", "user.name=test", "-c", "user.email=test@localhost"]

@@ -2,7 +2,7 @@
 
 A rule takes a `Trial`, and returns what is wrong, or None. If it cannot judge, it raises
 `NotChecked`. `returned` and `onnx_model` are for `run=`, where they look at an answer before it is
-used. docs/writing-checks.md has an example of each.
+used. docs/writing-lessons.md describes each.
 """
 
 from ..faults import NotChecked as NotChecked

@@ -71,7 +71,7 @@ def test_compiling_on_every_call_gets_a_warning():
 
 
 def test_the_example_in_choosing_a_library_compiles_once_and_agrees_with_numpy(capsys):
-    page = (ROOT / "docs/choosing-a-library.md").read_text("utf-8")
+    page = (ROOT / "docs/cheat-sheet.md").read_text("utf-8").split("## Choosing a library")[1]
     (example,) = re.findall(r"```python\n(.*?)```", page, re.DOTALL)
     before, names = adapter.ADAPTER.compilations(), {"__name__": "__main__"}
     exec(example, names)

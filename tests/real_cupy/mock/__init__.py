@@ -1,4 +1,4 @@
-"""Real CuPy with no GPU, for tests alone. See docs/maintaining-the-practice-device.md.
+"""Real CuPy with no GPU, for tests alone. See docs/testing.md.
 
 runtime.py       replaces the CUDA runtime and driver under CuPy
 machine_code.py  lists the kernels and variables that NVRTC has compiled for a T4
