@@ -63,7 +63,8 @@ def test_a_name_that_cupy_lacks_is_a_plain_attribute_error(cp):
     ],
 )
 def test_every_public_name_is_in_cupy_14_0_1(cp, owner, source):
-    public = {name for name in dir(eval(source)) if not name.startswith("_")}
+    # pytest adds names that start with @ to the packages of a plugin.
+    public = {name for name in dir(eval(source)) if not name.startswith(("_", "@"))}
     assert public and public <= set(real_names()[owner])
 
 

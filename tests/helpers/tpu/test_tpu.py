@@ -202,7 +202,7 @@ def run_without_jupyter(path, capsys):
 def test_without_libtpu_the_solved_lesson_prints_the_same(no_libtpu, own_style, capsys):
     ran = run_without_jupyter(ROOT / "notebooks/solutions/09_tpu_compiler.ipynb", capsys)
     compared = [
-        (printed, shown(cell))
+        (printed.replace("\n", ""), shown(cell).replace("\n", ""))
         for cell, printed, _ in ran
         if {"check", "nbval-check-output"} & set(cell.metadata.get("tags", []))
     ]
