@@ -87,9 +87,9 @@ class _Case:
 
 def _own(reference, note="", settings=None, **inputs):
     """A test of our own. `reference` computes its result in float64."""
-    inputs = {name: np.float32(x) for name, x in inputs.items()}
+    inputs = {name: np.asarray(x, np.float32) for name, x in inputs.items()}
     with np.errstate(all="ignore"):
-        want = reference(*map(np.float64, inputs.values()), **(settings or {}))
+        want = reference(*(x.astype(float) for x in inputs.values()), **(settings or {}))
     return _Case(inputs, want, settings or {}, note)
 
 

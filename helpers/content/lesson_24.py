@@ -143,9 +143,9 @@ def check_relu(relu):
 
     def _own(reference, note="", settings=None, **inputs):
         """A test of our own. `reference` computes its result in float64."""
-        inputs = {name: np.float32(x) for name, x in inputs.items()}
+        inputs = {name: np.asarray(x, np.float32) for name, x in inputs.items()}
         with np.errstate(all="ignore"):
-            want = reference(*map(np.float64, inputs.values()), **(settings or {}))
+            want = reference(*(x.astype(float) for x in inputs.values()), **(settings or {}))
         return _Case(inputs, want, settings or {}, note)
 
     def _official(operator, names, settings_of):
@@ -274,9 +274,9 @@ def check_hard_swish(hard_swish):
 
     def _own(reference, note="", settings=None, **inputs):
         """A test of our own. `reference` computes its result in float64."""
-        inputs = {name: np.float32(x) for name, x in inputs.items()}
+        inputs = {name: np.asarray(x, np.float32) for name, x in inputs.items()}
         with np.errstate(all="ignore"):
-            want = reference(*map(np.float64, inputs.values()), **(settings or {}))
+            want = reference(*(x.astype(float) for x in inputs.values()), **(settings or {}))
         return _Case(inputs, want, settings or {}, note)
 
     def _official(operator, names, settings_of):
@@ -406,9 +406,9 @@ def check_elu(elu):
 
     def _own(reference, note="", settings=None, **inputs):
         """A test of our own. `reference` computes its result in float64."""
-        inputs = {name: np.float32(x) for name, x in inputs.items()}
+        inputs = {name: np.asarray(x, np.float32) for name, x in inputs.items()}
         with np.errstate(all="ignore"):
-            want = reference(*map(np.float64, inputs.values()), **(settings or {}))
+            want = reference(*(x.astype(float) for x in inputs.values()), **(settings or {}))
         return _Case(inputs, want, settings or {}, note)
 
     def _official(operator, names, settings_of):
@@ -538,9 +538,9 @@ def check_gelu(gelu):
 
     def _own(reference, note="", settings=None, **inputs):
         """A test of our own. `reference` computes its result in float64."""
-        inputs = {name: np.float32(x) for name, x in inputs.items()}
+        inputs = {name: np.asarray(x, np.float32) for name, x in inputs.items()}
         with np.errstate(all="ignore"):
-            want = reference(*map(np.float64, inputs.values()), **(settings or {}))
+            want = reference(*(x.astype(float) for x in inputs.values()), **(settings or {}))
         return _Case(inputs, want, settings or {}, note)
 
     def _official(operator, names, settings_of):
@@ -671,9 +671,9 @@ def check_mish(mish):
 
     def _own(reference, note="", settings=None, **inputs):
         """A test of our own. `reference` computes its result in float64."""
-        inputs = {name: np.float32(x) for name, x in inputs.items()}
+        inputs = {name: np.asarray(x, np.float32) for name, x in inputs.items()}
         with np.errstate(all="ignore"):
-            want = reference(*map(np.float64, inputs.values()), **(settings or {}))
+            want = reference(*(x.astype(float) for x in inputs.values()), **(settings or {}))
         return _Case(inputs, want, settings or {}, note)
 
     def _official(operator, names, settings_of):
@@ -802,9 +802,9 @@ def check_softmax(softmax):
 
     def _own(reference, note="", settings=None, **inputs):
         """A test of our own. `reference` computes its result in float64."""
-        inputs = {name: np.float32(x) for name, x in inputs.items()}
+        inputs = {name: np.asarray(x, np.float32) for name, x in inputs.items()}
         with np.errstate(all="ignore"):
-            want = reference(*map(np.float64, inputs.values()), **(settings or {}))
+            want = reference(*(x.astype(float) for x in inputs.values()), **(settings or {}))
         return _Case(inputs, want, settings or {}, note)
 
     def _official(operator, names, settings_of):
@@ -935,9 +935,9 @@ def check_log_softmax(log_softmax):
 
     def _own(reference, note="", settings=None, **inputs):
         """A test of our own. `reference` computes its result in float64."""
-        inputs = {name: np.float32(x) for name, x in inputs.items()}
+        inputs = {name: np.asarray(x, np.float32) for name, x in inputs.items()}
         with np.errstate(all="ignore"):
-            want = reference(*map(np.float64, inputs.values()), **(settings or {}))
+            want = reference(*(x.astype(float) for x in inputs.values()), **(settings or {}))
         return _Case(inputs, want, settings or {}, note)
 
     def _official(operator, names, settings_of):
@@ -1072,9 +1072,9 @@ def check_rms_norm(rms_norm):
 
     def _own(reference, note="", settings=None, **inputs):
         """A test of our own. `reference` computes its result in float64."""
-        inputs = {name: np.float32(x) for name, x in inputs.items()}
+        inputs = {name: np.asarray(x, np.float32) for name, x in inputs.items()}
         with np.errstate(all="ignore"):
-            want = reference(*map(np.float64, inputs.values()), **(settings or {}))
+            want = reference(*(x.astype(float) for x in inputs.values()), **(settings or {}))
         return _Case(inputs, want, settings or {}, note)
 
     def _official(operator, names, settings_of):
@@ -1208,9 +1208,9 @@ def check_layer_norm(layer_norm):
 
     def _own(reference, note="", settings=None, **inputs):
         """A test of our own. `reference` computes its result in float64."""
-        inputs = {name: np.float32(x) for name, x in inputs.items()}
+        inputs = {name: np.asarray(x, np.float32) for name, x in inputs.items()}
         with np.errstate(all="ignore"):
-            want = reference(*map(np.float64, inputs.values()), **(settings or {}))
+            want = reference(*(x.astype(float) for x in inputs.values()), **(settings or {}))
         return _Case(inputs, want, settings or {}, note)
 
     def _official(operator, names, settings_of):
@@ -1353,9 +1353,9 @@ def check_length(length):
 
     def _own(reference, note="", settings=None, **inputs):
         """A test of our own. `reference` computes its result in float64."""
-        inputs = {name: np.float32(x) for name, x in inputs.items()}
+        inputs = {name: np.asarray(x, np.float32) for name, x in inputs.items()}
         with np.errstate(all="ignore"):
-            want = reference(*map(np.float64, inputs.values()), **(settings or {}))
+            want = reference(*(x.astype(float) for x in inputs.values()), **(settings or {}))
         return _Case(inputs, want, settings or {}, note)
 
     def _official(operator, names, settings_of):
@@ -1490,9 +1490,9 @@ def check_gemm(gemm):
 
     def _own(reference, note="", settings=None, **inputs):
         """A test of our own. `reference` computes its result in float64."""
-        inputs = {name: np.float32(x) for name, x in inputs.items()}
+        inputs = {name: np.asarray(x, np.float32) for name, x in inputs.items()}
         with np.errstate(all="ignore"):
-            want = reference(*map(np.float64, inputs.values()), **(settings or {}))
+            want = reference(*(x.astype(float) for x in inputs.values()), **(settings or {}))
         return _Case(inputs, want, settings or {}, note)
 
     def _official(operator, names, settings_of):
@@ -1626,9 +1626,9 @@ def check_scores(scores):
 
     def _own(reference, note="", settings=None, **inputs):
         """A test of our own. `reference` computes its result in float64."""
-        inputs = {name: np.float32(x) for name, x in inputs.items()}
+        inputs = {name: np.asarray(x, np.float32) for name, x in inputs.items()}
         with np.errstate(all="ignore"):
-            want = reference(*map(np.float64, inputs.values()), **(settings or {}))
+            want = reference(*(x.astype(float) for x in inputs.values()), **(settings or {}))
         return _Case(inputs, want, settings or {}, note)
 
     def _in_words(value):
@@ -1732,9 +1732,9 @@ def check_conv(conv):
 
     def _own(reference, note="", settings=None, **inputs):
         """A test of our own. `reference` computes its result in float64."""
-        inputs = {name: np.float32(x) for name, x in inputs.items()}
+        inputs = {name: np.asarray(x, np.float32) for name, x in inputs.items()}
         with np.errstate(all="ignore"):
-            want = reference(*map(np.float64, inputs.values()), **(settings or {}))
+            want = reference(*(x.astype(float) for x in inputs.values()), **(settings or {}))
         return _Case(inputs, want, settings or {}, note)
 
     def _in_words(value):
@@ -1833,9 +1833,9 @@ def check_depth_to_space(depth_to_space):
 
     def _own(reference, note="", settings=None, **inputs):
         """A test of our own. `reference` computes its result in float64."""
-        inputs = {name: np.float32(x) for name, x in inputs.items()}
+        inputs = {name: np.asarray(x, np.float32) for name, x in inputs.items()}
         with np.errstate(all="ignore"):
-            want = reference(*map(np.float64, inputs.values()), **(settings or {}))
+            want = reference(*(x.astype(float) for x in inputs.values()), **(settings or {}))
         return _Case(inputs, want, settings or {}, note)
 
     def _official(operator, names, settings_of):
@@ -1978,9 +1978,9 @@ def check_attention(attention):
 
     def _own(reference, note="", settings=None, **inputs):
         """A test of our own. `reference` computes its result in float64."""
-        inputs = {name: np.float32(x) for name, x in inputs.items()}
+        inputs = {name: np.asarray(x, np.float32) for name, x in inputs.items()}
         with np.errstate(all="ignore"):
-            want = reference(*map(np.float64, inputs.values()), **(settings or {}))
+            want = reference(*(x.astype(float) for x in inputs.values()), **(settings or {}))
         return _Case(inputs, want, settings or {}, note)
 
     def _official(operator, names, settings_of):

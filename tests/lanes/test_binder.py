@@ -2,6 +2,7 @@
 
 import os
 import sys
+from types import SimpleNamespace
 
 import pytest
 
@@ -87,5 +88,6 @@ def twice():
 
 def test_every_lesson_runs_on_one_core_with_no_gap(run):
     assert "Binder: 1 CPU" in shown(run.first.cells[1])
+    solved = SimpleNamespace(cells=[c for c in run.first.cells if c not in run.shipped.values()])
     # `gaps` looks for the TPU compiler in this process. The test above looks for Binder's.
-    assert set(preflight.gaps(run.lesson, run.first)) <= {preflight.NO_COMPILER}
+    assert set(preflight.gaps(run.lesson, solved)) <= {preflight.NO_COMPILER}
