@@ -524,8 +524,9 @@ assert gradient is None
 #: # Test a gradient with a nudge
 #: If only some steps are missing from the tape, the gradient is a wrong number, and not `None`.
 #:
-#: *Nudge* one input: change it by a tiny amount, and divide the change in the result by that
-#: amount. This number should equal the tape's gradient.
+#: - *Nudge* one input: change it by a tiny amount.
+#: - Divide the change in the result by that amount.
+#: - This number should equal the tape's gradient.
 # If only some steps are missing from the tape, you get a wrong number instead of `None`. To notice
 # that, *nudge* one element of the input: add a tiny amount to it, such as `1e-6`. Divide the change
 # in the result by that amount. This *finite difference* should equal the tape's gradient for that

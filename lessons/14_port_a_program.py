@@ -656,8 +656,8 @@ check(
 #: The squared distance from `p` to a centre `c` is `p·p - 2 p·c + c·c`. The first term is the same
 #: for all centres, so we leave it out. One matrix product gives the second term.
 #:
-#: This helps NumPy too. If you rewrite only the CuPy version, the GPU's speed-up looks larger than
-#: it really is.
+#: - This rewrite helps NumPy too.
+#: - If you rewrite only the CuPy version, the GPU's speed-up looks larger than it really is.
 # ## Step 6: make the baseline fair
 #
 # The slow line from step 1 can be improved too. The squared distance from a point `p` to a centre

@@ -161,7 +161,7 @@ def second_sitting(page):
         page.keyboard.press(key)
     page.keyboard.insert_text("progress()")
     page.keyboard.press("Shift+Enter")
-    expect(notebook.get_by_text(re.compile(r"passed 1 of \d\d exercises\."))).to_be_visible()
+    expect(notebook.get_by_text(re.compile(r"passed 1 of \d\d+ exercises\."))).to_be_visible()
     notebook.get_by_role("link", name="Go to this exercise").click()
     expect(notebook.locator("h3", has_text="Exercise 2")).to_be_in_viewport()
 

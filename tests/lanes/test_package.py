@@ -21,8 +21,10 @@ def wheel(tmp_path_factory):
     return built
 
 
-def test_the_wheel_holds_both_packages_and_nothing_else(wheel):
-    files = [path for name in PACKAGES for path in (ROOT / name).rglob("*")]
+def test_the_wheel_holds_our_packages_and_nothing_else(wheel):
+    files = [
+        path for name in (*PACKAGES, "practice_gpu_pytest") for path in (ROOT / name).rglob("*")
+    ]
     files = [path for path in files if "__pycache__" not in path.parts]
     wanted = {path.relative_to(ROOT).as_posix() for path in files if path.is_file()}
     with zipfile.ZipFile(wheel) as archive:
