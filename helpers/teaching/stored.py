@@ -87,7 +87,7 @@ def read(file: Path) -> Lesson:
         ) from None
 
 
-def _files(beside: Path) -> dict[str, Path]:
+def files(beside: Path) -> dict[str, Path]:
     """By lesson number. A file in the folder `checks` takes the place of the course's own."""
     found = [
         *SHIPPED.glob("lesson_[0-9][0-9].py"),
@@ -97,16 +97,11 @@ def _files(beside: Path) -> dict[str, Path]:
     return {file.stem[-2:]: file for file in found}
 
 
-def lessons(beside: Path = Path()) -> dict[str, Lesson]:
-    """By number: the course's lessons, and any that an instructor has put `beside` a notebook."""
-    return {number: read(file) for number, file in sorted(_files(beside).items())}
-
-
 class Piece:
     """One of a lesson's "exercises", "predictions" or "results"."""
 
     def __init__(self, kind: str, name: str) -> None:
-        file = _files(Path()).get(name.partition("/")[0])
+        file = files(Path()).get(name.partition("/")[0])
         if file is None:
             raise LookupError(
                 f"{name!r} is not one of the {kind} of this copy of the course. Check the name, "

@@ -123,9 +123,10 @@ def progress(folder: str | os.PathLike[str] | None = None, *, lesson: str = "") 
         )
     if not any(where.glob("*.ipynb")) and (where / "notebooks").is_dir():
         where /= "notebooks"
-    lessons, unreadable = stored.lessons(where), list[str]()
-    if lesson and lesson not in lessons:
-        raise ValueError(f"There is no lesson {lesson!r}. The lessons are {', '.join(lessons)}.")
+    hidden, unreadable = dict(sorted(stored.files(where).items())), list[str]()
+    if lesson and lesson not in hidden:
+        raise ValueError(f"There is no lesson {lesson!r}. The lessons are {', '.join(hidden)}.")
+    lessons = {n: stored.read(file) for n, file in hidden.items() if lesson in ("", n)}
     best_last = sorted(_saved(where, unreadable), key=lambda found: _rank(found[1]))
     files = {name.partition("/")[0]: file for name, _, file in best_last}
     found = defaultdict(lambda: Outcome("not attempted", ""), {n: o for n, o, _ in best_last})
@@ -143,6 +144,5 @@ def progress(folder: str | os.PathLike[str] | None = None, *, lesson: str = "") 
         )
         for number, about in lessons.items()
         for name, exercise in about["exercises"].items()
-        if lesson in ("", number)
     ]
     return Progress(tuple(exercises), bool(lesson), () if lesson else tuple(unreadable))
