@@ -61,5 +61,7 @@ def test_lesson_runs_on_real_cupy(runtime, lesson, monkeypatch, capsys):
 
     assert namespace["cp"].__name__ == "cupy"
     checked = printed.count("Passed.") + printed.count("Left out: this needs")
-    assert checked >= lesson.read_text("utf-8").count('tags=["check"]')  # lesson 12 repeats some
+    # Lesson 12 checks each of the learner's versions again, before it adds it to `ports`.
+    again = {"Numba", "JAX", "TensorFlow XLA", "CuPy kernel"} & set(namespace.get("ports", ()))
+    assert checked == lesson.read_text("utf-8").count('tags=["check"]') + len(again)
     assert "gpu" in places or not timed
