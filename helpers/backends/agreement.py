@@ -86,31 +86,6 @@ def _judge(
     return agree, rounding.cancelled(pair.got, pair.want, agree, rtol)
 
 
-def difference(
-    got: Any,
-    want: Any,
-    rtol: float | None = None,
-    atol: float | None = None,
-    coarse: Sequence[Coarse] = (),
-    *,
-    exact_containers: bool = False,
-) -> str | None:
-    """How two host results differ, in words, or None if they agree.
-
-    This gives a plain yes or no, so it accepts cancellation only where 0 is expected, and in a few
-    other values: two, plus a tenth of the array. With `exact_containers`, a list or a labelled
-    array does not stand for a plain array.
-    """
-    try:
-        for pair in pairs("", got, want, exact_containers):
-            agree, cancelled = _judge(pair, rtol, atol, coarse)
-            rare = np.sum(cancelled & (pair.want != 0)) <= 2 + cancelled.size // 10
-            pair.require(agree | cancelled if rare else agree)
-    except Unlike as unlike:
-        return str(unlike)
-    return None
-
-
 @dataclass
 class Findings:
     """All that comparing two results shows. The counts are complete only if there is no problem."""
@@ -124,13 +99,27 @@ class Findings:
 
 
 def examine(
-    got: Any, want: Any, rtol: float | None, atol: float | None, coarse: Sequence[Coarse]
+    got: Any,
+    want: Any,
+    rtol: float | None,
+    atol: float | None,
+    coarse: Sequence[Coarse],
+    *,
+    exact_containers: bool = False,
+    few_doubts: bool = False,
 ) -> Findings:
-    """Like `difference`, but it counts the doubtful values, and does not decide about them."""
+    """Compare two host results, and count the differences that only cancellation could explain.
+
+    With `few_doubts`, such differences are accepted only where 0 is expected, and in a few other
+    values: two, plus a tenth of the array. With `exact_containers`, a list or a labelled array does
+    not stand for a plain array.
+    """
     found = Findings()
     try:
-        for pair in pairs("", got, want, exact_containers=False):
+        for pair in pairs("", got, want, exact_containers):
             agree, cancelled = _judge(pair, rtol, atol, coarse)
+            if few_doubts and np.count_nonzero(pair.want[cancelled]) > 2 + cancelled.size // 10:
+                pair.require(agree)
             pair.require(agree | cancelled)
             nans = int(np.sum(pair.want != pair.want))
             found.values += pair.want.size
@@ -144,6 +133,22 @@ def examine(
     except Unlike as unlike:
         found.problem = str(unlike)
     return found
+
+
+def difference(
+    got: Any,
+    want: Any,
+    rtol: float | None = None,
+    atol: float | None = None,
+    coarse: Sequence[Coarse] = (),
+    *,
+    exact_containers: bool = False,
+) -> str | None:
+    """How two host results differ, in words, or None if they agree with few doubts."""
+    found = examine(
+        got, want, rtol, atol, coarse, exact_containers=exact_containers, few_doubts=True
+    )
+    return found.problem
 
 
 class Gap(NamedTuple):

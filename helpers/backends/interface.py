@@ -6,6 +6,15 @@ from typing import Any
 
 import numpy as np
 
+SAMPLE = 4096  # elements of each array
+
+
+def sample_places(size: int, most: int = SAMPLE) -> np.ndarray:
+    """Flat indices, the same in every call. They are random, as a stride can stay in one column."""
+    if size <= most:
+        return np.arange(size)
+    return np.random.default_rng(0).integers(size, size=most)
+
 
 @dataclasses.dataclass(frozen=True, repr=False)
 class Placement:
@@ -44,6 +53,14 @@ class Adapter:
 
     def to_host(self, x: Any) -> np.ndarray:
         return np.array(x, subok=True)
+
+    def sample(self, x: Any) -> np.ndarray | None:
+        """A host copy of the values at `sample_places`, from which the timer sees a change to `x`.
+
+        None if `x` cannot change. It must leave no trace: no copy that `transfers` counts, and
+        nothing that makes a later call faster or slower.
+        """
+        return None
 
     def drain(self) -> None:
         """Block until all the library's queued work is done, without starting its runtime."""

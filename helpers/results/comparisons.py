@@ -13,7 +13,7 @@ from ..base.cards import Card, Displayed
 from ..base.words import count, seconds
 from . import charts, markdown, saving, stats
 from .origin import Origin, here
-from .timings import INTERRUPTED, NOISY, NOT_TIMED, PRACTICE, Timing, too_few
+from .timings import INTERRUPTED, NOISY, NOT_TIMED, PRACTICE, VARIES, Timing, too_few
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -103,8 +103,7 @@ class Comparison(Kept):
                 found.append(too_few(self._rounds, "round", one_round, spent))
         elif any(s.high - s.low > NOISY * s.value for s in map(self.speedup, self)):
             found.append(
-                "the times vary a lot between rounds. Close other programs, or pass a larger "
-                "budget=."
+                f"{VARIES} between rounds. Close other programs, or pass a larger budget=."
             )
         return tuple(f"Warning: {doubt}" for doubt in found)
 

@@ -13,6 +13,7 @@ from . import stats
 NOT_TIMED = "not timed"
 INTERRUPTED = "the timing was interrupted, and only the finished rounds were kept."
 NOISY = 0.25  # an interval this wide, relative to its median, is worth a warning
+VARIES = "the times vary a lot"
 PRACTICE = "ran on the practice device, so it is not timed."
 
 
@@ -56,10 +57,7 @@ class Timing(Displayed):
         if 0 < len(self.samples) < stats.MIN_SAMPLES:
             yield too_few(len(self.samples), "sample", self.median, self.spent)
         elif self.high - self.low > NOISY * self.median:
-            yield (
-                "the times vary a lot between samples. Close other programs, or pass a larger "
-                "budget=."
-            )
+            yield f"{VARIES} between samples. Close other programs, or pass a larger budget=."
 
     def spread(self) -> str:
         if not self.samples:

@@ -1,4 +1,4 @@
-"""Notice when a function changes its input, from a sample of each host array that it names."""
+"""Notice when a function changes its input, from a sample of each array that it names."""
 
 import functools
 import inspect
@@ -12,29 +12,41 @@ from typing import Any
 
 import numpy as np
 
-from ..backends import agreement, containers
+from ..backends import adapters, agreement, containers
 from ..backends.arrays import arrays_in
+from ..backends.interface import SAMPLE
 
-_SAMPLE = 4096  # elements of each array
 _REACH = 500  # objects looked at
 _FEW = 16  # a list this short holds arguments or a counter; a longer one of numbers is data
 
 
 def _sample(x: Any) -> np.ndarray | None:
-    """A copy of some of the numbers in `x`, or None if it is not host data."""
+    """A copy of some of the numbers in `x`, or None if it is not data that can change."""
     if isinstance(x, list) and len(x) > _FEW:
-        picked = x[:: math.ceil(len(x) / _SAMPLE)]
+        picked = x[:: math.ceil(len(x) / SAMPLE)]
         if all(isinstance(item, int | float | np.number) for item in picked):
             x = np.array(picked)
     elif containers.labelled_by(x) == "pandas":
-        rows = x.iloc[:: len(x) // _SAMPLE + 1]
+        rows = x.iloc[:: len(x) // SAMPLE + 1]
         x = (rows.to_frame() if x.ndim == 1 else rows).select_dtypes("number").to_numpy()
-    if not isinstance(x, np.ndarray) or x.dtype.kind not in "biufc":
-        return None
-    if x.size <= _SAMPLE:
-        return np.asarray(x).flatten()
-    # Random places, since a stride can fall on one column throughout.
-    return np.asarray(x).flat[np.random.default_rng(0).integers(x.size, size=_SAMPLE)]
+    for adapter in adapters.loaded():
+        if adapter.owns(x):
+            # Each library has its own error for what it cannot index, such as a sparse tensor.
+            with suppress(Exception):
+                return adapter.sample(x)
+    return None
+
+
+def _whole(x: Any) -> Any:
+    """The array of which `x` is a view, or else `x`. PyTorch calls it `_base`."""
+    base = getattr(x, "base", getattr(x, "_base", None))
+    return x if base is None else base
+
+
+def _may_overlap(x: Any, other: Any) -> bool:
+    if isinstance(x, np.ndarray) and isinstance(other, np.ndarray):
+        return np.may_share_memory(x, other)
+    return _whole(x) is _whole(other)
 
 
 def _words(code: CodeType) -> Iterator[str]:
@@ -76,7 +88,8 @@ def _inside(name: str, x: Any, words: set[str]) -> list[tuple[str, Any]]:
     if isinstance(x, ModuleType | type) or containers.labelled_by(x):
         return []
     held = getattr(x, "__dict__", {})
-    return [(f"{name}.{word}", held[word]) for word in sorted(words) if word in held]
+    named = [(f"{name}.{word}", held[word]) for word in sorted(words) if word in held]
+    return [(name, held.get("__wrapped__")), *named]  # the function inside a tf.function
 
 
 class Inputs:
@@ -98,23 +111,23 @@ class Inputs:
                     self._found.append((name, x, sample))
 
     def after_first_call(self, result: Any) -> None:
-        returned = [x for _, x in arrays_in(result) if isinstance(x, np.ndarray)]
+        returned = [x for _, x in arrays_in(result)]
         for name, x, before in self._found:
             after = _sample(x)
             if after is None or (isinstance(x, list) and len(after) != len(before)):
                 continue  # a list that grows is a log
             if after.tobytes() != before.tobytes():
-                shared = isinstance(x, np.ndarray) and any(
-                    np.may_share_memory(x, r) for r in returned
-                )
+                shared = any(_may_overlap(x, r) for r in returned)
                 self._changed.append((name, x, after, shared or x is result))
 
     def caution(self) -> str | None:
         """Which inputs were changed. Asked after more calls, it also sees one that drifts."""
         names = []
+        runs_a_cuda_graph = bool({"launch", "replay"} & self._words)  # which hides what it reads
+        reads_another = runs_a_cuda_graph or len(self._found) > len(self._changed)
         for name, x, after, returned in self._changed:
             settled = not agreement.difference(_sample(x), after, rtol=0.01)
-            computed_from_another = settled and len(self._found) > len(self._changed)
+            computed_from_another = settled and reads_another
             passes_out = "out=" in self._words
             # A buffer for output shows at least two of these signs. Sorting in place shows one.
             signs_of_a_buffer = [returned, passes_out, computed_from_another]

@@ -8,10 +8,11 @@ import numpy as np
 import pytest
 
 import practice_gpu as practice
-from helpers import load_cupyx, placement, to_host, wait
+from helpers import load_cupyx, measure, placement, to_host, wait
 from helpers.backends.adapters.cupy import ADAPTER as adapter
 from helpers.backends.interface import Placement
 from helpers.profiling.ledger import Transfers, transfers
+from helpers.timing.inputs import Inputs
 from practice_gpu._names import real_names
 from practice_gpu.errors import NotInPractice
 from tests.helpers.devices.shared_ledger import *  # noqa: F403
@@ -122,3 +123,19 @@ def test_practice_denies_no_name_that_this_cupy_has(cp, owner):
         if not name.startswith("_") and not is_an_import and not hasattr(ours, name):
             with pytest.raises(NotInPractice):
                 getattr(ours, name)
+
+
+@pytest.mark.parametrize("part", [np.s_[:], np.s_[::-2, 1::3], np.s_[2, 3, ...], np.s_[:0]])
+def test_the_timer_samples_an_input_without_a_counted_copy(cp, part):
+    host = np.arange(200.0).reshape(10, 20)
+    x = cp.asarray(host)[part]
+    with transfers() as ledger:
+        np.testing.assert_array_equal(adapter.sample(x), host[part].ravel())
+        Inputs(lambda: x).after_first_call(None)
+    assert (ledger.uploads, ledger.downloads, ledger.arrays) == (0, 0, 0)
+
+
+def test_a_changed_input_is_named_and_an_output_buffer_is_not(cp):
+    x, out = cp.ones(300, "f"), cp.zeros(300, "f")
+    assert "changes its input (x)" in repr(measure(lambda: cp.add(x, 1, x), budget=0.001))
+    assert measure(lambda: cp.add(x, 1, out)[1:], budget=0.001).cautions == ()

@@ -54,7 +54,8 @@ def verdict(cp, fn, namespace=None):
         ("y[t] = 0;", 4, "Passed."),
         ("y[t] = 0;", 5, "Out of bounds"),
         ("y[t] = y[3 - t] * 0;", 4, "Race"),
-        ("y[t] = 0; __threadfence();", 4, "Passed."),  # the runner cannot run it, so CuPy decides
+        ("y[t] = 0; __threadfence();", 4, "Not checked."),  # the runner cannot run it
+        ("y[t] = 2; __threadfence();", 4, "Not yet"),
     ],
 )
 def test_a_fault_that_gives_the_right_numbers_is_found(cp, body, threads, words):

@@ -6,8 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from ..interface import Adapter, Placement
+from ..interface import Adapter, Placement, sample_places
 
+_SAMPLE = 256  # fewer elements than in other libraries, because each is copied by itself
 # CuPy cannot say which GPUs it has used, and asking another GPU would create a context on it.
 _waited_for: dict[int, Any] = {}
 
@@ -43,6 +44,16 @@ class CuPy(Adapter):
     def to_host(self, x: Any) -> np.ndarray:
         self.wait(x)  # `get` waits for the current stream alone
         return x.get()
+
+    def sample(self, x: Any) -> np.ndarray:
+        # Indexing would allocate and compile a kernel, and `get` would count as a download.
+        places = sample_places(x.size, _SAMPLE)
+        values = np.empty(len(places), x.dtype)
+        x.device.synchronize()
+        for n, place in enumerate(places):
+            offset = int(np.dot(np.unravel_index(place, x.shape), x.strides))
+            (x.data + offset).copy_to_host(values[n:].ctypes.data, x.itemsize)
+        return values
 
     def drain(self) -> None:
         devices = dict(_waited_for)

@@ -28,5 +28,8 @@ class Keras(Adapter):
     def to_host(self, x: Any) -> np.ndarray:
         return _backend(x).to_host(x.value)
 
+    def sample(self, x: Any) -> np.ndarray | None:
+        return _backend(x).sample(x.value)
+
 
 ADAPTER = Keras()

@@ -8,7 +8,7 @@ import practice_gpu
 from practice_gpu import observer
 from practice_gpu.errors import NotInPractice as NotInPractice  # for the timer
 
-from ..interface import Adapter, Placement
+from ..interface import Adapter, Placement, sample_places
 
 
 class Practice(Adapter):
@@ -23,6 +23,9 @@ class Practice(Adapter):
 
     def to_host(self, x: Any) -> np.ndarray:
         return x.get()
+
+    def sample(self, x: Any) -> np.ndarray:
+        return x._data.flat[sample_places(x.size)]  # `get` would count as a download
 
     def count_use(self, event: observer.Event, nbytes: int) -> None:
         self.uses += event == "use"

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from ..interface import Adapter, Placement
+from ..interface import Adapter, Placement, sample_places
 
 
 class TensorFlow(Adapter):
@@ -40,6 +40,15 @@ class TensorFlow(Adapter):
         if isinstance(x, tf.IndexedSlices):
             x = tf.convert_to_tensor(x)
         return np.asarray(x.numpy())
+
+    def sample(self, x: Any) -> np.ndarray | None:
+        tf = sys.modules[self.name]
+        if not (isinstance(x, tf.Variable) and x.dtype.is_numeric):
+            return None
+        with tf.device(x.device):
+            # After a gather from the variable itself, TensorFlow would copy it for every read.
+            flat = tf.reshape(x, [-1])
+            return tf.gather(flat, sample_places(flat.shape[0])).numpy()
 
     def drain(self) -> None:
         import tensorflow as tf

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from ..interface import Adapter, Placement
+from ..interface import Adapter, Placement, sample_places
 
 # Waiting for a device that has not been used would start it, which takes memory and seconds.
 _waited_for: set[Any] = set()
@@ -46,6 +46,14 @@ class PyTorch(Adapter):
         if x.is_floating_point() and x.dtype not in (torch.float16, torch.float64):
             x = x.float()  # NumPy has no bfloat16 or float8, and float32 holds their values exactly
         return x.numpy(force=True).copy()
+
+    def sample(self, x: Any) -> np.ndarray:
+        import torch
+
+        self.wait(x)
+        x = torch.atleast_1d(x.detach())
+        places = np.unravel_index(sample_places(x.numel()), x.shape)
+        return self.to_host(x[tuple(axis.copy() for axis in places)])
 
     def drain(self) -> None:
         import torch

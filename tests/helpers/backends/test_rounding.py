@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from scipy import ndimage, signal, special
 
+from helpers import check
 from helpers.backends.agreement import Coarse, difference, examine
 from helpers.backends.interface import Placement
 
@@ -212,3 +213,16 @@ def test_a_product_of_shortened_inputs_agrees_only_on_such_a_device(kind, lost_b
         got, want = np.matmul(*bits.view("float32")), np.matmul(*both)
         assert difference(got, want, coarse=device) is None, seed
         assert difference(got, want), seed
+
+
+def test_a_pass_says_which_differences_it_took_for_cancellation():
+    want = np.r_[1e-3, np.random.default_rng(0).normal(0, 1e6, 100)].astype("float32")
+    rounded = want * np.float32(1 + 3e-7)
+
+    def verdict(got, **options):
+        return repr(check(lambda: got, lambda: want, lambda rng: [()], **options))
+
+    assert verdict(rounded) == "Passed."
+    rounded[0] = 0
+    assert "accepted a difference of up to 0.001 in 1 small value" in verdict(rounded)
+    assert verdict(rounded, atol=0).startswith("Not yet")

@@ -55,6 +55,13 @@ def test_an_exercise_may_ask_for_a_tensor():
     assert not doubling(lambda x: x.mul_(2), inputs=lambda rng: [(torch.ones(2),)])
 
 
+@pytest.mark.parametrize("shape", [(), (100, 200)])
+def test_a_changed_tensor_is_named_and_an_output_buffer_is_not(shape):
+    x, out = torch.ones(shape), torch.zeros(shape)
+    assert "changes its input (x)" in repr(measure(lambda: x.add_(1), **QUICK))
+    assert measure(lambda: out.copy_(x).view(-1), **QUICK).cautions == ()
+
+
 def test_the_version_is_saved(tmp_path):
     saved = compare({"a": lambda: torch.ones(2)}, **QUICK).save(tmp_path / "run.json")
     assert load(saved).origin.versions["torch"] == torch.__version__

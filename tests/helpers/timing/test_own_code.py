@@ -3,13 +3,15 @@
 import functools
 import re
 import tracemalloc
+from types import SimpleNamespace
 
 import numpy as np
 import pandas as pd
 import pytest
 
 import helpers
-from helpers import compare, measure, sweep, to_host
+import practice_gpu
+from helpers import compare, measure, sweep, to_host, transfers
 from helpers.timing.inputs import Inputs
 from tests.support import ROOT
 
@@ -190,7 +192,8 @@ def test_a_changed_input_is_named(make, name, size):
 
 def test_buffers_copies_and_logs_are_not_changed_inputs():
     x, log, rng = RNG.normal(size=30), list(range(20)), np.random.default_rng(0)
-    a, b, c, d = np.zeros((4, 30))
+    a, b, c, d, e = np.zeros((5, 30))
+    graph = SimpleNamespace(launch=functools.partial(e.fill, 1))
 
     def kernel(source, target):
         target[:] = source
@@ -201,6 +204,7 @@ def test_buffers_copies_and_logs_are_not_changed_inputs():
         lambda: rng.random(out=b),
         lambda: kernel(x, c)[1:],
         lambda: np.square(x, out=d).sum(),
+        lambda: graph.launch() or e,
         lambda: sort(x.copy()),
         lambda: log.append(1) or HOLES,
     ]:
@@ -211,6 +215,28 @@ def test_a_changed_input_is_offered_as_the_cause_of_a_difference():
     x = RNG.normal(size=30)
     fns = {"first": lambda: x[0] + sort(x)[0], "second": lambda: x[0] + x.min()}
     assert "Look at 'first' first: it changes its input (x)" in refusal(fns)
+
+
+def test_a_changed_array_on_the_practice_device_is_named_without_a_copy():
+    x = practice_gpu.asarray(RNG.normal(size=30))
+    with transfers() as ledger:
+        Inputs(lambda: x).after_first_call(None)
+    assert (ledger.uploads, ledger.downloads, ledger.arrays) == (0, 0, 0)
+    fns = {"first": lambda: x[0].copy() + sort(x)[0], "second": lambda: x[0] + x.min()}
+    assert "Look at 'first' first: it changes its input (x)" in refusal(fns)
+
+
+@pytest.mark.parametrize("shape", [(), (100, 200)])
+def test_a_changed_tensorflow_variable_is_named(shape):
+    tf = pytest.importorskip("tensorflow")
+    weights, words, empty = tf.Variable(tf.ones(shape)), tf.Variable("a"), tf.Variable([])
+
+    def step():
+        return weights.assign_add(tf.ones(shape))
+
+    for fn in (step, tf.function(step)):
+        assert "changes its input (weights)" in repr(measure(fn, **QUICK))
+    assert measure(lambda: (weights + 1, words, empty), **QUICK).cautions == ()
 
 
 def test_watching_a_huge_input_copies_little_of_it():
