@@ -2,11 +2,14 @@
 
 from __future__ import annotations
 
+import functools
 from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
+
+import numpy as np
 
 from ..base.descriptions import describe
 from ..base.style import NEUTRAL, literal
@@ -19,7 +22,8 @@ if TYPE_CHECKING:
 _MOST_NODES, _MOST_KINDS_LISTED = 40, 8
 # A narrow page shrinks a wide figure, so the letters are large and the margins are tight.
 _POINTS, _LETTER_INCHES = 12, 0.11
-_ROW_INCHES, _COLUMN_INCHES, _BOW_INCHES = 0.62, 0.8, 0.9
+_ROW_INCHES, _COLUMN_INCHES = 0.62, 0.8
+_BOWS = [side * tenths / 10 for tenths in range(31) for side in (1, -1)]  # 1 is to the left
 _STORED = ("constant", "variable")
 _BOXES = {
     "input": {"boxstyle": "round,pad=0.35", "facecolor": "#CCECE3", "edgecolor": "#009E73"},
@@ -68,20 +72,45 @@ class _Panel:
         pairs = [n + letters[x + 1, y] for (x, y), n in letters.items() if (x + 1, y) in letters]
         return max(_COLUMN_INCHES, _LETTER_INCHES * max(pairs, default=0) / 2 + 0.15)
 
+    @functools.cached_property
+    def boxes(self) -> np.ndarray:
+        """For each node, its middle and half its size. Each is (x, y) in inches, with y upwards."""
+        column, found = self.column_inches(), []
+        for n, node in enumerate(self.nodes):
+            (x, y), lines = self.places[n], node.label.split("\n")
+            half = _LETTER_INCHES * max(map(len, lines)) / 2 + 0.1, 0.1 * len(lines) + 0.1
+            found.append([(x * column, -y * _ROW_INCHES), half])
+        return np.array(found)
+
+    def curve(self, source: int, target: int, bow: float) -> np.ndarray:
+        """Points along an arrow, as matplotlib's style "arc3" draws it."""
+        start, end = self.boxes[[source, target], 0]
+        dx, dy = end - start
+        control = (start + end) / 2 + bow * np.array([dy, -dx])
+        t = np.linspace(0, 1, 100)[:, None]
+        return (1 - t) ** 2 * start + 2 * t * (1 - t) * control + t**2 * end
+
+    @functools.cached_property
+    def bows(self) -> dict[tuple[int, int], float]:
+        """For each arrow, the least bow that misses the other boxes, or that hits them least."""
+
+        def points_in_boxes(edge: tuple[int, int], bow: float) -> int:
+            others = np.delete(self.boxes, edge, axis=0)
+            distances = abs(self.curve(*edge, bow)[:, None] - others[:, 0])
+            return int((distances < others[:, 1]).all(axis=2).sum())
+
+        edges = _edges(self.nodes)
+        return {edge: min(_BOWS, key=functools.partial(points_in_boxes, edge)) for edge in edges}
+
     def extent(self) -> tuple[float, float]:
         """How far the drawing reaches to the left and right, in inches from its first column."""
-        column = self.column_inches()
-        reach = []
-        for n, node in enumerate(self.nodes):
-            middle = self.places[n][0] * column
-            half = _LETTER_INCHES * max(map(len, node.label.split("\n"))) / 2 + 0.2
-            reach += [middle - half, middle + half]
-        for source, target in _edges(self.nodes):
-            (x, top), (_, bottom) = self.places[source], self.places[target]
-            if bottom - top > 1:
-                reach.append(x * column + (_BOW_INCHES if x > 0 else -_BOW_INCHES))
-        spare = max(0, _LETTER_INCHES * len(self.title) - (max(reach) - min(reach))) / 2
-        return min(reach) - spare, max(reach) + spare
+        middles, halves = self.boxes[:, :, 0].T
+        reach = [*(middles - halves), *(middles + halves)]
+        for edge, bow in self.bows.items():
+            reach.extend(self.curve(*edge, bow)[:, 0])
+        left, right = min(reach) - 0.1, max(reach) + 0.1
+        spare = max(0, _LETTER_INCHES * len(self.title) - (right - left)) / 2
+        return left - spare, right + spare
 
 
 def _panel(title: str, nodes: list[Node]) -> _Panel:
@@ -111,13 +140,7 @@ def _draw_panel(ax: Axes, panel: _Panel, rows: int) -> None:
         ax.text(*panel.places[n], literal(node.label), bbox=_BOXES[node.kind], **style)
         for n, node in enumerate(panel.nodes)
     ]
-    for source, target in _edges(panel.nodes):
-        (x0, y0), (x1, y1) = panel.places[source], panel.places[target]
-        bow = 0.0
-        if y1 - y0 > 1:
-            # A long edge bows out around the nodes in between. A slanted edge needs less of that.
-            side = -1 if x0 > 0 else 1
-            bow = side * min(0.75, 2.6 / (y1 - y0)) / (1 + abs(x1 - x0))
+    for (source, target), bow in panel.bows.items():
         arrow = {
             "arrowstyle": "-|>",
             "color": "0.35",
@@ -125,7 +148,7 @@ def _draw_panel(ax: Axes, panel: _Panel, rows: int) -> None:
             "patchA": boxes[source].get_bbox_patch(),
             "patchB": boxes[target].get_bbox_patch(),
         }
-        ax.annotate("", (x1, y1), (x0, y0), arrowprops=arrow)
+        ax.annotate("", panel.places[target], panel.places[source], arrowprops=arrow)
     describe(ax, _in_words(panel.nodes))
 
 

@@ -48,8 +48,10 @@ def _finding(access: Access) -> str | None:
         )
     if access.sectors >= _WASTEFUL * access.fewest_sectors:
         used, needed = access.sectors / access.requests, access.fewest_sectors / access.requests
+        sectors = "sector" if needed == 1 else "sectors"
         return (
-            f"{line} {verb} {used:.3g} sectors in each request, but its data fits in {needed:.3g}."
+            f"{line} {verb} {used:.3g} sectors in each request, "
+            f"but its data fits in {needed:.3g} {sectors}."
         )
     return None
 

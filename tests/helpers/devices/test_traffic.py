@@ -97,7 +97,7 @@ def test_waste_is_put_into_words_by_line():
     assert found.findings == [
         "Line 3 writes shared memory with 1 bank conflict in each request.",
         "Line 4 reads shared memory with 1 bank conflict in each request.",
-        "Line 4 writes 32 sectors in each request, but its data fits in 4.",
+        "Line 4 writes 32 sectors in each request, but its data fits in 4 sectors.",
         "Line 5 atomically updates global memory 32 times. "
         "Threads that update the same element must take turns.",
     ]

@@ -3,6 +3,7 @@
 import matplotlib.pyplot as plt
 import numpy as np
 import pytest
+from matplotlib.path import Path
 
 from helpers import graphs
 
@@ -81,6 +82,25 @@ def test_long_labels_side_by_side_do_not_overlap():
     plt.gcf().canvas.draw()
     left, right = (text.get_bbox_patch().get_window_extent() for text in plt.gca().texts[1:3])
     assert left.x1 < right.x0
+
+
+@pytest.mark.parametrize(
+    "nodes",
+    [
+        "mean = ReduceMean(x, w)  y = Sub(x, mean)",
+        "a = MeanVarianceNormalization(x)  y = Add(x, a)",
+        "a = Abs(x)  b = Neg(x)  c = Softplus(b)  d = Mul(c, w)  e = Add(b, d)  y = Sum(x, a, e)",
+    ],
+)
+def test_no_arrow_crosses_a_box(nodes):
+    graphs.draw(model(nodes, "<int64[1] w = {-1}>"))
+    plt.gcf().canvas.draw()
+    texts = plt.gca().texts
+    boxes = [text.get_bbox_patch() for text in texts if text.get_text()]
+    for arrow in [text.arrow_patch for text in texts if not text.get_text()]:
+        for box in set(boxes) - {arrow.patchA, arrow.patchB}:
+            line = Path(arrow.get_path().to_polygons(closed_only=False)[0])
+            assert not line.intersects_bbox(box.get_window_extent(), filled=False)
 
 
 def test_three_graphs_stay_legible_in_a_narrow_page():
