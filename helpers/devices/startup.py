@@ -12,7 +12,7 @@ from pathlib import Path
 
 from ..base import style
 from ..base.words import bytesize
-from . import cuda, hardware, libraries
+from . import cuda, hardware, leaving, libraries
 from .inventory import machine, summary
 
 # None of these may make a library slower than it is in the learner's own programs.
@@ -37,13 +37,6 @@ _NEEDS = (
     "scipy",
 )
 _STOOD_IN_FOR = ("cupy", "libtpu")  # by the practice device, and by recorded answers
-_KEEPING_WORK = {
-    "binder": "Binder does not keep your work. Before you take a break, choose File > Download.",
-    "colab": (
-        "If you opened this notebook from a link, Colab does not keep your work. To keep it, "
-        "choose File > Save a copy in Drive."
-    ),
-}
 _MEMORY_NEEDED = 600_000_000
 _MEMORY_NEEDED_BY_TENSORFLOW = 1_300_000_000
 
@@ -154,8 +147,8 @@ def setup(*needs: str, optional: Sequence[str] = ()) -> None:
     style.use_style()
     found = machine()
     print(summary(found))
-    if found.host in _KEEPING_WORK:
-        print(_KEEPING_WORK[found.host])
+    for line in leaving.advice():
+        print(line)
     if "cupy" in needs:
         cuda.announce_cupy()
     if found.host == "colab" and "cupy" in needs and not hardware.has("gpu"):

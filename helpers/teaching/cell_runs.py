@@ -1,4 +1,4 @@
-"""Notice when a cell that defines a name fails, so that the name still holds an old version."""
+"""Which cells have run in this kernel, and whether a name still holds an old version."""
 
 import re
 from typing import Any
@@ -9,10 +9,13 @@ _DEFINITION = re.compile(r"^\s*(?:def|class) +(\w+)|^(\w+) *=(?!=)", re.MULTILIN
 _before: dict[str, int] = {}
 _defined_by: dict[str, set[str]] = {}  # by the id of the cell
 _outdated: dict[str, int] = {}
+_started: list[str | None] = []
+results: dict[str | None, bool] = {}  # for the id of each cell that has run: did it succeed?
 _shell = shell()
 
 
-def _starting(*_: Any) -> None:
+def _starting(info: Any) -> None:
+    _started.append(_cell_id(info))
     _before.clear()
     _before.update((name, id(value)) for name, value in _shell.user_ns.items())
 
@@ -27,6 +30,7 @@ def _cell_id(info: Any) -> str | None:
 def _finished(result: Any) -> None:
     if result is None or result.info is None:  # it was interrupted before it began
         return
+    results[_cell_id(result.info)] = result.success
     names = {"".join(found) for found in _DEFINITION.findall(result.info.raw_cell)}
     if cell := _cell_id(result.info):  # its `def` line may be what is broken
         names = _defined_by[cell] = names | _defined_by.get(cell, set())
@@ -38,6 +42,11 @@ def _finished(result: Any) -> None:
 
 def outdated(name: str) -> bool:
     return name in _outdated and _outdated[name] == id(_shell.user_ns.get(name))
+
+
+def running() -> str | None:
+    """The id of the cell that is running."""
+    return _started[-1] if _started else None
 
 
 if _shell:

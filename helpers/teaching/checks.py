@@ -2,6 +2,7 @@
 
 import sys
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -9,20 +10,38 @@ import numpy as np
 from ..backends import adapters, agreement
 from ..base.switches import switch
 from ..base.words import one
-from . import cell_runs, faults, stored
+from . import cell_runs, faults, journal, open_notebook, stored
 from .faults import Function, NotChecked, Rejected
-from .outcomes import Outcome, announce, in_this_kernel
+from .outcomes import Outcome, announce
 from .trials import Exercise, Par, Rule
 
 _named: list[str] = []  # the exercise whose hidden check is running
+_verdicts: dict[str, Outcome] = {}  # what that check has found
 _EXAMPLE = "check(double, lambda x: 2 * x, lambda rng: [(rng.random(5),)])"
 _NOT_ATTEMPTED = (
     "Replace `raise NotImplementedError` with your code. Run that cell, and then run this cell."
 )
 
 
+def _recorded(name: str, outcome: Outcome) -> Outcome:
+    """A right answer can fail because a skipped cell has not changed a library's settings."""
+    had_passed = journal.has_passed(name)
+    in_doubt = open_notebook.came_back() or (had_passed and open_notebook.skipped())
+    if outcome.status == "failed" and in_doubt:
+        advice = f"{open_notebook.SKIPPED} {open_notebook.RUN_ABOVE}"
+        found = f"Without those cells, {outcome.message}\n{outcome.detail}"
+        outcome = Outcome("not checked", advice, found.strip())
+    if outcome.status != "not checked":
+        journal.note({name: outcome})
+    elif had_passed:
+        outcome = replace(outcome, message=f"{outcome.message} Your earlier pass still counts.")
+    return outcome
+
+
 def _finish(outcome: Outcome) -> Outcome:
-    announce(outcome, _named[-1] if _named else None)
+    if name := _named[-1] if _named else None:
+        outcome = _verdicts[name] = _recorded(name, outcome)
+    announce(outcome, name)
     if not outcome and switch("STRICT"):
         raise AssertionError(repr(outcome))
     return outcome
@@ -44,15 +63,15 @@ def _require_current(name: str) -> None:
 
 def _check_by_name(name: str, notebook: dict[str, Any]) -> Outcome:
     hidden = stored.Piece("exercises", name)
-    in_this_kernel.pop(name, None)
+    _verdicts.pop(name, None)
     _named.append(name)
     try:
         for defined in hidden.defines:
             _require_current(defined)
         hidden.run(notebook)
-        if name not in in_this_kernel:
+        if name not in _verdicts:
             raise NotChecked("This check cannot run on this machine.")
-        return in_this_kernel[name]
+        return _verdicts[name]
     except (NotChecked, stored.TooEarly) as why:
         return _finish(_from_error("not checked", why))
     finally:

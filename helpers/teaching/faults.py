@@ -15,6 +15,7 @@ from practice_gpu.errors import NotInPractice
 
 from ..base.switches import shell
 from ..base.words import describe_error
+from . import open_notebook
 
 T = TypeVar("T")
 Function = Callable[..., Any]
@@ -77,6 +78,8 @@ def raised(fn: Function, error: BaseException) -> Rejected | NotChecked:
     if isinstance(error, KernelError):
         return Rejected("your kernel has a bug that a GPU would not report.", summary(error))
     if type(error) is NameError and error.name:
+        if why := open_notebook.missing(error.name):
+            return NotChecked(f"{why} {open_notebook.RUN_ABOVE}")
         advice = "Check its spelling. If a cell above defines it, run that cell first."
         return Rejected(
             f"your function raised NameError: `{error.name}` is not defined. {advice}", where

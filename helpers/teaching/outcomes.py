@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import re
+import time
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 from ..base.cards import Card, emit
@@ -17,6 +18,7 @@ _HEADLINES = {
     "not attempted": ("Not attempted.", "plain"),
     "not checked": ("Not checked.", "info"),
 }
+BEST_LAST = ["not attempted", "not checked", "failed", "passed"]
 in_this_kernel: dict[str, Outcome] = {}
 
 
@@ -31,6 +33,11 @@ class Outcome:
     message: str
     detail: str = ""
     at_par: bool | None = None
+    time: float = field(default_factory=time.time, compare=False)
+
+    @property
+    def rank(self) -> tuple[int, bool]:
+        return BEST_LAST.index(self.status), self.at_par is True
 
     def card(self) -> Card:
         headline, tone = _HEADLINES[self.status]
@@ -47,7 +54,8 @@ class Outcome:
 
 
 def announce(outcome: Outcome, exercise: str | None) -> None:
-    if exercise:
+    keeps_a_pass = outcome.status == "not checked" and in_this_kernel.get(exercise or "")
+    if exercise and not keeps_a_pass:
         in_this_kernel[exercise] = outcome
     about = {"version": VERSION, "exercise": exercise, "status": outcome.status}
     if outcome.at_par is not None:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import json
 import os
 from collections import defaultdict
 from collections.abc import Iterator
@@ -13,13 +12,12 @@ from urllib.parse import quote
 
 from ..base.cards import Card, Displayed
 from ..base.words import count
-from . import outcomes, stored
+from ..devices import leaving
+from . import journal, outcomes, stored
 from .outcomes import Outcome
 
 if TYPE_CHECKING:
     import pandas as pd
-
-_BEST_LAST = ["not attempted", "not checked", "failed", "passed"]
 
 
 @dataclass(frozen=True)
@@ -29,6 +27,7 @@ class _Exercise:
     heading: str
     status: str
     at_par: bool | None
+    time: float  # of its last check, or 0
     file: Path
 
     @property
@@ -52,12 +51,18 @@ class Progress(Displayed):
         return pd.DataFrame(rows, columns=["exercise", "status", "lesson", "at_par"])
 
     def _next(self) -> _Exercise | None:
-        """The first that is not passed, from the latest lesson in which the learner has worked."""
-        tried = [each.lesson for each in self._exercises if each.status in ("passed", "failed")]
+        """Go on from the exercise last tried, through the rest of its lesson, and then onward."""
         left = [each for each in self._exercises if each.status != "passed"]
-        latest = max(tried, default="")
-        ahead = [each for each in left if each.lesson >= latest]
-        return next(iter(ahead + left), None)
+        latest_first = sorted(self._exercises, key=lambda each: each.time)[::-1]
+        if not left or not latest_first[0].time:
+            return next(iter(left), None)
+        lesson = latest_first[0].lesson
+        own = [each for each in latest_first if each.lesson == lesson]
+        tried = [each for each in own if each.status in ("passed", "failed")]
+        stopped_at = self._exercises.index(tried[0]) if tried else 0
+        ahead = [each for each in self._exercises[stopped_at:] if each in left]
+        in_lesson = [each for each in ahead + left if each.lesson == lesson]
+        return (in_lesson + ahead + left)[0]
 
     def _rows(self) -> list[list[str]]:
         if self._one_lesson:
@@ -79,7 +84,8 @@ class Progress(Displayed):
         ]
         link, prose = None, ""
         if not self._one_lesson and (upcoming := self._next()):
-            prose = f"Next: {upcoming.heading}, in lesson {upcoming.lesson}."
+            number, _, title = upcoming.lesson.partition(" ")
+            prose = f"Next: {upcoming.heading}, in lesson {number} ({title.lstrip('· ')})."
             if upcoming.file.exists():
                 address = quote(Path(os.path.relpath(upcoming.file)).as_posix())
                 anchor = quote(upcoming.heading.replace(" ", "-"), safe=":,")
@@ -89,21 +95,18 @@ class Progress(Displayed):
         headline += " in this lesson." if self._one_lesson else "."
         if unjudged := [each.name for each in self._exercises if each.status == "not checked"]:
             notes.append(f"Not checked: {', '.join(unjudged)}. Run a check again to see why.")
+        notes += leaving.advice()
         return Card(headline, prose, link=link, rows=self._rows(), notes=notes, tone=tone)
-
-
-def _rank(outcome: Outcome) -> tuple[int, bool]:
-    return _BEST_LAST.index(outcome.status), outcome.at_par is True
 
 
 def _saved(folder: Path, unreadable: list[str]) -> Iterator[tuple[str, Outcome, Path]]:
     for file in sorted(folder.glob("[!.]*.ipynb")):
         try:
-            found = list(outcomes.saved(json.loads(file.read_bytes())))
-        except (OSError, ValueError, LookupError, TypeError, AttributeError):
+            found = journal.read(file)
+        except journal.UNREADABLE:
             unreadable.append(file.name)
         else:
-            yield from ((name, outcome, file) for name, outcome in found)
+            yield from ((name, outcome, file) for name, outcome in found.items())
 
 
 def progress(folder: str | os.PathLike[str] | None = None, *, lesson: str = "") -> Progress:
@@ -127,9 +130,11 @@ def progress(folder: str | os.PathLike[str] | None = None, *, lesson: str = "") 
     if lesson and lesson not in hidden:
         raise ValueError(f"There is no lesson {lesson!r}. The lessons are {', '.join(hidden)}.")
     lessons = {n: stored.read(file) for n, file in hidden.items() if lesson in ("", n)}
-    best_last = sorted(_saved(where, unreadable), key=lambda found: _rank(found[1]))
+    best_last = sorted(_saved(where, unreadable), key=lambda found: found[1].rank)
     files = {name.partition("/")[0]: file for name, _, file in best_last}
-    found = defaultdict(lambda: Outcome("not attempted", ""), {n: o for n, o, _ in best_last})
+    found = defaultdict(
+        lambda: Outcome("not attempted", "", time=0), {n: o for n, o, _ in best_last}
+    )
     for name, outcome in outcomes.in_this_kernel.items():
         if outcome.status != "not checked" or not found[name]:  # it says nothing against a pass
             found[name] = outcome
@@ -140,6 +145,7 @@ def progress(folder: str | os.PathLike[str] | None = None, *, lesson: str = "") 
             exercise["heading"],
             found[name].status,
             found[name].at_par,
+            found[name].time,
             files.get(number, where / about["notebook"]),
         )
         for number, about in lessons.items()

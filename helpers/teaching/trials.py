@@ -6,7 +6,7 @@ import inspect
 import reprlib
 import warnings
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from types import CodeType
 from typing import Any
 
@@ -21,6 +21,17 @@ from .faults import NOTHING_RETURNED, RIGHT, Function, NotChecked, Rejected
 from .outcomes import Outcome
 
 _MOST_VALUES_SHOWN = 24
+_left_out: list[list[NotChecked]] = []  # for each check that is running
+
+
+def leave_out(why: NotChecked) -> None:
+    """Note that a part of the check cannot run. The rest goes on, and may still find a fault.
+
+    If it finds none, the outcome is "not checked".
+    """
+    if not _left_out:
+        raise why
+    _left_out[-1].append(why)
 
 
 @dataclass(frozen=True)
@@ -32,6 +43,7 @@ class Trial:
     result: Any
     expected: Any
     transfers: Any
+    findings: agreement.Findings = field(default_factory=agreement.Findings)
 
 
 Rule = Callable[[Trial], str | None]
@@ -135,6 +147,19 @@ def _require_dtypes(got: Any, want: Any) -> None:
             )
 
 
+def _doubt(trials: list[Trial]) -> str:
+    """A tiny wrong value can look exactly like cancellation, so a pass says what it accepted."""
+    cancelled = sum(trial.findings.cancelled for trial in trials)
+    if not cancelled:
+        return ""
+    largest = max(trial.findings.largest for trial in trials)
+    return (
+        f"The check accepted a difference of up to {largest:.2g} in "
+        f"{count(cancelled, 'small value')}, because the larger values have rounding errors of a "
+        "similar size."
+    )
+
+
 @dataclass(frozen=True)
 class Exercise:
     """An answer, and what it must do. `check` describes the fields."""
@@ -183,27 +208,31 @@ class Exercise:
         parts = [label + words for label, words in described if words]
         return "Input: " + "; ".join(parts) if parts else ""
 
-    def _difference(self, result: Any, want: Any) -> str | None:
+    def _examine(self, result: Any, want: Any) -> agreement.Findings:
         if self.run and type(result) is list and len(result) == 1 and isinstance(want, np.ndarray):
             result = result[0]  # ONNX Runtime returns even one array in a list
         with self._learners_code():  # a lazy result runs the learner's code only now
             got, coarse = to_host(result), agreement.coarse_parts(result)
-            return agreement.difference(
-                got, want, self.rtol, self.atol, coarse, exact_containers=True
+            return agreement.examine(
+                got, want, self.rtol, self.atol, coarse, exact_containers=True, few_doubts=True
             )
 
-    def _require_values(self, result: Any, want: Any, before: tuple[Any, ...]) -> None:
-        if problem := self._difference(result, want):
+    def _require_values(
+        self, result: Any, want: Any, before: tuple[Any, ...]
+    ) -> agreement.Findings:
+        findings = self._examine(result, want)
+        if findings.problem:
             for hint, mistake in self.mistakes.items():
                 with np.errstate(all="ignore"):
                     wrong = mistake(*to_host(before))
-                if not self._difference(result, wrong):
+                if not self._examine(result, wrong).problem:
                     raise Rejected(hint, self._describe(before))
-            raise Rejected(f"{problem}.", self._describe(before))
+            raise Rejected(f"{findings.problem}.", self._describe(before))
         if self.library:
             _require_library(result, self.library)
         if self.same_dtype:
             _require_dtypes(to_host(result), want)
+        return findings
 
     def _attempt(self, args: tuple[Any, ...]) -> Trial:
         before = to_host(args)
@@ -218,18 +247,21 @@ class Exercise:
         with self._learners_code():
             _require_unchanged(self.fn, args, before)
         want = self.expected(*to_host(before))
-        self._require_values(result, want, before)
-        return Trial(self.fn, args, result, want, ledger)
+        findings = self._require_values(result, want, before)
+        return Trial(self.fn, args, result, want, ledger, findings)
 
     def _apply(self, rule: Rule, trial: Trial) -> None:
-        with self._learners_code():
-            broken = rule(trial)
-        if broken:
-            raise Rejected(broken)
+        try:
+            with self._learners_code():
+                if broken := rule(trial):
+                    raise Rejected(broken)
+        except NotChecked as why:
+            leave_out(why)
 
     def _passed(self, trials: list[Trial]) -> Outcome:
         has_inputs = any(trial.args for trial in trials)
         right = f"Right on {count(len(trials), 'test input')}." if has_inputs else ""
+        right = f"{right} {_doubt(trials)}".strip()
         if not self.par:
             return Outcome("passed", right)
         try:
@@ -241,18 +273,16 @@ class Exercise:
         return Outcome("passed", message, at_par=bool(made <= self.par.target))
 
     def judge(self, cases: list[tuple[Any, ...]]) -> Outcome:
-        """Raises `Rejected` or `NotChecked` if the answer does not pass.
-
-        A rule that cannot run does not stop the others, which may still find a fault.
-        """
-        trials, not_checked = [], []
-        for args in cases:
-            trials.append(self._attempt(args))
-            for rule in self.rules:
-                try:
+        """Raises `Rejected` or `NotChecked` if the answer does not pass."""
+        trials = []
+        _left_out.append([])
+        try:
+            for args in cases:
+                trials.append(self._attempt(args))
+                for rule in self.rules:
                     self._apply(rule, trials[-1])
-                except NotChecked as why:
-                    not_checked.append(why)
-        if not_checked:
-            raise not_checked[0]
-        return self._passed(trials)
+            if _left_out[-1]:
+                raise _left_out[-1][0]
+            return self._passed(trials)
+        finally:
+            _left_out.pop()

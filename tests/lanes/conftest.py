@@ -5,11 +5,11 @@ import pytest
 
 from tests.support import ROOT
 
-pytest.register_assert_rewrite("tests.lanes.support", "tests.lanes.colab")
+pytest.register_assert_rewrite("tests.lanes.support", "tests.lanes.colab", "tests.lanes.lab")
 
 from tests.lanes.support import call, program, publish_locally  # noqa: E402
 
-LONGEST = ["binder", "colab_cpu", "site", "conda", "kaggle", "package", "colab_tpu"]
+LONGEST = ["binder", "colab_cpu", "site", "browser", "conda", "kaggle", "package", "colab_tpu"]
 
 
 @pytest.hookimpl(trylast=True)

@@ -27,8 +27,10 @@ def test_the_wheel_holds_our_packages_and_nothing_else(wheel):
     ]
     files = [path for path in files if "__pycache__" not in path.parts]
     wanted = {path.relative_to(ROOT).as_posix() for path in files if path.is_file()}
+    wanted.add("etc/ipython/startup/accelerated_arrays_startup.py")
     with zipfile.ZipFile(wheel) as archive:
-        assert {name for name in archive.namelist() if ".dist-info/" not in name} == wanted
+        names = [name for name in archive.namelist() if ".dist-info/" not in name]
+    assert {name.split(".data/data/")[-1] for name in names} == wanted
 
 
 @pytest.mark.parametrize("source", ["wheel", "git"])

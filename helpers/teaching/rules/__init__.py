@@ -32,6 +32,7 @@ from .watching import call_log as call_log
 from .watching import calls as calls
 from .watching import dask_computations as dask_computations
 from .watching import few_arrays as few_arrays
+from .watching import guard_left_on as guard_left_on
 from .watching import no_loop_over_cells as no_loop_over_cells
 from .watching import one_number as one_number
 from .watching import sides as sides

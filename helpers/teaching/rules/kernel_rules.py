@@ -19,9 +19,10 @@ import numpy as np
 from ...backends.arrays import to_host
 from ...profiling.traffic import traffic
 from ..faults import RIGHT, Function, NotChecked, Rejected
-from ..trials import Rule, Trial
+from ..trials import Rule, Trial, leave_out
 
 Plan = Callable[..., tuple[Any, Any, Any, Any]]
+_ONLY_VALUES = "The values from the GPU are right, but a faulty kernel can give right values too."
 
 
 @contextlib.contextmanager
@@ -38,7 +39,7 @@ def _in_the_runner(what: str) -> Iterator[None]:
         raise NotChecked(f"This check could not {what}. {error}") from None
 
 
-def _checking(real: Any, not_checked: list[NotChecked]) -> Any:
+def _checking(real: Any) -> Any:
     """A subclass of one of CuPy's kernel classes, which tries each launch in the runner first."""
     from practice_gpu import kernels
     from practice_gpu.kernels import mirror
@@ -49,23 +50,21 @@ def _checking(real: Any, not_checked: list[NotChecked]) -> Any:
 
     def __call__(self: Any, *args: Any, **options: Any) -> Any:
         try:
-            with _in_the_runner("look for races, or for indices out of bounds"):
+            with _in_the_runner("run your kernel on the CPU, to look for races and bad indices"):
                 self.twin()(*mirror.mirrored(args), **options)
         except NotChecked as why:
-            not_checked.append(why)
+            leave_out(NotChecked(f"{_ONLY_VALUES} {why}"))
         return real.__call__(self, *args, **options)
 
     return type(real.__name__, (real,), {"__init__": __init__, "__call__": __call__})
 
 
 @contextlib.contextmanager
-def _runner_beside_gpu(
-    cupy: Any, namespace: dict[str, Any], not_checked: list[NotChecked]
-) -> Iterator[None]:
+def _runner_beside_gpu(cupy: Any, namespace: dict[str, Any]) -> Iterator[None]:
     from unittest import mock
 
     names = ("RawKernel", "ElementwiseKernel", "ReductionKernel")
-    classes = {name: _checking(getattr(cupy, name), not_checked) for name in names}
+    classes = {name: _checking(getattr(cupy, name)) for name in names}
     with contextlib.ExitStack() as stack:
         for name, old in list(namespace.items()):
             if isinstance(old, cupy.RawKernel) and old.code:
@@ -80,8 +79,8 @@ def checked_kernels(
 ) -> Function:
     """For `run=`. Each kernel that the answer launches goes through the runner, also on a GPU.
 
-    If the runner cannot run a kernel, a GPU still judges its values, and a note says what was not
-    checked. Without a GPU, the outcome is "not checked".
+    If the runner cannot run a kernel, the outcome is "not checked". On a GPU, wrong values still
+    fail.
 
     Args:
         run: Calls the answer, as `run(fn, *args)`. By default, the answer is called directly.
@@ -91,17 +90,12 @@ def checked_kernels(
         check(scale, reference, inputs, run=rules.checked_kernels(namespace=globals()))
     """
     inner = run or (lambda fn, *args: fn(*args))
-    not_checked: list[NotChecked] = []
 
     def outer(fn: Function, *args: Any) -> Any:
         cupy = sys.modules.get("cupy")
         if cupy and cupy.__name__ == "cupy":  # and not the practice device under that name
-            already_told = bool(not_checked)
-            with _runner_beside_gpu(cupy, namespace or {}, not_checked):
-                result = inner(fn, *args)
-            if not_checked and not already_told:
-                print(not_checked[0])
-            return result
+            with _runner_beside_gpu(cupy, namespace or {}):
+                return inner(fn, *args)
         return inner(fn, *args)
 
     return outer

@@ -20,6 +20,16 @@ CallLog = dict[str, list[Any]]
 
 
 @contextlib.contextmanager
+def _at_each_call(note: Callable[[FrameType, str, Any], None]) -> Iterator[None]:
+    before = sys.getprofile()
+    sys.setprofile(note)
+    try:
+        yield
+    finally:
+        sys.setprofile(before)
+
+
+@contextlib.contextmanager
 def call_log() -> Iterator[CallLog]:
     """Each function's calls in this thread, however it was imported: "gradient", "ndarray.sort".
 
@@ -38,12 +48,34 @@ def call_log() -> Iterator[CallLog]:
             return
         log[name].append(np.array(first) if isinstance(first, np.ndarray) else None)
 
-    before = sys.getprofile()
-    sys.setprofile(note)
-    try:
+    with _at_each_call(note):
         yield log
-    finally:
-        sys.setprofile(before)
+
+
+@contextlib.contextmanager
+def guard_left_on() -> Iterator[None]:
+    """Fail the check if code inside this `with` statement weakens JAX's transfer guard.
+
+    Example:
+        with jax.transfer_guard("disallow"), rules.guard_left_on():
+            result = answer(x)
+    """
+    import jax
+
+    guards = [jax.transfer_guard_host_to_device, jax.transfer_guard_device_to_device]
+    required = [(guard, guard.value) for guard in guards if guard.value]
+    levels: set[str | None] = set()
+
+    def note(*_: Any) -> None:
+        levels.update(guard.value for guard, level in required if guard.value != level)
+
+    with _at_each_call(note):
+        yield
+    if levels - {"disallow_explicit"}:  # the strictest level
+        raise Rejected(
+            "your code changes the level of JAX's transfer guard. The check needs that guard to "
+            "see your copies, so leave it as it is."
+        )
 
 
 @dataclass(frozen=True)

@@ -182,6 +182,26 @@ def test_an_optional_library_is_installed_on_colab_and_done_without_elsewhere(pi
     assert pip.calls[0][0] == ["onnx"]
 
 
+@pytest.mark.parametrize(
+    ("variable", "gpu", "advice"),
+    [
+        ("ANY_OTHER", True, []),
+        ("BINDER_REPO_URL", False, ["File > Download"]),
+        ("COLAB_RELEASE_TAG", False, ["Save a copy in Drive"]),
+        ("COLAB_RELEASE_TAG", True, ["Save a copy in Drive", "Disconnect and delete runtime"]),
+    ],
+)
+def test_a_lesson_starts_and_ends_with_how_to_leave(pip, pretend, capsys, variable, gpu, advice):
+    os.environ[variable] = "1"
+    if gpu:
+        pretend.add_t4()
+    setup()
+    for text in (capsys.readouterr().out, repr(helpers.progress(lesson="00"))):
+        assert (
+            re.findall("File > Download|Save a copy in Drive|Disconnect .* runtime", text) == advice
+        )
+
+
 def test_a_failed_install_is_explained(pip):
     os.environ["KAGGLE_KERNEL_RUN_TYPE"] = "1"
     pip.absent, pip.status = {"onnx"}, 1

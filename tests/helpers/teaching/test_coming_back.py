@@ -1,12 +1,15 @@
 """Checks by name in a real kernel, and `progress` from saved notebooks."""
 
 import json
+import os
+import re
+from types import SimpleNamespace
 
 import pytest
 from nbformat import v4
 
 from helpers import check, progress
-from helpers.teaching import outcomes
+from helpers.teaching import cell_runs, journal, open_notebook, outcomes
 from tools.course import lessons, notebooks, source
 from tools.course.outputs import red_output, shown
 from tools.course.running import execute
@@ -77,8 +80,8 @@ def test_progress_reads_notebooks_of_any_name_and_of_the_first_release(tmp_path)
     found = progress(tmp_path)
     assert statuses(found) == {"02/softmax": "passed", "02/tilt": "failed"}
     assert "broken.ipynb is not a readable notebook" in repr(found)
-    assert "Next: Exercise 2" in repr(found)
-    assert "Copy%20of%20x.ipynb#Exercise-2:" in found._repr_html_()
+    assert "Next: Exercise 4" in repr(found), "the one that failed"
+    assert "Copy%20of%20x.ipynb#Exercise-4:" in found._repr_html_()
 
 
 def test_this_kernel_counts_before_what_was_saved(tmp_path):
@@ -94,3 +97,138 @@ def test_with_no_notebook_it_lists_the_whole_course(tmp_path):
     assert list(progress(tmp_path).table["exercise"]) == names
     with pytest.raises(NotADirectoryError, match="holds your notebooks"):
         progress(tmp_path / "absent")
+
+
+def judged(*verdicts):
+    for second, (name, status) in enumerate(verdicts, 1):
+        outcomes.announce(outcomes.Outcome(status, "", time=second), name)
+
+
+@pytest.mark.parametrize(
+    ("verdicts", "heading", "lesson"),
+    [
+        ([], "Exercise 1", "00"),
+        ([("02/softmax", "passed"), ("00/steepest", "passed")], "Exercise 2", "00"),
+        ([("00/steepest", "failed"), ("02/softmax", "not attempted")], "Exercise 1", "02"),
+        ([("00/roughness", "passed")], "Exercise 3", "00"),
+        ([("00/peaks", "failed"), ("00/roughness", "failed")], "Exercise 2", "00"),
+        ([("00/steepest", "passed"), ("00/peaks", "passed")], "Exercise 2", "00"),
+        (
+            [("02/softmax", "failed")]
+            + [(f"00/{name}", "passed") for name in ("steepest", "roughness", "peaks")],
+            "Exercise 1",
+            "01",
+        ),
+    ],
+)
+def test_next_goes_on_from_where_the_learner_stopped(tmp_path, verdicts, heading, lesson):
+    judged(*verdicts)
+    assert re.search(f"Next: {heading}: .* in lesson {lesson} ", repr(progress(tmp_path)))
+
+
+def test_without_a_journal_next_is_in_the_notebook_saved_last(tmp_path):
+    for second, name in enumerate(["02/softmax", "00/steepest"], 1):
+        save(file := tmp_path / f"{name[:2]}.ipynb", (f'check("{name}")', "Passed."))
+        os.utime(file, (second, second))
+    assert re.search("Next: Exercise 2: .* in lesson 00 ", repr(progress(tmp_path)))
+
+
+def test_in_one_kernel_a_check_that_cannot_run_keeps_the_pass(tmp_path, capsys):
+    judged(("00/peaks", "passed"))
+    assert check("00/peaks").status == "not checked"  # this module has no `peaks`
+    assert "Your earlier pass still counts." in capsys.readouterr().out
+    assert statuses(progress(tmp_path)) == {"00/peaks": "passed"}
+
+
+@pytest.fixture
+def passed(tmp_path, monkeypatch):
+    """An open notebook, which was saved with a pass before this kernel started."""
+    save(file := tmp_path / "a.ipynb", ('check("00/peaks")', "Passed."))
+    monkeypatch.setattr(open_notebook, "path", lambda: file)
+    journal.note({})
+    return file
+
+
+@pytest.mark.parametrize(
+    ("output", "left"),
+    [
+        ("", "passed"),
+        ("Run the cells above first.", "passed"),
+        ("Not checked. `peaks` is not defined.", "passed"),
+        ("Not yet: no.", "failed"),
+    ],
+)
+def test_only_a_verdict_replaces_a_pass(passed, output, left):
+    save(passed, ('check("00/peaks")', output))
+    assert statuses(progress(passed.parent)) == {"00/peaks": left}
+
+
+def test_a_failure_that_was_never_saved_replaces_a_pass_too(passed):
+    os.utime(passed, (1, 1))
+    journal.note({"00/peaks": outcomes.Outcome("failed", "no.")})
+    assert "earlier pass" not in check("00/peaks").message
+    save(passed)
+    assert journal.read(passed)["00/peaks"].status == "failed"
+
+
+def test_a_fresh_copy_of_the_notebook_starts_at_zero(passed):
+    passed.write_text(json.dumps(notebooks.generate(FIRST, solved=False)))
+    assert statuses(progress(passed.parent)) == {}
+
+
+@pytest.mark.parametrize("damage", ["", "[]", '{"version": 99}', '{"format": "FORMAT"}'])
+def test_a_damaged_journal_loses_nothing_that_the_notebook_holds(passed, damage):
+    journal.path(passed).write_text(damage.replace("FORMAT", journal.FORMAT))
+    assert statuses(progress(passed.parent)) == {"00/peaks": "passed"}
+
+
+def test_a_comment_does_not_make_an_answer_a_fresh_copy(passed):
+    code = "def peaks(z):\n    # raise NotImplementedError\n    return 1"
+    cell = v4.new_code_cell(code, id="exercise-peaks")
+    passed.write_text(json.dumps(v4.new_notebook(cells=[cell])))
+    assert statuses(progress(passed.parent)) == {"00/peaks": "passed"}
+
+
+@pytest.fixture
+def in_a_lesson(tmp_path, monkeypatch):
+    """Returns a function that saves a notebook. Its last cell is the one that is running."""
+    file = tmp_path / "lesson.ipynb"
+    monkeypatch.setenv("JPY_SESSION_NAME", str(file))
+    monkeypatch.setattr(open_notebook, "shell", lambda: SimpleNamespace(transform_cell=str))
+    monkeypatch.setattr(cell_runs, "running", lambda: "running")
+    monkeypatch.setattr(cell_runs, "results", {"ran": True, "broke": False})
+
+    def save_with(*cells):
+        last = v4.new_code_cell("check()", id="running")
+        file.write_text(json.dumps(v4.new_notebook(cells=[*cells, last])))
+        return file
+
+    return save_with
+
+
+def test_an_answer_that_needs_a_skipped_cell_is_not_judged_even_after_a_rename(in_a_lesson):
+    file = in_a_lesson(v4.new_code_cell("CELL = 1"), v4.new_code_cell("GONE = 1", id="ran"))
+    for _ in range(2):
+        for name, status in [("CELL", "not checked"), ("CEL", "failed"), ("GONE", "failed")]:
+            assert check(eval(f"lambda: {name}"), lambda: 1, lambda rng: [()]).status == status
+        file = file.rename(file.with_name("renamed.ipynb"))
+
+
+@pytest.mark.parametrize(
+    ("above", "had_passed", "status"),
+    [
+        (v4.new_code_cell("configure()", execution_count=1), False, "not checked"),
+        (v4.new_code_cell("configure()"), True, "not checked"),
+        (v4.new_code_cell("configure()"), False, "failed"),
+        (v4.new_code_cell("configure()", execution_count=1, id="ran"), True, "failed"),
+        (v4.new_code_cell("configure()", execution_count=1, id="broke"), True, "failed"),
+        (v4.new_code_cell("f()", execution_count=1, metadata={"tags": ["figure"]}), True, "failed"),
+        (v4.new_code_cell(""), True, "failed"),
+    ],
+)
+def test_a_failure_is_in_doubt_if_a_cell_above_was_skipped(in_a_lesson, above, had_passed, status):
+    in_a_lesson(above)
+    judged(("00/peaks", "passed" if had_passed else "not attempted"))
+    outcome = eval('check("00/peaks")', {"check": check, "peaks": lambda z: z.no_such_method()})
+    assert outcome.status == status
+    assert "AttributeError" in repr(outcome)

@@ -84,13 +84,12 @@ def test_a_plot_goes_into_the_given_axes_with_units():
 
 def test_a_slider_redraws_and_shows_a_failure(displayed):
     explore(line, slope=(0, 4))
-    (slider,) = displayed[0].children
+    controls, page = displayed[0].children
+    (slider,) = controls.children
     assert slider.label == "2"
-    assert "&lt;i&gt; 2" in displayed[1].data
-    slider.index = 3
-    assert "&lt;i&gt; 3" in displayed[1].data
-    slider.index = 0
-    assert "ZeroDivisionError" in displayed[1].data
+    for slider.index, text in [(2, "&lt;i&gt; 2"), (3, "&lt;i&gt; 3"), (0, "ZeroDivisionError")]:
+        assert text in page.value
+        assert page.value in displayed[1].data, "the copy that the notebook saves"
     assert plt.get_fignums() == []
 
 
@@ -100,20 +99,22 @@ def ask():
 
 def test_a_prediction_is_explained_only_after_a_click_and_stays_answered(displayed):
     ask()
-    assert "Because" not in displayed[0].data
-    displayed[1].children[0].click()
-    assert "No. The answer is: B." in displayed[0].data
-    displayed[1].children[1].click()
+    page, row = displayed[0].children
+    assert "Because" not in page.value + displayed[1].data
+    row.children[0].click()
+    assert "No. The answer is: B." in page.value
+    row.children[1].click()
     ask()
-    for page in (displayed[0].data, displayed[2].data):
-        assert "Yes: B." in page
-        assert "<code>b</code>" in page
+    for text in (page.value, displayed[1].data, displayed[2].children[0].value, displayed[3].data):
+        assert "Yes: B." in text
+        assert "<code>b</code>" in text
 
 
-def test_on_colab_the_text_is_part_of_the_widget(displayed, monkeypatch):
+def test_on_colab_there_is_the_widget_alone(displayed, monkeypatch):
     monkeypatch.setenv("COLAB_RELEASE_TAG", "stand-in")
     ask()
-    page, row = displayed[0].children
+    (box,) = displayed
+    page, row = box.children
     row.children[1].click()
     assert "Yes: B." in page.value
 

@@ -5,6 +5,7 @@ import pytest
 
 import practice_gpu
 from helpers import check, rules
+from helpers.teaching.trials import leave_out
 
 
 def inputs(rng):
@@ -89,3 +90,15 @@ def test_an_assert_in_a_helper_of_the_check_is_its_message():
 
     outcome = check(np.negative, np.negative, inputs, run=lambda fn, x: advise(x))
     assert outcome.message.startswith("use another sign.")
+
+
+@pytest.mark.parametrize(
+    ("answer", "status"), [(np.negative, "not checked"), (np.positive, "failed")]
+)
+def test_a_run_that_leaves_a_part_out_is_still_judged_on_its_values(answer, status):
+    def run(fn, x):
+        leave_out(rules.NotChecked("This needs a compiler."))
+        return fn(x)
+
+    assert check(answer, np.negative, inputs, run=run).status == status
+    assert check(np.negative, np.negative, inputs)
