@@ -2,24 +2,24 @@
 
 import functools
 import http.server
-import sys
+import re
 import threading
-from pathlib import Path
 from urllib.parse import unquote, urlsplit
 
+import nbformat
 import pytest
-from axe_playwright_python.sync_playwright import Axe
 from bs4 import BeautifulSoup
 from playwright.sync_api import expect
 
-from tests.lanes.support import call
-from tests.support import BRIEF, ROOT, copy_course
-from tools.course import lessons, source
+from helpers.results.timings import VARIES
+from tests.lanes.built_site import built_site, move_sliders, serious_findings
+from tests.support import ROOT
+from tools.course import lessons, outputs, quiet, source
 from tools.site.__main__ import sphinx
 
 every_lesson = pytest.mark.parametrize("lesson", lessons.sources(), ids=lambda path: path.stem)
-SLIDE_FAULTS = Path(__file__).with_name("slide_fit.js").read_text("utf-8").partition("\n")[2]
-GO_TO_ITS_SLIDE = "e => Reveal.slide(...Object.values(Reveal.getIndices(e.closest('section'))))"
+OPEN_FOLDS = "document.querySelectorAll('details').forEach(d => d.open = true)"
+PATIENCE = 60_000  # milliseconds, because the machine may be busy
 FOCUS = """() => {
     const e = document.activeElement, box = e.getBoundingClientRect();
     return {
@@ -32,9 +32,7 @@ FOCUS = """() => {
 
 @pytest.fixture(scope="module")
 def site(tmp_path_factory):
-    course = copy_course(tmp_path_factory.mktemp("site") / "course")
-    call(sys.executable, "-m", "tools.site", cwd=course, **BRIEF)
-    return course / "build/site"
+    return built_site(tmp_path_factory)
 
 
 @pytest.fixture(scope="module")
@@ -97,6 +95,118 @@ def test_search_finds_a_lesson_and_the_glossary(served, page):
     assert [url for url in page.outside if "badge" not in url] == []
 
 
+def search_for(message, served, page, calls=2):
+    """Paste a whole traceback into the search box. Returns the first known message found."""
+    stack = '  File "my_model.py", line 12, in step\n    loss = total(weights)\n' * calls
+    page.goto(served)
+    if (menu := page.get_by_role("button", name="Lessons, docs")).is_visible():
+        menu.click()
+    page.get_by_placeholder("Search").fill(f"Traceback (most recent call last):\n{stack}{message}")
+    page.keyboard.press("Enter")
+    return page.locator("#known-messages a").first
+
+
+def test_search_finds_every_error_that_a_lesson_raises(served, page):
+    solved = [nbformat.read(lessons.solved_path(path), 4) for path in lessons.taught()]
+    shown = [
+        outputs.plain_text(output)
+        for notebook in solved
+        for cell in notebook.cells
+        for output in cell.get("outputs", [])
+    ]
+    raised = {text.partition("\n")[2] for text in shown if text.startswith("Failed, as expected.")}
+    assert len(raised) >= 15
+    page.goto(f"{served}/search.html")
+    for message in raised:
+        best = page.evaluate("pasted => bestRows(pasted)[0]?.message", message)
+        assert best, message
+        parts = [re.escape(part.strip()) for part in best.split("...")]
+        assert re.search(".*".join(parts), message, re.DOTALL), (best, message)
+
+
+@pytest.mark.parametrize(
+    ("width", "calls", "message", "meaning"),
+    [
+        (1280, 2, "TypeError: Unsupported type <class 'numpy.ndarray'>", "Upload it with"),
+        (1280, 2, "AttributeError: EagerTensor object has no attribute 'ravel'.", "is off"),
+        (
+            360,
+            1200,  # longer than the address that the server accepts
+            "InvalidArgumentError: cannot compute Mul as input #1(zero-based) was expected to be a "
+            "double tensor but is a int32 tensor [Op:Mul] name: ",
+            "Two dtypes were mixed",
+        ),
+    ],
+    ids=["our words", "another name", "a long traceback on a phone"],
+)
+def test_a_pasted_error_opens_at_its_explanation(width, calls, message, meaning, served, page):
+    page.set_viewport_size({"width": width, "height": 700})
+    search_for(message, served, page, calls).click()
+    expect(page.locator("tr:target").get_by_text(meaning)).to_be_in_viewport(
+        ratio=0.99, timeout=PATIENCE
+    )
+
+
+def test_a_few_words_find_a_message_and_an_unknown_error_finds_none(served, page):
+    page.goto(f"{served}/search.html?q=implicit+conversion")
+    expect(page.locator("#known-messages a").first).to_contain_text("Implicit conversion to a")
+    unknown = search_for("ZeroDivisionError: division by zero", served, page)
+    expect(page.locator(".search-summary")).to_contain_text("did not match", timeout=PATIENCE)
+    expect(unknown).to_have_count(0)
+
+
+def test_a_busy_build_publishes_none_of_its_timings(site, pages):
+    """The tests shorten every measurement, so this build always counts as disturbed."""
+    timed = [lesson for lesson in lessons.taught() if quiet.timed_cells(source.read(lesson))]
+    assert len(timed) > 10
+    for lesson in timed:
+        assert "The timings shown are from" in pages[site / f"notebooks/{lesson.stem}.html"].text
+        assert list((site.parent / "site-cache" / lesson.stem).glob("*.json")) == []
+    shown = {path: soup.select(".output") for path, soup in pages.items()}
+    assert [path for path, boxes in shown.items() if VARIES in str(boxes)] == []
+
+
+def test_a_page_without_a_gpu_explains_its_gpu_results(site, pages):
+    for lesson in lessons.sources():
+        page = pages[site / f"notebooks/{lesson.stem}.html"]
+        if any("H100" in str(shown) for shown in page.select(".output, .picture")):
+            assert "were recorded elsewhere" in page.text, lesson.stem
+
+
+@pytest.mark.parametrize("width", [360, 1280])
+def test_the_contents_drawer_closes_after_a_choice_and_on_escape(width, served, page):
+    page.set_viewport_size({"width": width, "height": 700})
+    page.goto(f"{served}/docs/troubleshooting.html")
+    button, drawer = page.get_by_role("button", name="Contents"), page.locator(".toc-drawer")
+    button.click()
+    expect(drawer).to_be_in_viewport(timeout=PATIENCE)
+    page.keyboard.press("Escape")
+    expect(drawer).to_be_hidden(timeout=PATIENCE)
+    button.click()
+    drawer.get_by_role("link", name="The GPU").click()
+    expect(drawer).to_be_hidden(timeout=PATIENCE)
+    expect(page.get_by_role("heading", name="The GPU")).to_be_in_viewport(timeout=PATIENCE)
+
+
+def test_on_a_phone_a_chart_can_be_read_and_opens_at_full_size(served, page):
+    page.set_viewport_size({"width": 360, "height": 700})
+    page.goto(f"{served}/notebooks/02_cupy_basics.html")
+    page.evaluate(OPEN_FOLDS)
+    scales = page.locator(".frame:visible img").evaluate_all(
+        "images => images.map(image => image.clientWidth / image.getAttribute('width'))"
+    )
+    assert min(scales) * 13.9 > 10  # Matplotlib draws a label of 10 points 13.9 pixels high
+    picture = page.locator(".picture:has(input)").first
+    link = picture.locator(".frame:visible a")
+    link.evaluate("link => link.scrollLeft = 100")
+    picture.locator("input").first.press("End")
+    assert link.evaluate("link => link.scrollLeft") == 100
+    with page.expect_popup() as opened:
+        link.click()
+    opened.value.wait_for_load_state()
+    assert opened.value.url == link.locator("img").evaluate("image => image.src")
+
+
 def test_a_phones_first_screen_shows_a_gpu_result_and_starts_lesson_00(served, page):
     page.set_viewport_size({"width": 360, "height": 600})
     page.goto(served)
@@ -111,10 +221,16 @@ def test_a_phones_first_screen_shows_a_gpu_result_and_starts_lesson_00(served, p
     assert download.value.suggested_filename == "00_start_here.ipynb"
 
 
-def test_on_a_phone_code_scrolls_and_the_page_does_not(served, page):
+def test_on_a_phone_code_scrolls_and_no_page_does(site, pages, served, page):
     page.set_viewport_size({"width": 360, "height": 700})
+    too_wide = []
+    for path in [path for path, soup in pages.items() if not soup.select(".reveal")]:
+        page.goto(f"{served}/{path.relative_to(site)}")
+        page.evaluate(OPEN_FOLDS)
+        if page.evaluate("document.documentElement.scrollWidth") > 360:
+            too_wide.append(path.name)
+    assert too_wide == []
     page.goto(f"{served}/notebooks/07_device_placement.html")
-    assert page.evaluate("document.documentElement.scrollWidth") <= 360
     expect(page.locator(".highlight pre[tabindex]").first).to_have_css("white-space", "pre")
 
 
@@ -150,15 +266,6 @@ def test_the_keyboard_reaches_everything_and_is_always_seen(served, page, width,
         expect(button).to_be_focused()
 
 
-def serious_findings(page):
-    found = Axe().run(page).response["violations"]
-    return [
-        (page.url, each["id"], [node["html"][:120] for node in each["nodes"][:3]])
-        for each in found
-        if each["impact"] in ("serious", "critical")
-    ]
-
-
 def test_axe_finds_nothing_serious_on_any_page(site, pages, served, page):
     """With every fold open. A few pages are also tried in dark colours, at a phone's width."""
     names = [path.relative_to(site) for path, soup in pages.items() if not soup.select(".reveal")]
@@ -169,21 +276,9 @@ def test_axe_finds_nothing_serious_on_any_page(site, pages, served, page):
         page.set_viewport_size({"width": width, "height": 800})
         for name in chosen:
             page.goto(f"{served}/{name}")
-            page.evaluate("document.querySelectorAll('details').forEach(d => d.open = true)")
+            page.evaluate(OPEN_FOLDS)
             found += serious_findings(page)
     assert found == []
-
-
-def move_sliders(picture):
-    """Move each slider from end to end with the keyboard, and see another picture."""
-    for slider in picture.locator("input").all():
-        seen = set()
-        for key in ("Home", "End"):
-            slider.press(key)
-            image = picture.locator(".frame:visible img")
-            assert image.evaluate("async i => (await i.decode(), i.naturalWidth)") > 500
-            seen.add((image.get_attribute("src"), slider.get_attribute("aria-valuetext")))
-        assert [len(set(kind)) for kind in zip(*seen, strict=True)] == [2, 2]
 
 
 @every_lesson
@@ -209,28 +304,12 @@ def test_a_page_keeps_its_answers_back_and_its_sliders_work(lesson, served, page
         expect(prediction.get_by_role("status")).to_contain_text("Yes")
         expect(prediction.get_by_text(f"Answer: {right.inner_text()}.")).to_be_visible()
     pictures = page.locator(".picture:has(input)").all()
-    assert len(pictures) == sum("explore(" in cell.source for cell in about.cells if cell.is_code)
+    # This build's timings are not published, so a slider that draws them is a stored picture.
+    timed = quiet.timed_cells(about)
+    untimed = [cell for cell in about.cells if cell.is_code and cell not in timed]
+    assert len(pictures) == sum("explore(" in cell.source for cell in untimed)
     for picture in pictures:
         move_sliders(picture)
-
-
-@pytest.mark.parametrize("lesson", lessons.taught(), ids=lambda path: path.stem)
-def test_a_deck_fits_the_screen_offline_and_keeps_its_answers_back(lesson, site, page):
-    page.set_default_timeout(20_000)
-    page.goto((site / f"slides/{lesson.stem}.html").as_uri())
-    page.wait_for_function("Reveal.isReady()")
-    assert serious_findings(page) == []
-    assert page.evaluate(SLIDE_FAULTS) == []
-
-    slides = page.locator(".slides").text_content()
-    assert [e.name for e in source.read(lesson).exercises.values() if e.solution in slides] == []
-    assert page.locator(".prediction .fragment").count() == page.locator(".prediction").count()
-    assert page.locator("aside.notes").count() >= 4
-    for picture in page.locator(".picture:has(input)").all():
-        picture.evaluate(GO_TO_ITS_SLIDE)
-        move_sliders(picture)
-        expect(picture).to_be_in_viewport()
-    assert page.outside == []
 
 
 def test_slides_are_linked_both_ways(site, pages):
@@ -240,6 +319,7 @@ def test_slides_are_linked_both_ways(site, pages):
     for lesson in lessons.taught():
         deck = f"slides/{lesson.stem}.html"
         assert links(deck) >= {f"{lesson.stem}.html", "index.html"}
-        for name in ("docs/instructors", "docs/teaching-notes", f"notebooks/{lesson.stem}"):
+        assert pages[site / "docs/instructors.html"].select(f'a[href^="../slides/{lesson.stem}"]')
+        for name in ("docs/teaching-notes", f"notebooks/{lesson.stem}"):
             assert pages[site / f"{name}.html"].select(f'article a[href="../{deck}"]'), (name, deck)
         assert pages[site / "slides/index.html"].select(f'article a[href="{lesson.stem}.html"]')

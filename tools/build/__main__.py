@@ -11,7 +11,7 @@ from nbformat import NotebookNode
 
 from helpers.base import documents
 
-from ..course import lessons, notebooks, sealed, source
+from ..course import lessons, notebooks, quiet, sealed, source
 from ..course.solving import provenance, run_solved
 from . import hidden_code, messages, timetables
 
@@ -22,7 +22,10 @@ def _write(notebook: NotebookNode, path: Path) -> None:
 
 def build(lesson: Path) -> None:
     documents.write(hidden_code.text(lesson), lessons.checks_path(lesson))
+    watch = quiet.Watch()
     solved = run_solved(lesson)
+    if reason := watch.disturbance(source.read(lesson), solved):
+        print(f"Build {lesson.stem} again on a quiet machine before you publish it: {reason}.")
     about = f"*This is the solved lesson. Its {provenance(lesson)}*"
     solved.cells.insert(1, nbformat.v4.new_markdown_cell(about, id=notebooks.PROVENANCE))
     _write(solved, lessons.solved_path(lesson))

@@ -29,6 +29,10 @@ _RUNTIMES = {
     "gpu": {"accelerator": "GPU", "colab": {"gpuType": "T4"}},
     "tpu": {"accelerator": "TPU", "colab": {"gpuType": "V5E1"}},
 }
+_TOO_MANY_SESSIONS = (
+    "Another notebook still has your GPU or TPU. Choose **Runtime > Manage sessions**, and end "
+    "that notebook's session. Then run the first cell again."
+)
 _KAGGLE_ACCELERATORS = {"cpu": "none", "gpu": "nvidiaTeslaT4", "tpu": "tpuV5e8"}
 
 
@@ -103,6 +107,9 @@ def generate(lesson: Path, *, solved: bool) -> NotebookNode:
         tally.id = "tally"
         cells.insert(len(cells) - cells[-1].source.startswith("## "), tally)
     runtime = found.runtime
+    if runtime != "cpu":  # Colab says this before any cell can run, so the advice must be text
+        advice = details('If Colab says "Too many sessions"', _TOO_MANY_SESSIONS)
+        cells[0].source += f"\n\n{advice}"
     if lessons.is_ours(lesson) and (published := address.saved()):
         published.stamp(cells, lesson)
     metadata = {

@@ -3,11 +3,14 @@
 import re
 from pathlib import Path
 
-from ..course import address, lessons, notebooks, source
+from ..course import address, lessons, names, notebooks, source
 from . import blocks
 from .runs import Run
 
 _FOLDED_CODE = {"figure": "Show the code of this picture", "given": "Show the given code"}
+_RESULT = "Show the code of this result (it can give away an answer)"
+_PICTURE = re.compile(r'<img [^>]*width="(?P<width>\d+)"[^>]* src="(?P<file>[^"]+)">')
+_PRINTED = re.compile(r"<pre(?: [^>]*)?>(?P<text>[^<]*)</pre>")
 
 
 def ways_to_run(lesson: Path, root: str) -> list[str]:
@@ -28,26 +31,54 @@ def _opening(run: Run) -> list[str]:
         "```{container} buttons",
         " ".join(links),
         "```",
-        "On this page you can move the sliders, make the predictions, and think about each "
-        "exercise before you open its answer. To run the code and have your answers checked, "
+        "On this page, think about each exercise before you open its hints and its answer. "
+        "To run the code and have your answers checked, "
         "download the notebook and open it in [Colab](https://colab.research.google.com/) "
         "(**File > Upload notebook**).",
         f"*{run.about}*",
     ]
 
 
-def _code(lesson: source.Lesson, cell: source.Cell) -> list[str]:
-    """The code of a result is left out, as it often holds the answer to an exercise."""
+def _with_hidden_code(lesson: source.Lesson, result: source.Cell) -> str:
+    """A result's code, after that of the hidden cells whose names it needs."""
+    code = result.source
+    for cell in reversed(lesson.cells[: lesson.cells.index(result)]):
+        if "hidden" in cell.tags and names.assigned(cell.source) & names.read(code):
+            code = f"{cell.source}\n\n\n{code}"
+    return code
+
+
+def _code(lesson: source.Lesson, cell: source.Cell) -> str:
+    if "result" in cell.tags:
+        return notebooks.details(_RESULT, blocks.code(_with_hidden_code(lesson, cell)))
     shown = blocks.code(blocks.unsolved(lesson, cell))
     if "setup" in cell.tags:
-        return [notebooks.details("Show the set-up", shown)]
+        return notebooks.details("Show the set-up", shown)
     for tag in set(cell.tags) & set(_FOLDED_CODE):
-        return [notebooks.details(_FOLDED_CODE[tag], shown)]
-    return [] if "result" in cell.tags else [shown]
+        return notebooks.details(_FOLDED_CODE[tag], shown)
+    return shown
+
+
+def _linked(picture: re.Match[str]) -> str:
+    return (
+        f'<a class="full-size" href="{picture["file"]}" target="_blank" '
+        f'style="--width: {picture["width"]}px">{picture[0]}</a>'
+    )
+
+
+def _wrapped(printed: re.Match[str]) -> str:
+    """Sentences may wrap. Text with columns or indentation has runs of spaces, and must not."""
+    if "  " in printed["text"]:
+        return printed[0]
+    return printed[0].replace("<pre", '<pre class="sentences"', 1)
+
+
+def _output(shown: str) -> str:
+    return blocks.output(_PRINTED.sub(_wrapped, _PICTURE.sub(_linked, shown)))
 
 
 def _outputs(run: Run, cell: source.Cell, prediction: str) -> list[str]:
-    shown = [blocks.output(each) for each in run.shown[cell.line]]
+    shown = [_output(each) for each in run.shown[cell.line]]
     if {"setup", "exercise"} & set(cell.tags) or not shown:
         return []
     if not prediction:
@@ -69,5 +100,5 @@ def page(run: Run) -> str:
             parts.append(blocks.prediction(cell, on_a_slide=False))
             prediction = cell.name
         elif not {"check", "claim", "hidden"} & set(cell.tags):
-            parts += [*_code(run.lesson, cell), *_outputs(run, cell, prediction)]
+            parts += [_code(run.lesson, cell), *_outputs(run, cell, prediction)]
     return "\n\n".join(parts)

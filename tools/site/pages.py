@@ -5,18 +5,9 @@ import shutil
 from pathlib import Path
 
 from .. import bundle
-from ..course import lessons
-from . import blocks, home, lesson_page
+from ..course import lessons, plans
+from . import blocks, decks, home, lesson_page
 from .runs import Run
-
-_SLIDES = """\
-# Slides
-
-Each lesson has a deck. Use the arrow keys to move through it, **F** for the full screen, and **S**
-for the speaker's notes. [Running a workshop](../docs/instructors.md) has timetables and advice.
-
-{parts}
-"""
 
 
 def _contents(caption: str, entries: list[str]) -> str:
@@ -51,23 +42,26 @@ def _sidebar(readme: str) -> str:
 def _list_of_decks(readme: str) -> str:
     parts = re.sub(r"^###", "##", _parts(readme).split("### Practice")[0], flags=re.MULTILINE)
     link = r"\[([^\]]+)\]\(notebooks/(\w+)\.ipynb\)"
-    return _SLIDES.format(parts=re.sub(link, r'<a href="\2.html">\1</a>', parts))
+    return re.sub(link, r'<a href="\2.html">\1</a>', parts)
 
 
-def _with_deck_links(doc: str) -> str:
+def _with_deck_links(section: str, choice: bundle.Choice) -> str:
     """Link each lesson's row of a timetable, and its heading in the notes, to its page and deck."""
-    for lesson in lessons.taught():
-        number, page = lesson.stem[:2], f"../notebooks/{lesson.stem}.md"
-        deck = f'<a href="../slides/{lesson.stem}.html">slides</a>'
+    linked = [decks.main_deck(lesson, choice) for lesson in lessons.taught()]
+    for name, plan in plans.PLANS.items():
+        if section.startswith(f"### {plan.title}\n"):
+            linked = decks.of_plan(name, choice)
+    for deck in linked:
+        number, page = deck.lesson.stem[:2], f"../notebooks/{deck.lesson.stem}.md"
+        slides = f'<a href="../slides/{deck.name}.html">slides</a>'
         row, heading = rf"\| (Lesson {number})\b([^|\n]*) \|$", rf"^#+ {number} .*"
-        doc = re.sub(row, rf"| [\1]({page})\2 ({deck}) |", doc, flags=re.MULTILINE)
-        doc = re.sub(
-            heading, rf"\g<0>\n\nOpen the [lesson]({page}) or its {deck}.", doc, flags=re.M
-        )
-    return doc
+        section = re.sub(row, rf"| [\1]({page})\2 ({slides}) |", section, flags=re.M)
+        opening = rf"\g<0>\n\nOpen the [lesson]({page}) or its {slides}."
+        section = re.sub(heading, opening, section, flags=re.M)
+    return section
 
 
-def write(folder: Path, lessons_run: list[Run]) -> None:
+def write(folder: Path, lessons_run: list[Run], choice: bundle.Choice) -> None:
     shutil.copytree(lessons.ROOT / "docs", folder / "docs")
     shutil.copy(lessons.ROOT / "LICENSE", folder)
     bundle.bundle(folder / "dist")
@@ -76,10 +70,11 @@ def write(folder: Path, lessons_run: list[Run]) -> None:
         "index": home.page(folder, _parts(readme)) + _sidebar(readme),
         "README": re.sub(r"\[([^\]]+)\]\(notebooks/solutions/?\)", r"`\1`", readme),
         "CHANGELOG": (lessons.ROOT / "CHANGELOG.md").read_text(encoding="utf-8"),
-        "slides/index": _list_of_decks(readme),
+        "slides/index": decks.index(choice, _list_of_decks(readme)),
     }
     for doc in (folder / "docs").glob("*.md"):
-        pages[f"docs/{doc.stem}"] = _with_deck_links(doc.read_text(encoding="utf-8"))
+        sections = re.split(r"^(?=##+ )", doc.read_text(encoding="utf-8"), flags=re.MULTILINE)
+        pages[f"docs/{doc.stem}"] = "".join(_with_deck_links(each, choice) for each in sections)
     for run in lessons_run:
         pages[f"notebooks/{run.lesson.path.stem}"] = lesson_page.page(run)
     for name, text in pages.items():

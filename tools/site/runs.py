@@ -1,7 +1,8 @@
 """Run a lesson for the site, and keep what its cells show as HTML and picture files.
 
-A run is kept until the code that made it changes. A stored solution is used only for a lesson that
-this machine cannot run, since its pictures are coarse and it holds one position of each slider.
+A run is kept until the code that made it changes. A stored solution has coarse pictures, and holds
+one position of each slider. So it only stands in: for a lesson that this machine cannot run, and
+for the timings of a run that was disturbed.
 """
 
 import base64
@@ -21,16 +22,18 @@ from PIL import Image
 from helpers.base import documents
 from helpers.base.descriptions import img
 
-from ..course import lessons, notebooks, sealed, solving, source
+from ..course import lessons, notebooks, quiet, sealed, solving, source
 from ..course.outputs import plain_text
 from .frames import SHARPNESS
 
 CACHE = lessons.ROOT / "build" / "site-cache"
+COARSE = 1  # the sharpness of a stored picture
 _FIRST = f"""\
 __import__("sys").path.insert(0, {str(lessons.ROOT)!r})
 __import__("tools.site.frames").site.frames.install()
 """
 _EMBEDDED = re.compile(r'style="[^"]*" src="data:image/png;base64,([^"]*)"')
+_RECORDING = re.compile(r"\b(recorded|timeline|tpu\.compile)\(")
 _MADE_BY = ("helpers/**/*.py", "helpers/content/recordings/**/*.json", "practice_gpu/**/*.py")
 _MADE_BY_TOO = ("constraints.txt", "tools/site/frames.py", "tools/site/runs.py")
 
@@ -78,42 +81,79 @@ def _key(code: list[source.Cell]) -> str:
     return hashlib.sha256(b"\0".join(texts)).hexdigest()
 
 
-def _outputs(notebook: NotebookNode) -> list[list[str]]:
-    code = [cell for cell in notebook.cells if cell.cell_type == "code"]
-    return [[_as_html(output) for output in cell.outputs] for cell in code]
+def _outputs(cell: NotebookNode) -> list[str]:
+    return [_as_html(output) for output in cell.outputs]
 
 
-def _drawing_cells(shown: list[list[str]]) -> int:
-    return sum(any(map(is_picture, outputs)) for outputs in shown)
+def _code_cells(notebook: NotebookNode) -> list[NotebookNode]:
+    return [cell for cell in notebook.cells if cell.cell_type == "code"]
 
 
-def _live_or_stored(path: Path) -> tuple[list[list[str]], str, bool]:
-    """The outputs, where they were made, and whether they are live."""
+def _drawing_cells(notebook: NotebookNode) -> int:
+    return sum(any(map(is_picture, _outputs(cell))) for cell in _code_cells(notebook))
+
+
+def _stored(path: Path) -> NotebookNode | None:
+    """The solved notebook, unless the lesson's code has changed since it was built."""
     (original,) = sealed.originals(solved=[lessons.solved_path(path)]).values()
-    stored = v4.to_notebook(original)
-    same_code = [cell.source for cell in stored.cells if cell.cell_type == "code"] == [
-        cell.source for cell in notebooks.generate(path, solved=True).cells if "outputs" in cell
-    ]
+    stored, wanted = v4.to_notebook(original), notebooks.generate(path, solved=True)
+    same = [c.source for c in _code_cells(stored)] == [c.source for c in _code_cells(wanted)]
+    return stored if same else None
+
+
+def _provenance(stored: NotebookNode) -> str:
     about = next(cell.source for cell in stored.cells if cell.id == notebooks.PROVENANCE)
-    as_stored = _outputs(stored), f"The {about[about.index('outputs') :].rstrip('*')}", False
-    has_sliders = any("explore(" in cell.source for cell in stored.cells)
-    if same_code and lessons.is_practice(path) and not has_sliders:
-        return as_stored
+    return about[about.index("outputs") :].rstrip("*")
+
+
+def _live(path: Path, stored: NotebookNode | None) -> NotebookNode | None:
+    """A new run. It is None if this machine cannot run the lesson, and `stored` can stand in."""
     print(f"Running {path.stem}", flush=True)
     try:
-        shown = _outputs(solving.run_solved(path, _FIRST))
-        if not same_code or _drawing_cells(shown) >= _drawing_cells(_outputs(stored)):
-            return shown, f"The {solving.provenance(path)}", True
+        live = solving.run_solved(path, _FIRST)
+        if not stored or _drawing_cells(live) >= _drawing_cells(stored):
+            return live
         reason = "It did not draw all of its pictures."
     except source.Malformed as error:
-        if not same_code:
+        if not stored:
             raise
         reason = str(error)
     print(
         f"{reason}\nSo the site shows this lesson's stored outputs, and its sliders do not move. "
         f"To see what this machine lacks, run: python3 run.py preflight {path.stem[:2]}"
     )
-    return as_stored
+    return None
+
+
+def _chosen(lesson: source.Lesson) -> tuple[list[tuple[NotebookNode, int]], str]:
+    """For each code cell, the executed cell to show and its sharpness. Then where they ran."""
+    path, stored = lesson.path, _stored(lesson.path)
+    code = [cell for cell in lesson.cells if cell.is_code]
+    has_sliders = any("explore(" in cell.source for cell in code)
+    needs_no_run = stored and lessons.is_practice(path) and not has_sliders
+    watch = quiet.Watch()
+    live = None if needs_no_run else _live(path, stored)
+    if not live:
+        assert stored
+        return [(cell, COARSE) for cell in _code_cells(stored)], f"The {_provenance(stored)}"
+    chosen = [(cell, SHARPNESS) for cell in _code_cells(live)]
+    about = f"The {solving.provenance(path)}"
+    if not (reason := watch.disturbance(lesson, live)):
+        return chosen, about
+    problem = f"The timings of {path.stem} are not published, because {reason}."
+    if not stored:
+        raise ValueError(
+            f"{problem} Its solved notebook cannot stand in, because the lesson has changed. "
+            f"Close other programs, run python3 run.py build {lesson.number}, and try again."
+        )
+    print(
+        f"{problem} The site shows the timings of the solved notebook instead. "
+        "To publish your own, close other programs, and run this again."
+    )
+    for at in map(code.index, quiet.timed_cells(lesson)):
+        chosen[at] = _code_cells(stored)[at], COARSE
+    where = _provenance(stored).removeprefix("outputs were ").rpartition(" with ")[0]
+    return chosen, f"{about} The timings shown are from another run, {where}."
 
 
 def run(path: Path) -> Run:
@@ -123,11 +163,16 @@ def run(path: Path) -> Run:
     if record.exists():
         shown, about = json.loads(record.read_bytes())
     else:
-        shown, about, live = _live_or_stored(path)
+        chosen, about = _chosen(lesson)
         shutil.rmtree(record.parent, ignore_errors=True)
         pictures.mkdir(parents=True)
-        sharpness = SHARPNESS if live else 1
-        shown = [[_with_files(each, pictures, sharpness) for each in cell] for cell in shown]
-        if live:  # or else the next build tries again
+        shown = [
+            [_with_files(output, pictures, sharpness) for output in _outputs(cell)]
+            for cell, sharpness in chosen
+        ]
+        all_live = all(sharpness == SHARPNESS for _, sharpness in chosen)
+        if all_live:  # or else the next build tries again
             documents.write(json.dumps([shown, about]), record)
+    if any(_RECORDING.search(cell.source) for cell in code):
+        about += " Results from a GPU or a TPU were recorded elsewhere, and name their hardware."
     return Run(lesson, dict(zip((cell.line for cell in code), shown, strict=True)), about, pictures)

@@ -1,36 +1,72 @@
 """A lesson's deck, from the marks in its source. docs/writing-lessons.md describes them."""
 
+import ast
 import re
 import shlex
+from collections.abc import Collection
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from ..bundle import Choice
 from ..course import source
-from . import blocks
+from . import blocks, decks
 from .runs import Run, is_picture
 
 _USAGE = 'show code, show code "first" "last", show output, show picture or show question'
+_NOTE = "note: "
+_FIRST_NOTES = """\
+Ask the class the question on this slide, and then say what they will do in this lesson.
+
+A slider that you move in this window also moves on the projector. To use the keyboard, select the
+slider, and press Shift with an arrow key.
+"""
 
 
 @dataclass
 class Slide:
+    """A slide belongs to an `exercise` if it shows a cell that a handout drops with it."""
+
     title: str
     lines: list[str] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
+    exercise: str = ""
 
     def markdown(self) -> str:
-        spoken = re.sub(r"^#+ (.*)", r"**\1**", "\n".join(self.notes).strip(), flags=re.MULTILINE)
-        notes = f"``````{{revealjs-notes}}\n{spoken}\n``````" if spoken else ""
-        return "\n\n".join([f"## {self.title}", "\n".join(self.lines), notes])
+        return "\n\n".join([f"## {self.title}", "\n".join(self.lines), _notes(self.notes)])
+
+
+def _notes(lines: list[str]) -> str:
+    """Written as HTML, because the directive revealjs-notes drops paragraphs, lists and tables."""
+    spoken = re.sub(r"^#+ (.*)", r"**\1**", "\n".join(lines).strip(), flags=re.MULTILINE)
+    return f'<aside class="notes">\n\n{spoken}\n\n</aside>' if spoken else ""
 
 
 def _excerpt(text: str, first: str, last: str) -> str:
+    """The lines from `first` to `last`, and more if a statement would otherwise be cut short."""
     lines = text.splitlines()
     starts = [n for n, line in enumerate(lines) if first in line]
     ends = [n for n, line in enumerate(lines) if starts and n >= starts[0] and last in line]
     if not ends:
         raise ValueError(f"this cell has no lines from {first!r} to {last!r}")
-    return "\n".join(lines[starts[0] : ends[0] + 1])
+    start, end = starts[0] + 1, ends[0] + 1
+    for node in ast.walk(ast.parse(text)):
+        if not isinstance(node, ast.stmt) or not node.end_lineno:
+            continue
+        if node.lineno < start <= node.end_lineno and not hasattr(node, "body"):
+            start = node.lineno
+        if start <= node.lineno <= end:
+            end = max(end, node.end_lineno)
+    return "\n".join(lines[start - 1 : end])
+
+
+def _exercise_of(lesson: source.Lesson, cell: source.Cell) -> str:
+    """The next exercise, unless a heading comes between this cell and that exercise."""
+    for later in lesson.cells[lesson.cells.index(cell) :]:
+        if "exercise" in later.tags:
+            return later.name
+        if not later.is_code and re.search(r"^#+ ", later.source, re.MULTILINE):
+            break
+    return ""
 
 
 def _exhibit(run: Run, cell: source.Cell, words: list[str]) -> list[str]:
@@ -63,6 +99,9 @@ def _follow(run: Run, cell: source.Cell, mark: str, slides: list[Slide]) -> None
         if not (shown := _exhibit(run, cell, shlex.split(mark)[1:])):
             raise ValueError(f"this cell has no {mark.removeprefix('show ')} to show")
         slides[-1].lines += [f"\n{block}\n" for block in shown]
+        slides[-1].exercise = slides[-1].exercise or _exercise_of(run.lesson, cell)
+    elif mark.startswith(_NOTE):
+        slides[-1].notes.append(mark.removeprefix(_NOTE))
     else:
         slides[-1].lines.append(mark)
 
@@ -85,20 +124,30 @@ def _slides(run: Run) -> list[Slide]:
     return slides
 
 
-def deck(run: Run) -> str:
-    """The slides as MyST. The title slide is the lesson's first cell, as far as its minutes."""
+def deck(run: Run, exercises: Collection[str]) -> str:
+    """The slides as MyST, with only these exercises.
+
+    The title slide is the lesson's first cell, as far as its minutes.
+    """
     back = (
         f'<nav class="back" aria-label="Course"><a href="../notebooks/{run.lesson.path.stem}.html">'
         'Lesson page</a> · <a href="index.html">All slides</a></nav>'
     )
     first = re.sub(r"(?s)(\n\*\d+ minutes.*?\*)\n\n.*", r"\1", run.lesson.cells[0].source)
-    opening = [first, f"<p><small>{run.about}</small></p>", blocks.raw(back)]
-    text = "\n\n".join([*opening, *(slide.markdown() for slide in _slides(run))])
+    about, whole = run.about, len(run.lesson.exercises)
+    if len(exercises) < whole:
+        kept = len(exercises) or "none"
+        about = f"This shorter version has {kept} of the lesson's {whole} exercises. {about}"
+    opening = [first, f"<p><small>{about}</small></p>", blocks.raw(back), _notes([_FIRST_NOTES])]
+    slides = [slide for slide in _slides(run) if not slide.exercise or slide.exercise in exercises]
+    text = "\n\n".join([*opening, *(slide.markdown() for slide in slides)])
     return re.sub(r"\[([^\]]+)\]\((?!https:)[\w./#-]+\)", r"\1", text)
 
 
-def write(folder: Path, lessons_run: list[Run]) -> None:
+def write(folder: Path, lessons_run: list[Run], choice: Choice) -> None:
     folder.mkdir()
-    for run in lessons_run:
-        (folder / f"{run.lesson.path.stem}.md").write_text(deck(run), encoding="utf-8")
+    runs = {run.lesson.path: run for run in lessons_run}
+    for each in decks.every_deck(choice):
+        text = deck(runs[each.lesson], each.exercises)
+        (folder / f"{each.name}.md").write_text(text, encoding="utf-8")
     (folder / "index.md").write_text("# Slides\n\n```{toctree}\n:glob:\n\n*\n```\n")

@@ -4,6 +4,7 @@
 
 import argparse
 import contextlib
+import io
 import json
 import re
 import shutil
@@ -12,7 +13,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from helpers.base.words import count
-from helpers.teaching import stored
+from helpers.teaching import journal, stored
 
 from ..course import answers, sealed
 from ..course.lessons import ROOT
@@ -67,10 +68,8 @@ def _edition(name: str, notebooks: Reader, checks: Reader) -> carrying.Edition:
     parts = {}
     try:
         if content := notebooks(name):
-            parts["notebook"] = json.loads(content)
-            for cell in parts["notebook"]["cells"]:
-                cell["source"] = answers.text_of(cell["source"])
-    except (ValueError, LookupError, TypeError):
+            parts["notebook"] = answers.load(io.BytesIO(content), Path(name))
+    except answers.Unreadable:
         raise Refused(
             f"The course's own copy of {name} is damaged. Tell your instructor."
         ) from None
@@ -143,6 +142,11 @@ def _work_out(repository: Repository, version: Version, changed: list[str]) -> _
     return changes
 
 
+def _journals(root: Path, changes: _Changes) -> list[Path]:
+    """These spare copies of verdicts must go, or they would bring back those of changed checks."""
+    return [journal.path(root / name) for name in changes.contents if _LESSON.fullmatch(name)]
+
+
 def update(root: Path, wanted: str | None = None) -> list[str]:
     """Bring a clone to a newer version. Returns the lines of a report."""
     if not (root / ".git").exists():
@@ -162,12 +166,15 @@ def update(root: Path, wanted: str | None = None) -> list[str]:
     touched = [root / name for name in (*changed, *changes.contents)]
     backups = [backup / name for name in changes.contents]
     before = repository.line("rev-parse", "HEAD")
-    paths = [*touched, *backups, repository.inner("index")]
+    journals = _journals(root, changes)
+    paths = [*touched, *backups, *journals, repository.inner("index")]
     with files.all_or_nothing(root, paths, also_undo=lambda: repository.move_to(before)):
         for name in changes.contents:
             files.copy(root / name, backup / name)
         for name, content in changes.contents.items():
             files.write(root / name, content, (root / name).stat().st_mtime)
+        for path in journals:
+            path.unlink(missing_ok=True)
         for name in removed - set(changes.contents):
             (root / name).unlink(missing_ok=True)
         unedited = [name for name in changed if name not in removed | set(changes.contents)]
@@ -203,7 +210,10 @@ def bring_over(root: Path, earlier: Path) -> list[str]:
             f"{worked_in} already holds work, which would be replaced. Use a fresh copy of the "
             "course, and run this command there."
         )
-    with files.all_or_nothing(root, [root / name for name in changes.contents]):
+    journals = _journals(root, changes)
+    with files.all_or_nothing(root, [*journals, *(root / name for name in changes.contents)]):
+        for path in journals:
+            path.unlink(missing_ok=True)
         for name, content in changes.contents.items():
             files.write(root / name, content, (earlier / name).stat().st_mtime)
     if not changes.report:

@@ -11,6 +11,7 @@ from collections import Counter
 import nbformat
 import pytest
 
+from helpers.results.timings import VARIES
 from tests.support import ROOT, python
 from tools.build import hidden_code
 from tools.course import (
@@ -88,6 +89,7 @@ def test_lesson_has_the_course_shape(lesson):
         assert any("explore(" in cell.source for cell in source.read(lesson).cells)
         assert any(re.search(r"def \w+_broken\(|\btraffic\(", cell.source) for cell in cells)
         assert "## What to remember" in cells[-1].source
+    assert ("Too many sessions" in cells[0].source) == ("accelerator" in notebook.metadata)
     ids = [cell.id for cell in cells]
     for exercise in source.read(lesson).exercises.values():
         name = exercise.name[3:]
@@ -135,7 +137,7 @@ def test_solved_notebook_is_static_and_has_five_compared_cells(lesson):
     assert not any("widget" in kind for kind in kinds)
     assert red_output(notebook.cells) == []
     ran = [cell for cell in notebook.cells if cell.cell_type == "code"]
-    assert "Not measured" not in " ".join(map(shown, ran))
+    assert not re.findall(f"Not measured|WARNING|may agree|{VARIES}", " ".join(map(shown, ran)))
     compared = tagged(notebook, "nbval-check-output")
     assert len(compared) >= 5 or lessons.is_practice(lesson)
     assert all(cell.outputs for cell in compared)

@@ -168,7 +168,7 @@ def test_the_site_keeps_a_download_that_was_worked_in(tmp_path, path, monkeypatc
     )
     monkeypatch.setattr(site.lessons, "sources", list)
     for part in (site.pages, site.slides):
-        monkeypatch.setattr(part, "write", lambda folder, lessons_run: None)
+        monkeypatch.setattr(part, "write", lambda folder, lessons_run, choice: None)
     edit(path, answer)
     site.OUT.mkdir(parents=True)
     path.rename(site.OUT / NAME)

@@ -1,12 +1,16 @@
 """Slides follow the marks in a lesson's source, and a wrong mark is reported with its line."""
 
+import functools
 import re
 
 import pytest
 
+from helpers.teaching import stored
 from tools import new
-from tools.course import lessons, notebooks, source
-from tools.site import frames, runs, slides
+from tools.bundle import tailoring
+from tools.course import lessons, notebooks, plans, source
+from tools.site import decks, frames, runs, slides
+from tools.site.__main__ import chosen
 
 MARKED = """
 # %% [markdown]
@@ -22,6 +26,7 @@ MARKED = """
 #: show output
 #: # Third idea
 #: show picture
+#: note: Spoken with the third.
 a = 1
 b = 2
 c = 3
@@ -36,17 +41,38 @@ def lesson(tmp_path):
     return path
 
 
-def deck(path):
-    lesson = source.read(path)
-    shown = {cell.line: ["<pre>printed</pre>", '<img alt="drawn">'] for cell in lesson.cells}
-    return slides.deck(runs.Run(lesson, shown, "", path.parent))
+read_once = functools.cache(source.read)
+
+
+def deck(path, exercises=None):
+    lesson = read_once(path) if lessons.is_ours(path) else source.read(path)
+    outputs = ["<pre>printed</pre>", *['<img alt="drawn">'] * (3 if lessons.is_ours(path) else 1)]
+    run = runs.Run(lesson, {cell.line: outputs for cell in lesson.cells}, "", path.parent)
+    return slides.deck(run, lesson.exercises if exercises is None else exercises)
 
 
 def test_a_slide_holds_what_its_marks_ask_for_and_its_own_notes(lesson):
     _, first, second, third = re.split(r"^## ", deck(lesson), flags=re.MULTILINE)
-    assert re.search(r"(?s)Shown on the first.*notes\}\nSpoken with the first.\n`", first)
-    assert re.search(r"(?s)python\nb = 2\nc = 3\n`.*printed.*notes\}\nSpoken with the sec", second)
+    assert re.search(r"(?s)Shown on the first.*notes.>\s+Spoken with the first.\s+</", first)
+    assert re.search(r"(?s)python\nb = 2\nc = 3\n`.*printed.*notes.>\s+Spoken with the s", second)
     assert ("drawn" in second, "drawn" in third, "printed" in third) == (False, True, False)
+    assert re.search(r"notes.>\s+Spoken with the third.\s+</", third)
+
+
+@pytest.mark.parametrize(
+    ("first", "last", "shown"),
+    [
+        ("b =", "2,", "b = [\n    2,\n]"),
+        ("2,", "]", "b = [\n    2,\n]"),
+        ("for c", "d =", "for c in b:\n    d = 4\n    e = 5"),
+        ("d =", "d =", "d = 4"),
+    ],
+)
+def test_an_excerpt_never_cuts_a_statement_short(lesson, first, last, shown):
+    text = lesson.read_text("utf-8").replace('"b =" "c ="', f'"{first}" "{last}"')
+    code = "b = [\n    2,\n]\nfor c in b:\n    d = 4\n    e = 5\nf = 6"
+    lesson.write_text(text.replace("b = 2\nc = 3\nd = 4", code), "utf-8")
+    assert f"python\n{shown}\n`" in deck(lesson)
 
 
 def test_marks_change_no_notebook(lesson):
@@ -90,6 +116,74 @@ def test_every_exercise_prediction_and_slider_of_the_main_path_has_a_slide(path)
         marks = " ".join(mark.text for mark in cell.marks)
         missing += [(cell.line, mark) for mark in wanted if wanted[mark] and mark not in marks]
     assert missing == []
+
+
+@pytest.mark.parametrize("path", lessons.taught(), ids=lambda path: path.stem)
+def test_every_slide_has_notes_of_a_sentence_or_more(path):
+    silent = []
+    for slide in re.split(r"^## ", deck(path), flags=re.MULTILINE):
+        notes = slide.partition('<aside class="notes">')[2]
+        if len(re.sub(r"(?m)^\*\*.*\*\*$", "", notes).split()) < 12:  # a heading does not count
+            silent.append(slide.partition("\n")[0])
+    assert silent == []
+
+
+def exercise_numbers(text):
+    return re.findall(r"^#+ Exercise (\d+)", text, re.MULTILINE)
+
+
+@pytest.mark.parametrize("plan", plans.PLANS)
+def test_a_plans_decks_have_the_exercises_of_its_handout(plan):
+    choice = plans.choice(plan)
+    for each in decks.of_plan(plan, {}):
+        if choice[each.lesson] is None:
+            assert (each.name, each.numbers()) == (each.lesson.stem, "all")
+            continue
+        checks = stored.read(lessons.checks_path(each.lesson))
+        cells = notebooks.generate(each.lesson, solved=False).cells
+        cells = tailoring.keep_exercises(cells, choice[each.lesson], checks)
+        handout = "\n".join(cell["source"] for cell in cells)
+        shown = deck(each.lesson, each.exercises)
+        assert exercise_numbers(shown) == exercise_numbers(handout)
+        for code in re.findall(r"(?s)`````python\n(.*?)\n`````", shown):
+            assert code.splitlines()[0] in handout
+
+
+def test_a_dropped_exercise_takes_the_slides_that_introduce_it_and_no_others():
+    def titles(exercises):
+        return set(re.findall(r"^## (.*)", deck(path, exercises), re.MULTILINE))
+
+    (path,) = lessons.sources("01")
+    assert titles(None) - titles(["01/time_it", "01/products", "01/decide"]) == {
+        "A benchmark that hides the difference",
+        "Exercise 2: repair the benchmark",
+    }
+
+
+def test_the_index_lists_only_the_chosen_decks():
+    choice = chosen(["--plan", "90-minutes", "--exercises", "02/tilt", "02/softmax"])
+    rows = re.findall(r'href="(.*?)".* \| (.*) \|', decks.index(choice, "the whole course"))
+    assert rows == [
+        ("00_start_here.html", "all"),
+        ("01_timing.html", "none"),
+        ("02_cupy_basics.html", "1, 4"),
+    ]
+    built = {each.name: each.numbers() for each in decks.every_deck(choice)}
+    assert (built["02_cupy_basics"], built["02_cupy_basics-term"]) == ("1, 4", "all")
+
+
+@pytest.mark.parametrize(
+    ("arguments", "words"),
+    [
+        ("--plan half", "choose from .*half-day"),
+        ("--exercises 02/sofmax", "That lesson has: 02/softmax"),
+        ("20", "have no slides"),
+    ],
+)
+def test_a_wrong_choice_says_what_to_choose(arguments, words, capsys):
+    with pytest.raises(SystemExit):
+        chosen(arguments.split())
+    assert re.search(words, capsys.readouterr().err)
 
 
 def test_a_slider_with_too_many_positions_is_thinned_around_its_start():

@@ -10,7 +10,7 @@ import subprocess
 
 import pytest
 
-from helpers.teaching import outcomes, stored
+from helpers.teaching import journal, outcomes, stored
 from tests.support import ROOT, python
 from tools import update
 from tools.course import answers, sealed
@@ -190,6 +190,16 @@ def test_only_a_changed_check_loses_its_result_though_the_notebook_is_the_same(c
     commit(course)
     assert "run them again: 01/second." in update.update(learner)[1]
     assert passed(learner) == ["01/first"]
+
+
+def test_the_journal_does_not_bring_back_the_pass_of_a_changed_check(course, learner, monkeypatch):
+    monkeypatch.setattr(journal.open_notebook, "path", lambda: learner / NOTEBOOK)
+    journal.note({})
+    assert journal.path(learner / NOTEBOOK).exists()
+    write_lesson(course, checks={"first": "check(first, 1)", "second": "check(second, 3)"})
+    commit(course)
+    update.update(learner)
+    assert list(journal.read(learner / NOTEBOOK)) == ["01/first"]
 
 
 def test_a_changed_exercise_shows_its_new_start_and_an_unanswered_one_takes_it(course):

@@ -1,4 +1,4 @@
-// Makes the parts of the theme that need a mouse work with a keyboard too.
+// Makes the theme's drawers close when they should, and everything work with a keyboard too.
 addEventListener("DOMContentLoaded", () => {
   // The theme opens its two drawers with hidden checkboxes, and the icons are only their labels.
   for (const [id, name, selector] of [
@@ -22,7 +22,9 @@ addEventListener("DOMContentLoaded", () => {
     drawer.addEventListener("focusout", ({ relatedTarget: next }) => {
       if (next && !drawer.contains(next) && !icons.includes(next)) close();
     });
-    drawer.addEventListener("keydown", ({ key }) => {
+    drawer.addEventListener("click", ({ target }) => target.closest("a") && close());
+    // After a click on the icon, the focus is not in the drawer.
+    addEventListener("keydown", ({ key }) => {
       if (key !== "Escape" || !checkbox.checked) return;
       close();
       icons.find((icon) => icon.checkVisibility())?.focus();
@@ -41,7 +43,7 @@ addEventListener("DOMContentLoaded", () => {
       else target.removeAttribute("tabindex");
     }
   });
-  for (const box of document.querySelectorAll("article :is(pre, .output, .table-wrapper)")) {
+  for (const box of document.querySelectorAll("article :is(pre, .output, .table-wrapper, .full-size)")) {
     watcher.observe(box);
   }
 });

@@ -11,7 +11,10 @@ addEventListener("DOMContentLoaded", () => {
         slider.setAttribute("aria-valuetext", label);
         chosen = chosen * (Number(slider.max) + 1) + slider.valueAsNumber;
       }
+      // On a narrow page a picture scrolls sideways, and the next frame should show the same part.
+      const scrolled = frames.find((frame) => !frame.hidden).querySelector(".full-size")?.scrollLeft;
       frames.forEach((frame, n) => (frame.hidden = n !== chosen));
+      frames[chosen].querySelector(".full-size")?.scrollTo({ left: scrolled });
     };
     const fetchAll = () => {
       for (const image of controls.parentElement.querySelectorAll("img")) image.loading = "eager";
