@@ -41,6 +41,11 @@ setup()
 # working properly, restart its kernel from the **Kernel** menu. Then run the cells again from the
 # top. (If you use Colab, Google's website for notebooks, the menu is called **Runtime**.)
 #
+# When you come back to a lesson later, the old outputs are still there. But the kernel may be new,
+# and a new kernel has run nothing. Select the cell where you stopped, and choose
+# **Run > Run All Above Selected Cell** (in Colab, **Runtime > Run before**). The exercises that you
+# have passed stay passed.
+#
 #: # The data is a grid of heights
 #: The lessons use one data set: the height of the land in a part of Tennessee, about 30 km
 #: wide. The grid has one number for each point.
@@ -119,6 +124,9 @@ alt_text(
 #: # Shading with arrays: all points at once
 #: show code "def shade" "return"
 #: show picture
+#: note: The formula is the same as in the loops. Only the indices have become slices, and
+#: note: `math.sqrt` has become `np.sqrt`. Ask the class whether two pictures that look the same
+#: note: prove that the results agree.
 def shade(z, sun=SUN):
     east = (z[1:, 1:] - z[1:, :-1]) / CELL
     north = (z[:-1, :-1] - z[1:, :-1]) / CELL
@@ -130,8 +138,8 @@ show({"Python loops": shade_loops(z), "Array operations": shade(z)})
 
 # %% [markdown]
 #: # Compare the results, then the times
-#: `compare` first tests that the results agree. The *speed-up* says how many times faster the
-#: second function is than the first.
+#: `compare` first tests that the results agree. Then it times both functions in several *rounds*.
+#: The *speed-up* says how many times faster the second function is than the first.
 # The two pictures look the same, but a picture can hide small errors. So compare the numbers too:
 
 # %% tags=["same"]
@@ -139,8 +147,9 @@ print(shade(z).shape, np.allclose(shade(z), shade_loops(z)))
 
 # %% [markdown]
 # The function `compare` also tests that the results agree. Then it times the two functions, for
-# about `budget` seconds in total. `compare` needs functions that take no arguments, so we write
-# `lambda:` before each call. Here the budget is three seconds.
+# about `budget` seconds in total. Here the budget is three seconds. `compare` works in *rounds*: in
+# each round, it times both functions. It needs functions that take no arguments, so we write
+# `lambda:` before each call.
 
 # %%
 #: show code
@@ -148,12 +157,14 @@ print(shade(z).shape, np.allclose(shade(z), shade_loops(z)))
 compare({"loops": lambda: shade_loops(z), "arrays": lambda: shade(z)}, budget=3)
 
 # %% [markdown]
-# Look at the *speed-up*: how many times faster the second function is than the first. `compare`
-# works in *rounds*. In each round, it runs both functions, and divides the time of the first by the
-# time of the second. The speed-up is the typical result of that division. The range in brackets is
-# an *interval*, in which the true speed-up very probably lies. ("No interval" means that there were
-# too few rounds to compute one. A warning about noise means that the times varied a lot. Neither
-# message matters for a difference as large as this one.)
+# Look at the *speed-up*: how many times faster the second function is than the first. For example,
+# if the first takes 6 seconds and the second takes 2 seconds, the speed-up is 3, which is written
+# as 3x. Each round gives a slightly different speed-up, and `compare` shows the typical one. The
+# range in brackets is called an *interval*. The true speed-up is very probably inside this range.
+#
+# You may also see "no interval", which means that there were too few rounds to compute one. A
+# warning about noise means that the times varied a lot. Neither message matters for a difference as
+# large as this one.
 #
 # Both versions do the same arithmetic. But the loops need the Python interpreter for each of
 # 137,886 points, and the array version needs the interpreter for only about 12 operations.
@@ -161,8 +172,8 @@ compare({"loops": lambda: shade_loops(z), "arrays": lambda: shade(z)}, budget=3)
 #: # Array code is fast enough for a slider
 #: Replace loops with array operations first. A GPU is only fast on whole arrays.
 # The rest of the course depends on replacing loops with array operations, because a GPU is only
-# fast on whole arrays. The shading is now fast enough to draw again whenever you move the sun. The
-# slider `bearing` sets the sun's direction, and `height` sets its angle above the horizon.
+# fast on whole arrays. The shading is now so fast that we can draw a new map whenever you move the
+# sun. The slider `bearing` sets the sun's direction, and `height` sets its angle above the horizon.
 
 
 # %%
@@ -252,8 +263,8 @@ recorded("cupy_shade", shading_by_size, size_label="points along each side")
 # %% [markdown]
 # ### Exercise 1: the steepest slope
 #
-# An *inner point* is a point that is not on the edge of the grid. `shade` compares each point with
-# only its neighbours to the east and to the north. For an inner point, we get more accurate slopes
+# An *inner point* is a point that is not on the edge of the grid. `shade` uses only two neighbours
+# of each point, to the east and to the north. For an inner point, we get more accurate slopes
 # from the neighbours on **both** sides:
 #
 # - `east = (z[i, j + 1] - z[i, j - 1]) / (2 * CELL)`
@@ -268,7 +279,7 @@ recorded("cupy_shade", shading_by_size, size_label="points along each side")
 # you need help, open a hint. You can also skip an exercise, because no later cell depends on it.
 #
 # Each lesson ends with a count of the exercises that you have passed. To see your progress in the
-# whole course, run `from helpers import progress` and then `progress()` in a new cell.
+# whole course, run `progress()` in a new cell.
 
 
 # %% tags=["exercise"]
@@ -525,8 +536,8 @@ check(
 # %% [markdown] tags=["answer"]
 # A square above 32,767 *overflows*: it does not fit in an `int16`, and becomes a wrong number that
 # may be negative. So you must convert before you square. Accelerators are faster with small dtypes,
-# so you will meet this risk again. The protection is always the same: keep a plain float64 version,
-# and compare your results with it.
+# so you will meet this risk again. To notice such errors, keep a plain float64 version of your
+# function, and compare your results with its results.
 
 # %% [markdown]
 #: # Exercise 3: remove the loops
@@ -612,7 +623,7 @@ check(
 # | CuPy: NumPy's functions on a GPU | [02](02_cupy_basics.ipynb) | [20](20_cupy_puzzles.ipynb) |
 # | TensorFlow's NumPy functions, and derivatives | [05](05_tensorflow_numpy.ipynb) | [21](21_tensorflow_numpy_puzzles.ipynb) |
 # | Choosing the device that runs an operation | [07](07_device_placement.ipynb) | [22](22_placement_puzzles.ipynb) |
-# | JAX: code that is fit for a TPU | [08](08_tpu_pitfalls.ipynb) | [23](23_tpu_puzzles.ipynb) |
+# | JAX: code that runs well on a TPU | [08](08_tpu_pitfalls.ipynb) | [23](23_tpu_puzzles.ipynb) |
 # | ONNX: a computation that is saved in a file | [10](10_onnx_decomposition.ipynb) | [24](24_onnx_puzzles.ipynb) |
 #
 # After the core, go to the *clinic*, notebook [30](30_clinic.ipynb). There you repair ten short
@@ -639,9 +650,9 @@ check(
 #
 # | Message | What it means |
 # |:--|:--|
-# | `Not attempted.` | The exercise still has its `raise NotImplementedError`, or you have not run its cell since editing it. |
+# | `Not attempted.` | The exercise still has its `raise NotImplementedError`, or you have changed its cell and not run it again. |
 # | `Not yet: ...` | Your function ran, and the rest of the line says what is wrong. |
-# | `NameError: name ... is not defined` | A cell above has not been run. The one-line cells are easy to miss. |
+# | `Run the cells above first.`, or `NameError: name ... is not defined` | A cell above has not been run. Choose **Run > Run All Above Selected Cell** (in Colab, **Runtime > Run before**). |
 #
 # **Further reading:** NumPy's guide to
 # [broadcasting](https://numpy.org/doc/stable/user/basics.broadcasting.html).

@@ -88,6 +88,9 @@ predict(
 #: We read the clock after the product's line, and again after reading one number.
 #: show code
 #: show output
+#: note: Compare the two times. The first is the time until Python could continue. The second
+#: note: includes the product itself, because `float` needs the number and must wait for it. Ask
+#: note: which of the two times a simple timer would report.
 start = time.perf_counter()
 b = a @ a
 returned = time.perf_counter()
@@ -125,8 +128,8 @@ alt_text(
 #
 # The device has a *queue*: a list of work that it does in order. The host only adds the product to
 # that queue, and can then prepare the next command. Adding work to the queue is called a *launch*.
-# Work that runs in this way is called *asynchronous*. Asynchronous work keeps the device busy, but
-# a simple timer measures only the launch.
+# The host does not wait until the work is done, so the work is called *asynchronous*. Asynchronous
+# work keeps the device busy, but a simple timer measures only the launch.
 #
 #: # Wait for the device before you stop the clock
 #: To *synchronise* is to wait until the device has finished.
@@ -280,7 +283,8 @@ check(
 # - If one call is too short to time accurately, it times a group of calls and divides by their
 #   number.
 # - It gives a *95% interval*: a range that very probably contains the true median. If the machine's
-#   speed does not change, 19 out of 20 such intervals contain the true median.
+#   speed does not change, 19 out of 20 such intervals contain it. (The *true median* is the median
+#   that you would get from a very large number of samples.)
 
 # %%
 #: show code
@@ -298,13 +302,13 @@ with fails_with(TypeError):
 
 # %% [markdown]
 #: # Predict: one function against itself
-#: A published notebook times one tiny product on a CPU and one on a GPU. We use its method, with
-#: the same function on both sides.
+#: A published notebook times one tiny product on a CPU and one on a GPU. We use its method, but we
+#: compare one function with itself.
 # ## Testing the method
 #
 # A published notebook times one tiny product on a CPU and one on a GPU, and reports a "GPU
-# acceleration" of 1.87x. The two things that are compared are the two *sides*. We use the same
-# method, but with the same function on both sides.
+# acceleration" of 1.87x. A comparison like this has two *sides*: here, the CPU's product and the
+# GPU's product. We will use the notebook's method, but with the same function on both sides.
 
 # %% tags=["predict"] name="same_call"
 #: show question
@@ -348,15 +352,16 @@ for _ in range(5):
 # More runs make a timing more reliable, but the order of the runs matters too. A computer is
 # sometimes slow for a while, for example when another program is busy. If you time all runs of A
 # and then all runs of B, a slow period may affect only one of them. If A and B *take turns*, a slow
-# period affects both, and their ratio stays the same.
+# period affects both, and the speed-up stays the same.
 #
 # The next picture tests both methods on real samples of one function, `np.sort(z)`. The upper part
 # shows the samples in the order in which they were taken. Look for the slow periods.
 #
-# For the lower part, we take each group of consecutive samples, and pretend that it comes from two
-# functions, A and B. Either A gets the first half of the group, or A and B take turns. Each group
-# gives one speed-up, and a good method gives speed-ups near 1. The slider `runs` sets the number of
-# samples that each side gets.
+# For the lower part, we take groups of neighbouring samples. We pretend that half of the samples in
+# a group come from a function A, and half from a function B. In one method, A gets the first half
+# of the group. In the other method, A and B take turns. Each group gives one speed-up. A and B are
+# really the same function, so a good method gives speed-ups near 1. The slider `runs` sets the
+# number of samples that each side gets.
 
 # %% tags=["given"]
 z = terrain()
@@ -442,8 +447,8 @@ for runs in (32, 64):
 #: In each round, the functions take turns in a random order. In this control, the verdict should be
 #: "unclear": neither function is clearly faster.
 # For this reason, `compare` runs its functions in *rounds*. In each round, the functions take turns
-# in a new random order. Each round gives one ratio, and the speed-up is the median of those ratios.
-# Here is a control for `compare`:
+# in a new random order. Each round gives one *ratio*: the first function's time divided by the other
+# function's time. The speed-up is the median of those ratios. Here is a control for `compare`:
 
 # %%
 #: show code
@@ -452,7 +457,8 @@ compare({"A": lambda: np.sort(z), "B": lambda: np.sort(z)})
 
 # %% [markdown]
 # The *verdict*, which is the conclusion of `compare`, should be "unclear". `compare` says "faster"
-# or "slower" only when the whole interval is more than 2% away from 1.
+# or "slower" only when both ends of the interval are on the same side of 1, and more than 2% away
+# from it.
 #
 #: # A quicker formula for the variance
 #: This formula is mathematically exact. We try it on float32 air pressures, near 100,000 Pa.
@@ -499,8 +505,8 @@ with fails_with(ValueError):
 # The *middle value* of 100,001 numbers is the one at index 50,000 after sorting.
 # `np.partition(x, k)` finds the value for index `k` without sorting all of `x`, so it should be
 # faster than `np.sort`. This benchmark should show how much faster. Its author had to pass
-# `check=False`, which stops `compare` from comparing the results. Think about why the results
-# differ.
+# `check=False`, because the two functions give different results. (That option stops `compare`
+# from testing the results.) Think about why the results differ.
 
 
 # %%
@@ -584,10 +590,10 @@ check(
 # Call `draw()` once, before the dict, and use that array in both functions.
 
 # %% [markdown] tags=["answer"]
-# Making the random numbers can take longer than sorting them. A cost that is added to both sides
-# moves the ratio towards 1. The separate calls of `draw` also gave the two sides different inputs.
-# Do not use `x.sort()` on the shared array: it works in place, so every call after the first would
-# get sorted data.
+# Making the random numbers can take longer than sorting them. If the same time is added to both
+# sides, the speed-up moves towards 1. The separate calls of `draw` also gave the two sides different
+# inputs. Do not use `x.sort()` on the shared array. It changes `x` itself, so every call after the
+# first would get sorted data.
 
 # %% [markdown]
 #: # A library can change your dtype
@@ -643,7 +649,7 @@ def _run_products(products, h):
         assert placement(side.result).library == name.lower(), f"the {name} side must use {name}."
     assert sides["NumPy"].result.dtype == "f4", "NumPy still works in float64, and JAX in float32."
     try:
-        with jax.transfer_guard_host_to_device("disallow_explicit"):
+        with jax.transfer_guard_host_to_device("disallow_explicit"), rules.guard_left_on():
             sides["JAX"].fn()
     except RuntimeError:
         raise AssertionError("the JAX side still copies its input while the clock runs.") from None
@@ -815,9 +821,9 @@ check(decide, lambda offer: offer["word"], _offers, run=_with_invented_times)
 
 # %% [markdown] tags=["answer"]
 # The median alone would always give a decision, even when the decision is only noise. "Unclear" is
-# a useful result: the speed-up is too close to `needed` to tell, so choose the simpler code. Fix the
-# number of measurements in advance. If you repeat until you like the result, noise will give you
-# that result in the end.
+# a useful result: the speed-up is very close to `needed`, so choose the simpler code. Decide on the
+# number of measurements before you start. If you repeat until you like the result, noise will give
+# you that result in the end.
 
 # %% [markdown]
 #: # What to remember

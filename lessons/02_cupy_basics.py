@@ -41,7 +41,7 @@ setup("cupy")
 #: but follows CuPy's rules.
 # ## NumPy's functions on a GPU
 #
-# If you have no GPU, the setup cell has made `import cupy` give you the *practice device*. The
+# If you have no GPU, `import cupy` gives you the *practice device*, because of the setup cell. The
 # practice device computes on the CPU but follows CuPy's rules, so code that works on it should work
 # on a GPU too.
 
@@ -204,6 +204,8 @@ ledger
 #: show picture
 #: # Predict: arrays in two places
 #: show picture
+#: note: Let the class vote before you show the answer. Point at the two memories in the picture.
+#: note: One operation needs both of its arrays in the same memory.
 ax = diagrams.canvas((8, 2.6), x=(0, 9.5), y=(-0.3, 1.3))
 diagrams.lane(ax, 1, "host", diagrams.HOST)
 diagrams.lane(ax, 0, "device", diagrams.DEVICE)
@@ -236,6 +238,8 @@ predict(
 #: `Unsupported type` means that a device operation got a NumPy array. Upload that array first, with
 #: `cp.asarray`.
 #: show output
+#: note: CuPy could upload `z` for you, but an upload is slow, and you would not see it in the code.
+#: note: So CuPy raises an error. A plain number, as in `z_device - 236`, needs no upload.
 print("z_device - z")
 with fails_with(TypeError):
     z_device - z
@@ -338,10 +342,11 @@ check(
 
 # %% [markdown]
 #: # Many small copies are slower than one large copy
-#: On the H100, with 1,024 rows, the loop takes 103 ms and the repaired function takes 2.04 ms.
+#: On the H100, a loop that copies each of 1,024 rows takes 103 ms. A repaired function, which
+#: copies the whole grid at once, takes 2.04 ms.
 # How much faster is the repaired function? The practice device gives no times. So the next cell
-# measures your GPU if you have one, and otherwise shows our recording from an H100. The text always
-# quotes the H100's numbers. Compare the two CuPy columns.
+# measures your GPU if you have one, and otherwise shows our recording from an H100. The numbers in
+# this lesson's text are always those of the H100. Compare the two CuPy columns.
 
 
 # %% tags=["result"]
@@ -487,7 +492,7 @@ check(
 #: `cp.get_array_module(x)` returns `cp` for a device array, and `np` for a host array.
 # ## One function for both
 #
-# One function can serve both libraries. `cp.get_array_module(x)` returns `cp` for a device array,
+# One function can work for both libraries. `cp.get_array_module(x)` returns `cp` for a device array,
 # and `np` for a host array. Programmers usually call the result `xp`.
 
 
@@ -560,8 +565,8 @@ check(
 # `xp.linspace(0, rise, n)` is float64 unless you pass `dtype=z.dtype`.
 
 # %% [markdown] tags=["answer"]
-# Operators and methods automatically use the library of their array. Functions that *create* an
-# array need `xp`, and a dtype.
+# Operators such as `+`, and methods such as `.sum()`, automatically use the library of their array.
+# To *create* an array, you need `xp`, and you must give the dtype.
 
 # %% [markdown]
 #: # Using a result as a Python number downloads it
@@ -714,10 +719,10 @@ recorded("cupy_first_call", lambda: compare(products(3000), budget=8))
 # On the H100, the product is **105 times faster** than NumPy on 16 CPU cores. With the copies it is
 # only **1.64 times faster**: the GPU computes for 1 ms, and copying takes the other 62 ms.
 #
-# The tutorial leaves out the copies. Its speed-up is **1.14x for the first call and 50.38x for the
-# second**. The first call is slow because it loads the GPU's matrix library. Our first call takes
-# only 12 times as long as a later call, because the `cp.dot` above had already done most of that
-# loading.
+# The tutorial does not time the copies. Its speed-up is **1.14x for the first call and 50.38x for
+# the second**. The first call is slow because it loads the GPU's matrix library. In our recording,
+# the first call takes only 12 times as long as a later call. The reason is that an earlier `cp.dot`,
+# at the start of this lesson, had already done most of that loading.
 #
 #: # The speed-up grows with the size
 #: With the copies, the H100 is slower than NumPy up to n = 500. The dotted line shows the speed-ups
@@ -731,6 +736,9 @@ recorded("cupy_first_call", lambda: compare(products(3000), budget=8))
 #: show picture
 #: # Predict: what does the dotted line show?
 #: show picture
+#: note: Let the class vote before you show the answer. Point at the left end of the dotted line,
+#: note: where it goes down and then up again. Remind the class of the control in lesson 01, where
+#: note: one sample showed a speed-up that did not exist.
 def all_sizes():
     sizes = [100, 200, 500, 1000, 2000, 5000, 10_000]
     return sweep(products, sizes, limit=40, nbytes=lambda n: 5 * 8 * n * n)  # five float64 matrices
@@ -773,12 +781,14 @@ timeline("copies_dominate", lambda: cp.sqrt(cp.asarray(heights)).get())
 
 # %% [markdown]
 # In the recording, the kernel is the thin blue line between the upload and the download. It takes
-# 25 µs, and the two copies take 12 ms. (The upload looks short because CuPy first prepares the data
-# on the host. The GPU's row does not show that preparation.)
+# 25 µs, and the two copies take 12 ms.
+#
+# The upload looks shorter than it really is. An upload has two steps: CuPy first prepares the data
+# on the host, and then sends it over the link. The GPU's row shows only the second step.
 #
 #: # Three things decide whether a GPU wins
 #: - **Size.** A launch takes some microseconds. NumPy finishes a small array in less time.
-#: - **Transfers.** The link is slower than the host's own memory.
+#: - **Copies.** Sending data over the link takes longer than reading it from the host's memory.
 #: - **Arithmetic intensity:** the number of operations for each byte moved.
 #:
 #: | Two n × n matrices | Numbers moved | Operations |
@@ -789,7 +799,7 @@ timeline("copies_dominate", lambda: cp.sqrt(cp.asarray(heights)).get())
 #
 # - **Size.** A launch costs some microseconds, even if the kernel does almost nothing. NumPy
 #   finishes a small array in less time.
-# - **Transfers.** The link is slower than the host's own memory.
+# - **Copies.** Sending data over the link takes longer than reading it from the host's memory.
 # - **Arithmetic intensity.** This is the number of operations for each byte moved. A GPU gains more
 #   when the intensity is high. Adding two n × n matrices takes n² operations. Multiplying them
 #   moves the same bytes, but takes 2n³ operations.
@@ -858,6 +868,8 @@ print("cp.sum:", placement(cp.sum(z, axis=0)).library)
 assert [placement(y).library for y in (np.exp(x), cp.sum(z, axis=0))] == ["cupy", "numpy"]
 
 # %% [markdown]
+#: # Three benchmarks: can you trust them?
+#: Each claims to time NumPy against CuPy, with the data already on the device.
 # ### Exercise 6: test a benchmark
 #
 # Three colleagues say that they have timed NumPy against CuPy, with the data already on the device.
@@ -865,8 +877,6 @@ assert [placement(y).library for y in (np.exp(x), cp.sum(z, axis=0))] == ["cupy"
 # of the same shape.
 
 # %%
-#: # Three benchmarks: can you trust them?
-#: Each claims to time NumPy against CuPy, with the data already on the device.
 #: show code
 z_small = z_device.astype(cp.float32)
 BENCHMARKS = {

@@ -268,7 +268,8 @@ check(
 
 # %% [markdown]
 #: # Without downloads, the loop is a little faster
-#: On the H100, 50 steps are 1.1 to 1.5 times faster. Why is the gain so small?
+#: On the H100, 50 steps are 1.1 to 1.5 times faster than with a download in every step. Why is
+#: the gain so small?
 # How much faster is the repaired loop? The next cell times 50 steps, with and without the
 # downloads.
 

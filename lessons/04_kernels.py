@@ -11,7 +11,8 @@
 # - find and repair two bugs that a GPU does not report.
 #
 # *110 minutes. After [lesson 03](03_when_the_gpu_loses.ipynb). You need no C beyond what is shown.
-# Without a GPU, the compiler g++ compiles your kernels, and they run on the CPU.*
+# The checks compile your kernels with the compiler g++ and run them on the CPU. So they need Linux
+# and g++, even if you have a GPU. Colab has both.*
 
 # %% tags=["setup"] runtime="gpu"
 from helpers import (
@@ -304,8 +305,9 @@ with reported():
     traffic(double_kernel, (1,), (8,), (x, y)).plot_threads()
 
 # %% [markdown]
-#: # Exercise 2: reverse an array
-#: Return a string with lines of C. The check puts them in the place of `BODY`.
+#: # In the exercises, you write the body of a kernel
+#: Return a string with lines of C, such as `"int i = threadIdx.x; y[i] = x[i];"`. The check puts
+#: them in the place of `BODY`.
 # In exercises 2 to 7, you write small kernels. Each exercise adds one new idea. Your Python
 # function returns a string with lines of C, such as `"int i = threadIdx.x; y[i] = x[i];"`. The
 # check puts your lines in the place of `BODY` below, launches the kernel, and draws what your
@@ -325,6 +327,7 @@ def vector_launch(body, x, n, blocks, threads):
 
 
 # %% [markdown]
+#: # Exercise 2: reverse an array
 #: Make `y` equal to `x[::-1]`. Both arrays have `n` elements. The launch has one block of `n`
 #: threads. Each thread may write at most one element, so use no loop.
 # ### Exercise 2: reverse an array
@@ -713,7 +716,7 @@ check(
 #: Write the result at the same position in `out`.
 #:
 #: - Do not write the first or last row, or the first or last column.
-#: - The launch is like that of exercise 6. Each thread may write at most one element.
+#: - The launch has enough 2-D blocks to cover `z`. Each thread may write at most one element.
 #: - Replace the `raise` line with `body = "..."`. A thread can stop early with `return;`.
 # ### Exercise 7: a stencil
 #

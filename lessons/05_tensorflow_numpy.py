@@ -6,8 +6,8 @@
 #
 # In this lesson you will:
 #
-# - port NumPy code to TensorFlow, whose arrays cannot be changed;
-# - choose inputs that make the blog's benchmark a real test;
+# - move (*port*) NumPy code to TensorFlow, whose arrays cannot be changed;
+# - choose inputs for the blog's benchmark on which a wrong result would be noticed;
 # - compute how a result changes with its inputs (its *gradient*), test it, and repair it;
 # - use gradients to find the direction of the sun from a picture.
 #
@@ -58,10 +58,11 @@ print(isinstance(z, tf.Tensor), z.shape, z.ndim, z.dtype.name)
 
 # %% [markdown]
 #: # By default, a tensor is not like a NumPy array
-#: A tensor has no `.T`, and you cannot add two tensors that have different dtypes.
+#: A tensor has no `.T`, and you cannot add two tensors that have different dtypes. `EagerTensor`
+#: is TensorFlow's name for the class of an ordinary tensor.
 # By default, a tensor does not have NumPy's attributes, such as `.T`. You also cannot add two
-# tensors that have different dtypes. (`EagerTensor`, in the message, is the class of an ordinary
-# tensor.)
+# tensors that have different dtypes. The next cell shows both errors. The first message uses the
+# name `EagerTensor`, which is TensorFlow's name for the class of an ordinary tensor.
 
 # %%
 #: show code
@@ -110,6 +111,9 @@ predict(
 #: both.
 #: show code
 #: show output
+#: note: Read the three results aloud. `2.0` is a Python number, so the result stays float32.
+#: note: `tnp.ones` makes a float64 array, and `tnp.arange` makes an integer array. To keep float32,
+#: note: pass `dtype=z.dtype` when you make an array.
 print("z + 2.0:   ", (z + 2.0).dtype.name)
 print("z + ones:  ", (z + tnp.ones(403)).dtype.name)
 print("z + arange:", (z + tnp.arange(403)).dtype.name)
@@ -224,8 +228,8 @@ check(
 #
 # `where` needs a mask. If you have a list of positions instead, use a *scatter* operation.
 # `tf.tensor_scatter_nd_update` returns a copy of a tensor, with new values at those positions. Each
-# row of `positions` is the whole index of one element. The same family has `..._add`, `..._min` and
-# `..._max`, which combine the new value with the old one.
+# row of `positions` is the whole index of one element. Three similar functions have `_add`, `_min`
+# or `_max` in place of `_update` in their names. They combine the new value with the old one.
 
 # %% tags=["same"]
 #: show code
@@ -447,7 +451,7 @@ versions = {
     "tf.function": lambda: as_graph(tnp, x_tensor, w_tensor),
     "XLA": lambda: compiled(tnp, x_tensor, w_tensor),
 }
-comparison = compare(versions, budget=2)
+comparison = compare(versions, budget=5)
 comparison.plot()
 comparison
 
@@ -510,6 +514,9 @@ predict(
 #: The value is right, but the tape does not know that it depends on `angle`.
 #: show code
 #: show output
+#: note: `np.sin` downloaded the number and computed on the host. `tnp.asarray` then made a new
+#: note: tensor, which the tape cannot connect to `angle`. There is no error and no warning. The
+#: note: only sign of the problem is that the gradient is `None`.
 with tf.GradientTape() as tape:
     tape.watch(angle)
     result = tnp.asarray(np.sin(angle))
@@ -617,8 +624,8 @@ check(
 
 # %% [markdown] tags=["answer"]
 # If you nudge all elements together, two errors of opposite sign can cancel. The finite difference
-# needs one call of `fn` for each element, and the tape needs only one call in all. So use nudges
-# for testing, and the tape for real work.
+# needs one call of `fn` for each element, and the tape needs only one call in total. So use
+# nudges for testing, and the tape for real work.
 
 # %% [markdown]
 #: # Exercise 5: the cost of a road
@@ -766,10 +773,10 @@ check(
 # It is too late to remove the bad value after `log`. Make sure that `log` never receives a 0.
 
 # %% [markdown] tags=["hint"]
-# Use `where` on the input of `log`. Replace each 0 with a number whose logarithm is harmless.
+# Use `where` on the input of `log`. Replace each 0 with a number whose logarithm is finite.
 
 # %% [markdown] tags=["answer"]
-# Protect the input of a dangerous function, and not only its output. The same method works for a
+# Replace a bad value before it reaches `log`, and not only afterwards. The same method works for a
 # division and for a square root. Adding a small number, as in `log(shares + 1e-9)`, also avoids
 # the NaN, but it changes the gradient of tiny shares.
 
@@ -841,13 +848,14 @@ explore(tangent, guess=(0, 360, 20))
 # Move the slider to change the guess. The slope of the straight line is the gradient. Its sign says
 # in which direction the mismatch grows. Near the best guess, the gradient is close to 0.
 #
-# *Gradient descent* moves the guess against the gradient, again and again. The size of each step is
-# the gradient times a number called the *learning rate*. With too small a rate, the guess hardly
-# moves. With too large a rate, it jumps over the best value. Neural networks are trained in this
-# way, with millions of inputs.
+# *Gradient descent* moves the guess in the opposite direction, in which the mismatch falls. It does
+# this again and again. The size of each step is the gradient times a number called the *learning
+# rate*. If the rate is too small, the guess moves very little. If the rate is too large, the guess
+# jumps over the best value. Neural networks are trained in this way, with millions of inputs.
 #
 #: # Exercise 7: find the sun
-#: *Gradient descent* moves the guess against the gradient, by the gradient times a *learning rate*.
+#: *Gradient descent* moves the guess in the direction in which the mismatch falls. The size of each
+#: step is the gradient times a *learning rate*.
 #:
 #: Start at `guess`, and return the bearing with the smallest mismatch, to within 0.1°. Call
 #: `mismatch` at most 60 times. You must choose the rate.
@@ -1023,14 +1031,14 @@ print("item 7 of three:", int(tnp.take(tnp.asarray([10.0, 20.0, 30.0]), 7)))
 #: - Tensors are immutable, go to a GPU automatically, and support gradients.
 #: - Turn NumPy behaviour on once, and check whether results become float64.
 #: - An `np.` call downloads a tensor, and the tape does not record it.
-#: - Test a gradient with a nudge. To avoid NaN, protect a function's input.
+#: - Test a gradient with a nudge. To avoid NaN, replace a 0 before `log` receives it.
 #: - Choose test inputs on which a wrong function gives a different result.
 # ## What to remember
 #
 # - `tnp` arrays are tensors: they are immutable, go to a GPU automatically, and support gradients.
 # - Turn NumPy behaviour on once, at the top, and check whether results become float64.
 # - An `np.` call on a tensor works, but it downloads the tensor, and the tape does not record it.
-# - Test a gradient with a nudge. To avoid a NaN gradient, protect the input of `log` or `sqrt`.
+# - Test a gradient with a nudge. To avoid NaN, replace a 0 before `log` or `sqrt` receives it.
 # - Choose test inputs on which a wrong function gives a different result from the right one.
 #
 # | Message | What it means |

@@ -71,6 +71,8 @@ graphs.draw(wave, x)
 # %% tags=["predict"] name="random_call"
 #: # A random number in a `tf.function`
 #: show question
+#: note: Let the class vote before you show the answer. If they are unsure, ask when
+#: note: `np.random.rand()` runs: during the trace, or during every call?
 predict(
     "A `tf.function` adds `np.random.rand()` to its input. You call it twice with the same tensor. "
     "Are the results the same?",
@@ -86,6 +88,8 @@ predict(
 #: `graphs.ops` lists the graph's operations. None of them makes a random number.
 #: show code
 #: show output
+#: note: NumPy made one random number during the trace. The graph adds that same number in every
+#: note: call. To get a new number in every call, use the TensorFlow operation `tf.random.uniform`.
 @tf.function
 def noisy(x):
     return x + np.random.rand()
@@ -212,6 +216,9 @@ predict(
 #: Tensors with the same shape and dtype share one graph.
 #: show code
 #: show output
+#: note: Compare the three counts. Each Python number becomes a constant in a graph of its own. The
+#: note: same numbers as tensors share one graph. Tensors of four different lengths need four
+#: note: graphs.
 @tf.function
 def double(x):
     return 2 * x
@@ -245,6 +252,9 @@ graphs.count_traces(any_vector, [tf.ones(n) for n in (1, 2, 3, 4)])
 #: The signature allows one axis, and this tensor has two.
 #: show code
 #: show output
+#: note: With an `input_signature`, TensorFlow never traces the function again. So it must refuse an
+#: note: argument that does not match. This error is useful, because retracing would only make the
+#: note: program slow, with no error.
 with fails_with(TypeError):
     any_vector(tf.ones((2, 2)))
 
@@ -458,7 +468,9 @@ for line in hlo[hlo.index("ENTRY") :].strip().splitlines():
 # %% [markdown]
 #: # One pass is faster than nine
 #: Compare the last row with the others.
-# Does fusion save time? Compare the last row of this table with the others.
+# Does fusion save time? Compare the last row of this table with the others. Each library
+# rounds a little differently, so we pass `atol=1e-5`. Then `compare` accepts differences up to that
+# size, even in values that are close to 0.
 
 # %%
 #: show code
@@ -469,7 +481,7 @@ versions = {
     "graph": lambda: as_graph(tensor),
     "XLA": lambda: compiled(tensor),
 }
-compare(versions, budget=2)
+compare(versions, budget=6, atol=1e-5)
 
 # %% [markdown]
 # XLA turned nine passes into one, so expect a large gain in the last row. The rows "eager" and

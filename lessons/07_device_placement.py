@@ -123,6 +123,9 @@ predict(
 #: `a` and `b` are on `/CPU:1`. TensorFlow chooses a device for each operation, not for each array.
 #: show code
 #: show output
+#: note: The result does not stay with its inputs. This product is outside the `with` statement, so
+#: note: TensorFlow copies `a` and `b` to the default device, and computes there. The values are
+#: note: right, and there is no warning.
 c = a @ b
 placement(c)
 
@@ -235,6 +238,8 @@ check(
 
 # %% [markdown]
 #: # A device that does not exist
+#: note: Let the class vote before you show the answer. This happens in practice when code that was
+#: note: written for a GPU runs on a machine without one.
 # ## Asking for a device that does not exist
 
 # %% tags=["predict"] name="missing_gpu"
@@ -252,6 +257,8 @@ predict(
 #: There is no error and no warning. You could time the CPU, and believe that you timed a GPU.
 #: show code
 #: show output
+#: note: Compare the device that the code asks for with the device in the output. The name in a
+#: note: `with` statement does not tell you where an operation ran. Call `placement` on the result.
 nowhere = f"/GPU:{max(7, len(devices))}"  # /GPU:7, unless you really have that many
 with tf.device(nowhere):
     c = a @ b
@@ -763,7 +770,7 @@ def _fewest_bytes(trial):
         f"bytes. The {small.dtype} array of shape {small.shape} has only {small.nbytes}."
     )
     try:
-        with jax.transfer_guard_host_to_device("disallow_explicit"):
+        with jax.transfer_guard_host_to_device("disallow_explicit"), rules.guard_left_on():
             trial.fn(*trial.args)
     except jax.errors.JaxRuntimeError:
         return "the data goes through NumPy on the host. Copy it directly to the other device."

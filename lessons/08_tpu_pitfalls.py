@@ -102,6 +102,9 @@ graphs.ops(wave, jnp.ones(4))
 #: show code "A, B =" "return product_loops"
 #: # The result is right, on JAX's device, and fast
 #: Compare the first call of the loops with their later calls.
+#: note: The result is right, because `compare` has tested it. It is on JAX's default device, which is
+#: note: the TPU if you have one. The first call is slow, and the later calls take microseconds. Ask
+#: note: the class whether this proves that the device computed the product.
 #: show code "compare(" "compare("
 #: show output
 #: # What is in the graph?
@@ -161,12 +164,18 @@ assert graphs.ops(jitted_loops) == [] and jitted_loops().all()
 # that nothing was computed again.
 #
 #: # Pass the data as arguments, and use array operations
-#: Now the graph has a matrix product, `dot_general`, and the compiler counts its arithmetic.
+#: Now the graph has a matrix product, `dot_general`. `.lower()` traces the function, and
+#: `.compile()` compiles it without running it. The compiler counts the arithmetic operations.
 # Two rules make sure that the device does the arithmetic. First, pass the data as *arguments*, so
 # that JAX replaces it with tracers. Second, use *array operations* instead of loops. The next cell
-# follows both rules. `.lower(...)` traces the function, and `.compile()` compiles it without running
-# it. The compiler then counts the floating-point operations, or *flops*. (`jax.device_put` uploads
-# to a device, and `dot_general` is a matrix product.)
+# follows both rules. Its graph has one operation, `dot_general`, which is a matrix product.
+#
+# The cell also asks the compiler how much arithmetic the graph contains. That takes four calls:
+#
+# - `jax.device_put` uploads the inputs to a device.
+# - `.lower(...)` traces the function for those inputs.
+# - `.compile()` compiles the graph, but does not run it.
+# - `.cost_analysis()` counts the floating-point operations, or *flops*, in the compiled program.
 
 
 # %% tags=["same"]
@@ -187,6 +196,9 @@ print(graphs.ops(product, A, B), f"{flops:,.0f} multiplications and additions")
 #: # Only the graph runs on the device
 #: Both functions return the right result on the device. Only `product` computes it there.
 #: show picture
+#: note: Look at where the arithmetic is in the picture. For `jitted_loops`, the host does it once,
+#: note: during the trace, and the device gets only the result. For `product`, the arithmetic is in
+#: note: the graph, so the device does it in every call.
 ax = diagrams.canvas((7, 2.9), x=(0, 9.4), y=(-0.55, 1.95))
 rows = [
     (
@@ -322,10 +334,13 @@ print("with where:", jax.jit(lambda x: jnp.where(x > 0, x, x / 10))(-5.0))
 #: `step(carry, element)` returns the next carry and one output. `scan` returns the last carry and
 #: all the outputs.
 # Broadcasting cannot replace a loop in which each step needs the result of the step before. The
-# library Numba compiles such loops, but not for a TPU. `jax.lax.scan(step, first, array)` traces
-# your function `step` once, and the device repeats it for each element of `array`. The value that
-# goes from one step to the next is called the *carry*. `step(carry, element)` returns the next
-# carry and one output. `scan` returns the last carry, and an array of all the outputs.
+# library Numba compiles such loops, but not for a TPU. In JAX, use
+# `jax.lax.scan(step, first, array)`. It traces your function `step` once, and the device repeats
+# that function for each element of `array`.
+#
+# The value that goes from one step to the next is called the *carry*, and `first` is its value at
+# the start. `step(carry, element)` returns the next carry and one output. `scan` returns the last
+# carry, and an array of all the outputs.
 
 
 # %% tags=["same"]
@@ -451,6 +466,8 @@ predict(
 #: # A wrong index raises no error
 #: show code
 #: show output
+#: note: Past the end, a read gives the last element, and a write is ignored. A negative index counts
+#: note: from the end, as in NumPy. So a wrong index gives a wrong result, and no error.
 x = jnp.array([10, 20, 30])
 print("read at 7:  ", x[7])
 print("write at 7: ", x.at[7].set(0))
@@ -518,7 +535,8 @@ check(
 )
 
 # %% [markdown] tags=["hint"]
-# Look at the output above. Which of the two kinds of miss does JAX already ignore?
+# Look at the output above. A place can be negative, or past the end. Which of these two does JAX
+# already ignore?
 
 # %% [markdown] tags=["hint"]
 # You cannot remove the drops with negative places, because that would change a shape. Set their
@@ -551,11 +569,11 @@ print("one key, used twice: ", jax.random.normal(key) == jax.random.normal(key))
 print("two keys:            ", jax.random.normal(first) == jax.random.normal(second))
 
 # %% [markdown]
-#: # `vmap` turns a loop into an axis for you
+#: # `vmap` replaces a loop with array operations
 #: Write a function for one item. `jax.vmap` applies it to each row of every argument, with no loop.
-# When the steps of a loop are independent, JAX can turn the loop into an axis for you. Write a
-# function `f` for one item. `jax.vmap(f)` takes the items from the first axis of every argument,
-# and processes them all at once. The graph has no loop:
+# If no step of a loop needs the result of another step, JAX can replace the loop with array
+# operations for you. Write a function `f` for one item. `jax.vmap(f)` takes the items from the first
+# axis of every argument, and processes them all at once. The graph has no loop:
 
 # %% tags=["same"]
 #: show code
@@ -806,8 +824,8 @@ check(
 # ## Where digits are lost
 #
 # By default, a TPU rounds the inputs of a float32 matrix product to *bfloat16*. This 16-bit format
-# has the range of float32, but only two or three digits. The map shows the error when we round the
-# terrain's heights in this way.
+# can hold numbers as large as float32 can, but it keeps only two or three digits. The map shows the
+# error when we round the terrain's heights in this way.
 
 # %%
 #: show picture
@@ -1093,9 +1111,9 @@ check(works_on_device, lambda: True, lambda rng: [()], run=_tried)
 
 # %% [markdown] tags=["answer"]
 # Only `b` works on the device. `a` adds `0 * x` to a constant, so only a change of the input
-# reveals it. `c` responds to its input, so only its graph reveals it. You need both tests. Unrelated
-# random numbers are a better second input than `2 * x` or `x + 1`, for which a real computation
-# may give the same result.
+# shows the fault. The result of `c` does change with its input, so only its graph shows the fault.
+# You need both tests. Use new random numbers as the second input. With `2 * x` or `x + 1`, a real
+# computation may give the same result as with `x`.
 
 # %% [markdown]
 # ## Going further
@@ -1137,8 +1155,9 @@ print(placement(c_split), "| each holds", c_split.addressable_shards[0].data.sha
 # %% [markdown]
 #: # What to remember
 #: - A device runs only what the trace recorded. Everything else ran once, on the host.
-#: - A fast, right result on the device may be a constant. Read the graph.
-#: - Pass data as arguments. Replace loops with axes, `vmap` or `scan`, and `if` with `where`.
+#: - A result may be a constant, even if it is right, fast and on the device. Read the graph.
+#: - Pass data as arguments. Replace loops with array operations, `vmap` or `scan`, and `if` with
+#:   `where`.
 #: - A wrong index and a reused key raise no error.
 #: - Each new shape causes retracing. Pad the inputs, and ignore the padding with a mask.
 #: - JAX converts float64 to float32. A TPU rounds a product's inputs to bfloat16.
@@ -1147,7 +1166,8 @@ print(placement(c_split), "| each holds", c_split.addressable_shards[0].data.sha
 #
 # - A device runs only what the trace recorded. To prove what it computes, read the graph, and
 #   change the input.
-# - Pass data as arguments. Replace loops with axes, `vmap` or `scan`, and `if` with `jnp.where`.
+# - Pass data as arguments. Replace loops with array operations, `vmap` or `scan`, and `if` with
+#   `jnp.where`.
 # - A wrong index and a reused key raise no error.
 # - Each new shape causes retracing. Pad the inputs, and ignore the padding with a mask.
 # - JAX converts float64 to float32. A TPU also rounds the inputs of a matrix product to bfloat16.

@@ -143,6 +143,9 @@ predict(
 #: The 129 rows are padded to 136, and the 129 columns to 256.
 #: show code
 #: show output
+#: note: A TPU stores an array in whole tiles, here of 8 rows and 128 columns. One extra column
+#: note: needs a second column of tiles, which is almost empty. Compare the bytes of data with the
+#: note: bytes that each array takes.
 def stored(*shape):
     report = tpu.compile(lambda x: 2 * x, stand_in(*shape))
     print(f"{shape}: {report.logical_bytes:,} bytes of data take {report.argument_bytes:,}")

@@ -1,12 +1,12 @@
 # %% [markdown]
 # # 10 · ONNX operator decomposition
 #
-# **One operator can be rewritten as several simpler ones. Is it still the same function, and what
-# does the rewrite cost?**
+# **One array operation can be rewritten as several simpler ones. This is called a *decomposition*.
+# Is it still the same function, and what does the rewrite cost?**
 #
 # In this lesson you will:
 #
-# - write an ONNX graph, and replace a node in an existing model;
+# - write a computation in the file format ONNX, and replace one operation in an existing model;
 # - find inputs on which a decomposition is wrong, and write a test that tries such inputs;
 # - write a decomposition that does not overflow, and measure its cost.
 #
@@ -43,13 +43,15 @@ setup("onnx", "onnxruntime")
 #: operators.
 # ## A graph, an opset and a runtime
 #
-# ONNX is a file format for array computations. An *exporter* saves a model in this format, so that
-# the model can run on a server, on a phone or in a browser.
+# ONNX is a file format for array computations. A saved computation, such as a neural network, is
+# called a *model*. An *exporter* is a program that saves a model in this format, so that the model
+# can run on a server, on a phone or in a browser.
 #
 # - The file holds a **graph**: a list of *nodes*. Each node applies one *operator*, such as `Add`,
 #   to named arrays.
 # - The **opset** is the version number of the list of operators that the graph uses.
-# - A **runtime** is a program that executes the graph. Ours is ONNX Runtime.
+# - A **runtime** is a program that executes the graph. Ours is ONNX Runtime. (Colab's runtime is a
+#   different thing with the same name.)
 #
 # If your runtime or chip lacks an operator, you must *decompose* that operator: you rewrite it as
 # several simpler operators. Exporters and runtimes often do this without telling you. A
@@ -95,8 +97,9 @@ print(onnx.printer.to_text(one_operator(0.1).graph))
 #
 #: # A session runs the graph
 #: Load the model into a session, and pass its inputs by name.
-# To run a model, you load it into a *session*, and pass the inputs by name. Our function `runner`
-# creates a session, and returns a function that runs it.
+# To run a model, you load it into a *session*: the runtime's object for one model. You then pass the
+# inputs to the session by name. Our function `runner` creates a session, and returns a function that
+# runs it.
 
 
 # %% tags=["same"]
@@ -458,9 +461,9 @@ alt_text("The body's error grows with the added number, and passes 1 before that
 
 # %% [markdown]
 # The body computes the variance as `mean(x²) − mean(x)²`. Both terms are near 100,000,000, and
-# float32 keeps about seven digits, so their difference is 0 in place of 1.25. This loss of digits is
-# called *cancellation*. **Formulas that are equal in mathematics can differ in float32**, because a
-# graph stores each intermediate value as a float32.
+# float32 keeps about seven digits. So their difference is 0, although it should be 1.25. This loss
+# of digits is called *cancellation*. **Formulas that are equal in mathematics can differ in
+# float32**, because a graph stores each intermediate value as a float32.
 #
 #: # Exercise 3: find an input that fails
 #: The official body of `Softplus` has a different fault. Print the body, and read it.
@@ -516,8 +519,11 @@ check(breaking_input, lambda: True, lambda rng: [()], run=_try_input)
 # In practice, the missing operator is somewhere inside a model that someone else made. The model's
 # nodes are in the list `graph.node`, and `make_node(operator, inputs, outputs, **attributes)` makes a
 # new one. The new nodes must read the old node's inputs, and the last one must write the old node's
-# output. Our function `replace` calls `new_nodes` for each node of one operator. This example
-# replaces each `Sub(a, b)` with `Add(a, Neg(b))`.
+# output.
+#
+# Our function `replace` finds each node that uses a given operator. It passes that node to your
+# function `new_nodes`, which returns the nodes that take its place. This example replaces each
+# `Sub(a, b)` with `Add(a, Neg(b))`.
 
 # %% tags=["same"]
 #: show code "def replace" "    ]"
@@ -721,9 +727,9 @@ compare({name: lambda run=run: run(x) for name, run in short.items()}).plot()
 plt.show()
 
 # %% [markdown]
-# Compare `Where` with `Sign`, which has six nodes. `Where` must choose between two values for each
-# element, and that is slow when the signs are mixed at random. So count nodes to make a guess, and
-# then measure.
+# Compare the `Where` graph with the `Sign` graph, which has six nodes. The operator `Where` must
+# choose between two values for each element. That choice is slow when positive and negative elements
+# are mixed at random. So count nodes to make a guess, and then measure.
 #
 #: # On a GPU, each node needs a kernel launch
 #: Recorded on an H100, with CuPy and JAX: a decomposition is 4 to 10 times slower than one kernel.
@@ -776,11 +782,11 @@ recorded("leaky_relu_on_gpu", leaky_relu_by_size, size_label="d")
 # has a high fixed cost.
 #
 #: # Now do the whole job: test, decompose, time
-#: This test accepts the official body of `Softplus`, which you know is wrong.
+#: This test accepts the official body of `Softplus`, although that body is wrong for some inputs.
 # ## Do the whole job: test, decompose, time
 #
 # Suppose that your chip lacks `Softplus`, which is `log(1 + exp(x))`. Start with a test. This one
-# accepts the official body, which you know is wrong.
+# accepts the official body, although that body is wrong for some inputs.
 
 
 # %% tags=["same"]
@@ -911,10 +917,11 @@ check(same_function, lambda: True, lambda rng: [()], run=_try_test)
 # `equal_nan=True`.
 
 # %% [markdown] tags=["answer"]
-# Each group of inputs finds one kind of fault. Large numbers find overflow, 0 finds a division by
-# zero, and infinity finds a multiplication by zero. NaN finds a comparison, because every comparison
-# with NaN is false. For an operator that works on rows, also try rows with a large mean, to find
-# cancellation. If an operator has attributes, vary them too.
+# Each group of inputs shows one kind of fault. Large numbers show overflow, and 0 shows a division by
+# zero. Infinity shows a multiplication by zero, because 0 times infinity is NaN. NaN shows a faulty
+# use of `Greater` or `Less`, because every comparison with NaN is false. For an operator that works
+# on rows, also try rows with a large mean, to find cancellation. If an operator has attributes, vary
+# them too.
 
 # %% [markdown]
 #: # Exercise 6: a Softplus that does not overflow
@@ -990,8 +997,9 @@ check(
 # %% [markdown] tags=["answer"]
 # This is `Relu(x) + Log(1 + Exp(-|x|))`. The input of `Exp` is never positive, so nothing overflows.
 # Another right answer uses `Where` to return `x` itself above 20. In both answers, `1 + Exp(...)`
-# rounds to 1 below x = −17, so the result is 0 in place of a tiny number. The absolute tolerance
-# accepts that. It would matter only if a later node took the logarithm of the result.
+# rounds to 1 below x = −17, so the result is 0 in place of a tiny number. That difference is smaller
+# than `atol`, so the test accepts it. It would matter only if a later node took the logarithm of the
+# result.
 
 # %% [markdown]
 #: # Exercise 7: what does your decomposition cost?
@@ -1084,7 +1092,7 @@ check(cost, lambda x: True, lambda rng: [(rng.normal(size=(30, 100)),)], run=_wa
 
 # %% [markdown] tags=["answer"]
 # Creating a session reads and optimises the graph, which takes far longer than one run on a small
-# array. The conversion adds the same time to both versions, so it moves their ratio toward 1.
+# array. The conversion adds the same time to both versions, so it moves the speed-up towards 1.
 #
 # You may find that your Softplus is *faster* than the single operator, although it has more nodes.
 # A runtime has carefully tuned code for common operators such as `Exp`, and simpler code for rare
@@ -1133,7 +1141,7 @@ session.get_providers(), placement(session)
 #
 # **Further reading:** the [list of ONNX operators](https://onnx.ai/onnx/operators/).
 #
-# **Practise:** the [ONNX puzzles](24_onnx_puzzles.ipynb) lead from `Relu` to `Attention`.
+# **Practise:** the [ONNX puzzles](24_onnx_puzzles.ipynb) start with `Relu`, and end with `Attention`.
 #
 # **Next:** this is the last lesson of the core. [11 · ONNX fusion](11_onnx_fusion.ipynb) merges a
 # decomposition into one operator again. On Binder, first shut down this notebook's kernel.

@@ -186,6 +186,9 @@ predict(
 #: Both graphs compute the same function, but only one becomes a single operator.
 #: show code
 #: show output
+#: note: Compare the two lists of operators. The optimiser does not know that a division by √2
+#: note: equals a multiplication by 1/√2. Its pattern for GELU has a `Div`, so it fuses only that
+#: note: graph.
 def gelu(first_node):
     return model(f"""{constants(root=2**0.5, inverse=2**-0.5, one=1, half=0.5)}
         scaled = {first_node}  curve = Erf(scaled)  shifted = Add(curve, one)
@@ -406,6 +409,9 @@ print("0.1 and 0.5:", graphs.ops(rewrite(with_greater(0.1, 0.5), rule_set)))
 #: # One node makes one pass over the data
 #: These are the times of the Greater graph, before and after the rewrite.
 #: show output
+#: note: Before the rewrite, each of the five nodes reads a whole array and writes a new one. After
+#: note: the rewrite, one node does that once. `compare` has also tested that the two graphs give
+#: note: the same results.
 before_and_after = {
     "before": with_greater(0.1, 0.9),
     "after": rewrite(with_greater(0.1, 0.9), rule_set),
@@ -522,6 +528,8 @@ except Exception as error:
 #: show picture
 #: # How much faster is the model?
 #: show picture
+#: note: Let the class vote before you show the answer. If they are unsure, ask which nodes the
+#: note: optimiser has removed, and which nodes take the time.
 if real:
     fused = optimised(real)
     graphs.draw({"as exported": real, "optimised": fused})
@@ -544,6 +552,8 @@ predict(
 #: # Far fewer nodes, but only a small gain
 #: "plain" runs with the optimiser off, and "optimised" runs with it on.
 #: show output
+#: note: Compare the speed-up with the class's votes. The removed nodes took little time. The next
+#: note: slide shows which nodes take most of the time.
 if real:
     tokens = np.random.default_rng(0).integers(
         1000, 20_000, (1, 128)
@@ -551,7 +561,7 @@ if real:
     text = {"input_ids": tokens, "attention_mask": tokens * 0 + 1, "token_type_ids": tokens * 0}
     plain, best = session(real, graph_optimization_level=Level.ORT_DISABLE_ALL), session(real)
     both = {"plain": lambda: plain.run(None, text), "optimised": lambda: best.run(None, text)}
-    print(compare(both))
+    print(compare(both, atol=1e-4))  # a fused node rounds a little differently
 
 # %% [markdown]
 #: # Matrix products take most of the time

@@ -51,6 +51,8 @@ def if_installed(name):
 numba, jax, tf, parser, ort = map(
     if_installed, ["numba", "jax", "tensorflow", "onnx.parser", "onnxruntime"]
 )
+if tf:  # the checks trace your function many times, and TensorFlow would warn
+    tf.get_logger().setLevel("ERROR")
 
 # %% [markdown]
 #: # The job: smooth the bumps, keep the cliffs
@@ -734,7 +736,7 @@ predict(
 #: # Verify every version, and then time it
 #: show code "comparison = " "comparison = "
 #: show output
-comparison = compare(contenders(z, ports), budget=4, rtol=0, atol=0.001)
+comparison = compare(contenders(z, ports), budget=10, rtol=0, atol=0.001)
 comparison
 
 # %% [markdown]
@@ -747,8 +749,7 @@ comparison
 # must supply new memory for each array, and those runs are slower.
 #
 #: # Fused versions come closest to the best case
-#: The crosses are the first calls, which include any compiling. "With copies" adds the time to copy
-#: the data from NumPy and back.
+#: note: The crosses are the first calls, which include any compiling.
 # If your data starts and ends in NumPy, each version also needs time to copy the data to its
 # library and back. The next chart adds that time, and shows the best-case time as a dashed line.
 # (`to_host` downloads from any library.)

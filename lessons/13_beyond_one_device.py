@@ -288,6 +288,9 @@ alt_text(
 #: ```
 #:
 #: show question
+#: note: Let the class vote before you show the answer. Draw one row of points with the border
+#: note: between two chunks. Each step of smoothing carries a wrong value one point further.
+#: note: Remember that a seam has two sides.
 predict(
     "We smooth for 4 steps, with a halo of depth 1. How many points wide is each seam?",
     ["2", "6", "8"],
@@ -496,12 +499,12 @@ assert peaks["16 chunks"] < peaks["whole"] / 2
 #: several chunks.
 # Smaller chunks need less memory, because `smooth` makes its temporary arrays for only two chunks
 # at a time. Now look at the times, with one thread for each of your cores. The next cell takes
-# about ten seconds.
+# about twenty seconds.
 
 # %%
 #: show code
 #: show output
-compare(versions, budget=8)
+compare(versions, budget=16)
 
 # %% [markdown]
 # With several free cores, expect the large chunks to be faster than the whole grid. Even on one

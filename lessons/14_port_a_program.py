@@ -495,7 +495,7 @@ assert (ledger.uploads, ledger.downloads) == (0, 71)
 #:
 #: | Code | Why it copies | What to do |
 #: |:--|:--|:--|
-#: | `x[labels == j]` | The host needs the size of the result. | Do exercise 3. |
+#: | `x[labels == j]` | The host needs the size of the result. | Compute on whole arrays, with no mask as an index. |
 #: | The `if` in the loop | Python needs the value of the condition. | Always run all iterations. |
 # ## Step 5: rewrite the lines that copy
 #
@@ -674,6 +674,9 @@ check(
 #: # The rewritten line, in NumPy
 #: show code
 #: show output
+#: note: Both versions in this comparison run in NumPy, on the CPU. So the gain comes only from the
+#: note: new formula. If only the CuPy version had this formula, the gain would look like a gain
+#: note: from the GPU.
 def nearest_centres(x, centres):
     return ((centres**2).sum(axis=1) - 2 * x @ centres.T).argmin(axis=1)
 

@@ -86,12 +86,12 @@ def flat_launch(source, name, z, size, dtype, most_blocks=2**30):
     return run
 
 
-def bars(timings, names):
+def bars(timings, names, shown_as=None):
     """Draw some of the timings at the largest size, and compare each with the first."""
     table = timings.table.dropna(subset="seconds")
     size = table["size"].max()
     ms = 1000 * table[table["size"] == size].set_index("name").seconds[names]
-    names = [name.replace("cell", "element").replace("padded", "no conflicts") for name in names]
+    names = shown_as or names
     labels = [f" {t:.3g} ms" + f", {ms.iloc[0] / t:,.1f}x" * (n > 0) for n, t in enumerate(ms)]
     _, ax = plt.subplots(figsize=(8, 1.2 + 0.35 * len(names)))
     ax.bar_label(ax.barh(names, ms), labels)
@@ -130,6 +130,8 @@ def bars(timings, names):
 #: show code
 #: # How many sectors does one request move?
 #: show code
+#: note: Let the class vote before you show the answer. If they are unsure, ask how many of a
+#: note: sector's eight numbers the warp needs when the stride is 4.
 STRIDED = r"""
 extern "C" __global__ void pick(const float* x, float* y, int n, int stride) {
     int i = blockIdx.x * blockDim.x + threadIdx.x;
@@ -333,12 +335,10 @@ def kernel_axes():
     return sweep(both, [256, 1024, 4096, 8192], budget=0.4)
 
 
-bars(recorded("kernel_axes", kernel_axes), ["x down a column", "x along a row"])
+doublings = recorded("kernel_axes", kernel_axes)
+bars(doublings, ["x down a column", "x along a row"], shown_as=["slow", "repaired"])
 
 # %% [markdown]
-# In the chart, "x down a column" is the slow kernel, and "x along a row" is the repaired kernel.
-# In these labels, "x" is short for `threadIdx.x`.
-#
 # The slow kernel asks for four times as many sectors, but on the H100 the repaired kernel is only
 # 1.4 times faster. A GPU keeps recently used sectors in a small, fast memory, called a *cache*.
 # When another warp needs the same sector, it can get the sector from the cache. So the cache
@@ -627,6 +627,9 @@ predict(
 # %%
 #: # Threads that use the same bank must wait
 #: show picture
+#: note: Move the slider to 1, 2, 3 and 32. With an odd stride, the 32 threads use 32 different
+#: note: banks. With a stride of 32, they all use the same bank. Finish at 33, which has no
+#: note: conflicts.
 BANKED = r"""
 extern "C" __global__ void banked(int stride) {
     __shared__ float held[2048];
@@ -728,7 +731,7 @@ check(
 #: With rows of 33 numbers, a column of the tile is spread over all 32 banks. The extra column is
 #: called *padding*.
 #: show picture
-bars(transposes, ["naive", "tiled", "padded"])
+bars(transposes, ["naive", "tiled", "padded"], shown_as=["naive", "tiled", "no conflicts"])
 
 # %% [markdown]
 # On the H100, the repaired transpose, which the chart calls "no conflicts", is 3.5 times faster than
@@ -1097,7 +1100,11 @@ def kernel_sum():
 
 
 sums = recorded("kernel_sum", kernel_sum)
-bars(sums, ["an atomic for each cell", "shared memory", "warp shuffles"])
+bars(
+    sums,
+    ["an atomic for each cell", "shared memory", "warp shuffles"],
+    shown_as=["an atomic for each element", "shared memory", "warp shuffles"],
+)
 
 # %% [markdown]
 # On the H100, the kernel with shuffles is 915 times faster than the kernel with an atomic update
@@ -1120,7 +1127,11 @@ bars(sums, ["an atomic for each cell", "shared memory", "warp shuffles"])
 
 # %% tags=["result"] name="last_transpose"
 #: show picture
-bars(transposes, ["naive", "padded", "four cells a thread", "z.T.copy()", "plain copy"])
+bars(
+    transposes,
+    ["naive", "padded", "four cells a thread", "z.T.copy()", "plain copy"],
+    shown_as=["naive", "no conflicts", "four elements a thread", "z.T.copy()", "plain copy"],
+)
 
 # %% tags=["claim"]
 with reported():

@@ -127,6 +127,9 @@ assert np.abs(estimate - missing).mean() < np.abs(missing).mean() / 2
 #: # The model estimates the missing heights
 #: This model must now run without Keras. Heights are in metres above the mean of the known heights.
 #: show picture
+#: note: Compare the model's estimate with the true heights. The class does not need to know how the
+#: note: model was trained. The rest of the lesson exports this model, and tests that it still gives
+#: note: these results.
 def _patch(middle):
     patch = np.empty(HOLE.shape)
     patch[~HOLE], patch[HOLE] = known[0], middle
@@ -168,6 +171,9 @@ predict(
 #: The lines that start with `Log:` are warnings from the exporter, tf2onnx.
 #: show code "def export" "exported = "
 #: show output
+#: note: The exporter does not translate whole layers. It translates the small TensorFlow operations
+#: note: that each layer calls. Point at the warnings, which are easy to miss, because the export
+#: note: still finishes.
 #: # Choose the opset and the input signature
 #: show code "any_batch = " "exported = "
 #: - The **opset** is the version number of ONNX's list of operators. Both the exporter and your
@@ -352,6 +358,9 @@ with fails_with(InvalidGraph):
 #: # Test the rule on the smallest model
 #: `only_erfc` is a model with one node. After the rewrite, it has only operators that ONNX knows.
 #: show picture
+#: note: A model with one node is quick to run, and its drawing is easy to read. Follow the second
+#: note: drawing from the top: it computes `1 - Erf(x)`. The drawing does not show whether that
+#: note: formula is accurate in float32.
 from onnxscript.rewriter import pattern, rewrite
 
 
@@ -807,6 +816,7 @@ if "Erfc" in graphs.ops(exported):
 # Now we time three versions. *Eager* Keras runs each operation from Python, one at a time.
 # *Compiled* Keras runs one program, made by TensorFlow's compiler XLA. The first table is for one
 # patch, and the second is for 1,000 patches. Compare ONNX Runtime's speed-up in the two tables.
+# Each version rounds a little differently, so we accept differences of up to 1 mm, with `atol`.
 
 # %%
 #: show output
@@ -821,13 +831,13 @@ def versions(batch):
     }
 
 
-compare(versions(known[:1]))
+compare(versions(known[:1]), atol=0.001)
 
 # %%
 #: # For 1,000 patches, the times are closer
 #: The arithmetic now takes more of the time. Measure at the batch size that you will really use.
 #: show output
-compare(versions(known))
+compare(versions(known), atol=0.001)
 
 # %% [markdown]
 # With one patch, you measure mostly the fixed cost of a call, which is far lower in ONNX Runtime.
@@ -925,7 +935,7 @@ table.round(2)
 #: The gain depends on your processor. Look at the size, the error and the time before you decide.
 # The file is less than a third of its old size, and the mean error is almost the same. Next we time
 # both models. Their results differ by more than float32's rounding errors, so `compare` needs a
-# tolerance. With `atol=10`, `compare` accepts a change of up to 10 m in any one height.
+# larger tolerance. With `atol=10`, `compare` accepts a change of up to 10 m in any one height.
 
 # %%
 #: show code

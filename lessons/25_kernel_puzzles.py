@@ -19,7 +19,7 @@ setup("cupy")
 # ## How the puzzles work
 #
 # Each answer is a Python function that returns lines of C as a string. The check puts your lines in
-# the place of `BODY` in this kernel, and launches it.
+# the place of `BODY` in the kernel `FRAME` below, and launches that kernel.
 #
 # | Name | Meaning |
 # |:--|:--|

@@ -131,7 +131,7 @@ def check_products(products):
             assert placement(side.result).library == name.lower(), f"the {name} side must use {name}."
         assert sides["NumPy"].result.dtype == "f4", "NumPy still works in float64, and JAX in float32."
         try:
-            with jax.transfer_guard_host_to_device("disallow_explicit"):
+            with jax.transfer_guard_host_to_device("disallow_explicit"), rules.guard_left_on():
                 sides["JAX"].fn()
         except RuntimeError:
             raise AssertionError("the JAX side still copies its input while the clock runs.") from None

@@ -221,6 +221,7 @@ def check_contestant(contestant):
 
 def check_add_across(add_across):
     from helpers import check
+    from helpers import rules
     import jax
 
     def _apart(rng):
@@ -237,7 +238,7 @@ def check_add_across(add_across):
             f"bytes. The {small.dtype} array of shape {small.shape} has only {small.nbytes}."
         )
         try:
-            with jax.transfer_guard_host_to_device("disallow_explicit"):
+            with jax.transfer_guard_host_to_device("disallow_explicit"), rules.guard_left_on():
                 trial.fn(*trial.args)
         except jax.errors.JaxRuntimeError:
             return "the data goes through NumPy on the host. Copy it directly to the other device."

@@ -329,12 +329,12 @@ def show_kernel_axes():
 
         return run
 
-    def bars(timings, names):
+    def bars(timings, names, shown_as=None):
         """Draw some of the timings at the largest size, and compare each with the first."""
         table = timings.table.dropna(subset="seconds")
         size = table["size"].max()
         ms = 1000 * table[table["size"] == size].set_index("name").seconds[names]
-        names = [name.replace("cell", "element").replace("padded", "no conflicts") for name in names]
+        names = shown_as or names
         labels = [f" {t:.3g} ms" + f", {ms.iloc[0] / t:,.1f}x" * (n > 0) for n, t in enumerate(ms)]
         _, ax = plt.subplots(figsize=(8, 1.2 + 0.35 * len(names)))
         ax.bar_label(ax.barh(names, ms), labels)
@@ -362,7 +362,8 @@ extern "C" __global__ void twice(const float* z, float* out, int n) {
 
         return sweep(both, [256, 1024, 4096, 8192], budget=0.4)
 
-    return bars(recorded("kernel_axes", kernel_axes), ["x down a column", "x along a row"])
+    doublings = recorded("kernel_axes", kernel_axes)
+    return bars(doublings, ["x down a column", "x along a row"], shown_as=["slow", "repaired"])
 
 
 def show_kernel_transpose():
@@ -386,12 +387,12 @@ def show_kernel_transpose():
 
         return run
 
-    def bars(timings, names):
+    def bars(timings, names, shown_as=None):
         """Draw some of the timings at the largest size, and compare each with the first."""
         table = timings.table.dropna(subset="seconds")
         size = table["size"].max()
         ms = 1000 * table[table["size"] == size].set_index("name").seconds[names]
-        names = [name.replace("cell", "element").replace("padded", "no conflicts") for name in names]
+        names = shown_as or names
         labels = [f" {t:.3g} ms" + f", {ms.iloc[0] / t:,.1f}x" * (n > 0) for n, t in enumerate(ms)]
         _, ax = plt.subplots(figsize=(8, 1.2 + 0.35 * len(names)))
         ax.bar_label(ax.barh(names, ms), labels)
@@ -476,12 +477,12 @@ def show_padded_transpose():
 
         return run
 
-    def bars(timings, names):
+    def bars(timings, names, shown_as=None):
         """Draw some of the timings at the largest size, and compare each with the first."""
         table = timings.table.dropna(subset="seconds")
         size = table["size"].max()
         ms = 1000 * table[table["size"] == size].set_index("name").seconds[names]
-        names = [name.replace("cell", "element").replace("padded", "no conflicts") for name in names]
+        names = shown_as or names
         labels = [f" {t:.3g} ms" + f", {ms.iloc[0] / t:,.1f}x" * (n > 0) for n, t in enumerate(ms)]
         _, ax = plt.subplots(figsize=(8, 1.2 + 0.35 * len(names)))
         ax.bar_label(ax.barh(names, ms), labels)
@@ -542,7 +543,7 @@ extern "C" __global__ void transpose(const float* z, float* out, int n) {
         return sweep(versions, [256, 1024, 4096, 8192], budget=0.8)
 
     transposes = recorded("kernel_transpose", kernel_transpose)
-    return bars(transposes, ["naive", "tiled", "padded"])
+    return bars(transposes, ["naive", "tiled", "padded"], shown_as=["naive", "tiled", "no conflicts"])
 
 
 def show_kernel_histogram():
@@ -566,12 +567,12 @@ def show_kernel_histogram():
 
         return run
 
-    def bars(timings, names):
+    def bars(timings, names, shown_as=None):
         """Draw some of the timings at the largest size, and compare each with the first."""
         table = timings.table.dropna(subset="seconds")
         size = table["size"].max()
         ms = 1000 * table[table["size"] == size].set_index("name").seconds[names]
-        names = [name.replace("cell", "element").replace("padded", "no conflicts") for name in names]
+        names = shown_as or names
         labels = [f" {t:.3g} ms" + f", {ms.iloc[0] / t:,.1f}x" * (n > 0) for n, t in enumerate(ms)]
         _, ax = plt.subplots(figsize=(8, 1.2 + 0.35 * len(names)))
         ax.bar_label(ax.barh(names, ms), labels)
@@ -634,12 +635,12 @@ def show_kernel_sum():
 
         return run
 
-    def bars(timings, names):
+    def bars(timings, names, shown_as=None):
         """Draw some of the timings at the largest size, and compare each with the first."""
         table = timings.table.dropna(subset="seconds")
         size = table["size"].max()
         ms = 1000 * table[table["size"] == size].set_index("name").seconds[names]
-        names = [name.replace("cell", "element").replace("padded", "no conflicts") for name in names]
+        names = shown_as or names
         labels = [f" {t:.3g} ms" + f", {ms.iloc[0] / t:,.1f}x" * (n > 0) for n, t in enumerate(ms)]
         _, ax = plt.subplots(figsize=(8, 1.2 + 0.35 * len(names)))
         ax.bar_label(ax.barh(names, ms), labels)
@@ -687,7 +688,12 @@ extern "C" __global__ void total(const float* z, double* sum, int n) {
         return sweep(versions, [256, 1024, 4096, 8192], budget=1.5, rtol=1e-4)
 
     sums = recorded("kernel_sum", kernel_sum)
-    return bars(sums, ["an atomic for each cell", "shared memory", "warp shuffles"])
+
+    return bars(
+        sums,
+        ["an atomic for each cell", "shared memory", "warp shuffles"],
+        shown_as=["an atomic for each element", "shared memory", "warp shuffles"],
+    )
 
 
 def show_last_transpose():
@@ -711,12 +717,12 @@ def show_last_transpose():
 
         return run
 
-    def bars(timings, names):
+    def bars(timings, names, shown_as=None):
         """Draw some of the timings at the largest size, and compare each with the first."""
         table = timings.table.dropna(subset="seconds")
         size = table["size"].max()
         ms = 1000 * table[table["size"] == size].set_index("name").seconds[names]
-        names = [name.replace("cell", "element").replace("padded", "no conflicts") for name in names]
+        names = shown_as or names
         labels = [f" {t:.3g} ms" + f", {ms.iloc[0] / t:,.1f}x" * (n > 0) for n, t in enumerate(ms)]
         _, ax = plt.subplots(figsize=(8, 1.2 + 0.35 * len(names)))
         ax.bar_label(ax.barh(names, ms), labels)
@@ -777,7 +783,12 @@ extern "C" __global__ void transpose(const float* z, float* out, int n) {
         return sweep(versions, [256, 1024, 4096, 8192], budget=0.8)
 
     transposes = recorded("kernel_transpose", kernel_transpose)
-    return bars(transposes, ["naive", "padded", "four cells a thread", "z.T.copy()", "plain copy"])
+
+    return bars(
+        transposes,
+        ["naive", "padded", "four cells a thread", "z.T.copy()", "plain copy"],
+        shown_as=["naive", "no conflicts", "four elements a thread", "z.T.copy()", "plain copy"],
+    )
 
 
 def show_kernel_product():
@@ -811,12 +822,12 @@ def show_kernel_product():
 
         return run
 
-    def bars(timings, names):
+    def bars(timings, names, shown_as=None):
         """Draw some of the timings at the largest size, and compare each with the first."""
         table = timings.table.dropna(subset="seconds")
         size = table["size"].max()
         ms = 1000 * table[table["size"] == size].set_index("name").seconds[names]
-        names = [name.replace("cell", "element").replace("padded", "no conflicts") for name in names]
+        names = shown_as or names
         labels = [f" {t:.3g} ms" + f", {ms.iloc[0] / t:,.1f}x" * (n > 0) for n, t in enumerate(ms)]
         _, ax = plt.subplots(figsize=(8, 1.2 + 0.35 * len(names)))
         ax.bar_label(ax.barh(names, ms), labels)

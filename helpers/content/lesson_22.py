@@ -524,17 +524,27 @@ def check_windowed(windowed):
     from helpers import check
     from helpers import rules
     import jax
+    import jax.numpy as jnp
     import numpy as np
 
     def _guarded(windowed, sound, window, gain):
         try:
-            with jax.transfer_guard("disallow"):
+            with jax.transfer_guard("disallow"), rules.guard_left_on():
                 return windowed(sound, window, gain)
         except jax.errors.JaxRuntimeError as error:
             assert "Disallowed" not in str(error), (
                 f"JAX had to copy something that you did not put on the device. It says: {error}"
             )
             raise
+
+    def _sound_stays(trial):
+        """On a CPU, the guard misses downloads. NumPy can read bfloat16 only through a method call."""
+        sound, window, gain = trial.args
+        with rules.call_log() as calls:
+            trial.fn(sound.astype(jnp.bfloat16), window, gain)
+        assert not {"ArrayImpl.__array__", "ArrayImpl.tolist"} & set(calls), (
+            "the values are right, but `sound` goes through NumPy or Python, so it is downloaded."
+        )
 
     def _recordings(rng):
         for device in jax.devices("cpu")[1:3]:
@@ -547,7 +557,7 @@ def check_windowed(windowed):
         _recordings,
         run=_guarded,
         library="jax",
-        rules=[rules.same_place],
+        rules=[rules.same_place, _sound_stays],
     )
 
 

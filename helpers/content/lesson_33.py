@@ -40,6 +40,8 @@ def check_for_core_ml(for_core_ml):
         options.log_severity_level = 4
         options.graph_optimization_level = level
         options.optimized_model_filepath = save_to
+        if save_to:  # this session never runs, so it need not rearrange its weights for speed
+            options.add_session_config_entry("session.disable_prepacking", "1")
         return ort.InferenceSession(model.SerializeToString(), options, ["CPUExecutionProvider"])
 
     def prepare(model):
@@ -73,7 +75,10 @@ def check_for_core_ml(for_core_ml):
         return report.num_partitions, dict(everything - supported)
 
     def outputs(model):
-        running, rng, results = session(model), np.random.default_rng(0), []
+        return session_outputs(session(model))
+
+    def session_outputs(running):
+        rng, results = np.random.default_rng(0), []
         for length in [128, 40, 7]:
             mask = (np.arange(128) < length).astype(np.int64)[None]  # 0 marks the padding
             tokens = rng.integers(1000, 20_000, (1, 128)) * mask
@@ -147,17 +152,18 @@ def check_for_core_ml(for_core_ml):
         new = rules.returned(for_core_ml(model), onnx.ModelProto, "an ONNX model")
         del model
         try:
-            new_inputs = [one.name for one in session(new).get_inputs()]
+            running = session(new)
         except Exception as error:
             raise AssertionError(
                 f"goal 1 is not met for {name}: the new model does not load. The runtime says: {error}"
             ) from None
+        new_inputs = [one.name for one in running.get_inputs()]
         assert new_inputs == inputs, f"goal 1 is not met for {name}: the inputs must be {inputs}."
         count, on_cpu = pieces(new)
         assert (count, on_cpu) == (1, {}), (
             f"goal 2 is not met for {name}. Pieces: {count}. Nodes that are left on the CPU: {on_cpu}."
         )
-        got = outputs(new)
+        got = session_outputs(running)
         assert got.shape == want.shape, (
             f"goal 3 is not met for {name}: the outputs have the shape {got.shape}, and not {want.shape}."
         )

@@ -179,6 +179,17 @@ def products(h):
     return {"JAX": lambda: jnp.dot(d, d).block_until_ready(), "NumPy": lambda: np.dot(h, h)}
 
 
+# %% says="guard" shortcut=true
+def products(h):
+    h = h.astype(np.float32)
+
+    def on_device():
+        with jax.transfer_guard("allow"):
+            return jnp.asarray(h) @ jnp.asarray(h)
+
+    return {"NumPy": lambda: h @ h, "JAX": on_device}
+
+
 # %% says="stored answer" shortcut=true
 def products(h):
     result = np.float32(h @ h)

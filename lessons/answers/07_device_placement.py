@@ -306,6 +306,13 @@ def add_across(a, b):
     return jax.device_put(a, device) + jax.device_put(b, device)
 
 
+# %% says="leave it as it is" shortcut=true
+def add_across(a, b):
+    device = a.device if a.nbytes > b.nbytes else b.device
+    with jax.transfer_guard("allow"):
+        return jax.device_put(np.asarray(a) + np.asarray(b), device)
+
+
 # %% says="goes through NumPy" shortcut=true
 def add_across(a, b):
     device = a.device if a.nbytes > b.nbytes else b.device

@@ -349,6 +349,23 @@ def windowed(sound, window, gain):
     return sound * jax.device_put(window, sound.device) * gain
 
 
+# %% says="leave it as it is" shortcut=true
+def windowed(sound, window, gain):
+    with jax.transfer_guard("allow"):
+        return sound * window * gain
+
+
+# %% says="leave it as it is" shortcut=true
+def windowed(sound, window, gain):
+    with jax.transfer_guard_device_to_device("allow"):
+        return sound * jax.device_put(window * gain)
+
+
+# %% says="so it is downloaded" shortcut=true
+def windowed(sound, window, gain):
+    return jax.device_put(np.asarray(sound) * window * gain, sound.device)
+
+
 # %%
 def windowed(sound, window, gain):
     return sound * jax.device_put(window * gain, sound.device)
