@@ -18,8 +18,16 @@ LIBRARIES = {
     "JAX": "jax",
     "PyTorch": "torch",
 }
+
+
+def snippets_in(table):
+    """Libraries whose code is the same share a row."""
+    rows = re.findall(r"\| ([\w, ]+) \| `(.+)` \|", table)
+    return {LIBRARIES[name]: code for names, code in rows for name in names.split(", ")}
+
+
 TASKS = {
-    task: {LIBRARIES[name]: code for name, code in re.findall(r"\| (\w+) \| `(.+)` \|", table)}
+    task: snippets_in(table)
     for task, table in re.findall(r"^### (.+)\n\n((?:\|.*\n)+)", PAGE, re.MULTILINE)
 }
 HOST = (np.random.default_rng(0).normal(size=(4, 4)) + 4 * np.eye(4)).astype(np.float32)
@@ -51,7 +59,7 @@ def check_task(task, library, **modules):
 
 def test_all_twenty_tasks_are_found_in_every_library():
     assert [int(task.partition(".")[0]) for task in TASKS] == list(range(1, 21))
-    assert all(list(snippets) == list(LIBRARIES.values()) for snippets in TASKS.values())
+    assert all(set(snippets) == set(LIBRARIES.values()) for snippets in TASKS.values())
 
 
 @pytest.mark.parametrize("task", TASKS)

@@ -13,6 +13,7 @@ from tools.course.outputs import shown
 nbformat = pytest.importorskip("nbformat")
 
 NEEDS_A_GPU = "cudaErrorIllegalAddress"
+NEEDS_COLAB = "Too many sessions"
 ONE_FOR_EACH_JAX = {
     "Slice entries must be static integers",
     "Array slice indices must have static start/stop/step",
@@ -20,7 +21,7 @@ ONE_FOR_EACH_JAX = {
 
 
 def listed():
-    rows = re.findall(r"^\| (`.*?`) \| ", messages.PAGE.read_text("utf-8"), re.MULTILINE)
+    rows = re.findall(r"^\| (`.*?) \| ", messages.PAGE.read_text("utf-8"), re.MULTILINE)
     return [found[1].strip() for row in rows for found in re.findall(r"(`+)(.+?)\1", row)]
 
 
@@ -62,5 +63,5 @@ def test_every_listed_message_is_ours_or_was_really_raised():
     text = "\0".join(" ".join(one.split()) for one in real)
     assert len(listed()) > 60
     missing = {message for message in listed() if not re.search(pattern(message), text)}
-    assert missing - ONE_FOR_EACH_JAX == {NEEDS_A_GPU}
+    assert missing - ONE_FOR_EACH_JAX == {NEEDS_A_GPU, NEEDS_COLAB}
     assert ONE_FOR_EACH_JAX - missing

@@ -23,9 +23,9 @@ def test_the_notes_cover_a_lesson_and_skip_only_what_it_has(lesson):
     notes = " ".join(doc("teaching-notes.md").split(f"## {lesson.stem[:2]} ")[1].split())
     notes = notes.split("## ")[0]
     assert f"About {plans.minutes(lesson)} minutes." in notes
-    parts = ["Goals", "Misconceptions", "When numbers differ", "Skip"]
+    parts = ["Misconceptions", "When numbers differ", "Time"]
     assert re.findall(r"\*\*(.+?)\.\*\*", notes) == parts
-    for heading in re.findall(r'"(.+?)"', notes.split("**Skip.**")[1].split(". ")[0]):
+    for heading in re.findall(r'"(.+?)"', notes.split("You can skip")[1].split(". ")[0]):
         assert f"## {heading}" in prose(lesson)
     for number in re.findall(r"[Ee]xercises? (\d)", notes):
         assert f"### Exercise {number}:" in prose(lesson)
