@@ -12,7 +12,7 @@ from pathlib import Path
 from helpers.teaching import stored
 
 from ..course import lessons, source
-from .statements import Statement, split
+from ..course.statements import Statement, split
 
 _KINDS = {"check": "exercises", "predict": "predictions", "result": "results"}
 _NOT_VISIBLE = {*_KINDS, "claim", "hidden"}

@@ -1,6 +1,5 @@
 """Find the cells of a lesson that show live timings, and notice a run that was disturbed."""
 
-import ast
 import os
 import sys
 
@@ -10,7 +9,7 @@ from nbformat import NotebookNode
 from helpers.base.switches import switch
 from helpers.results.timings import VARIES
 
-from . import names, outputs, source
+from . import outputs, source, statements
 
 BUSY = 0.2  # other programs may use this share of the machine's cores
 _TIMERS = {
@@ -26,12 +25,15 @@ def timed_cells(lesson: source.Lesson) -> list[source.Cell]:
         if not cell.is_code or "check" in cell.tags:
             continue
         is_timed = False
-        for statement in map(ast.unparse, ast.parse(cell.source).body):
-            if names.read(statement) & timed_names:
+        for statement in statements.split(cell.source):
+            if statement.is_import:
+                continue
+            imported_inside = statement.binds & _TIMERS  # as in an `if` that needs a GPU
+            if statement.reads & timed_names or imported_inside:
                 is_timed = True
-                timed_names |= names.assigned(statement) | names.filled(statement)
+                timed_names |= statement.binds | statement.changes
             else:
-                timed_names -= names.assigned(statement)
+                timed_names -= statement.binds
         if is_timed:
             found.append(cell)
     return found

@@ -3,7 +3,7 @@
 import re
 from pathlib import Path
 
-from ..course import address, lessons, names, notebooks, source
+from ..course import address, lessons, notebooks, source, statements
 from . import blocks
 from .runs import Run
 
@@ -43,7 +43,7 @@ def _with_hidden_code(lesson: source.Lesson, result: source.Cell) -> str:
     """A result's code, after that of the hidden cells whose names it needs."""
     code = result.source
     for cell in reversed(lesson.cells[: lesson.cells.index(result)]):
-        if "hidden" in cell.tags and names.assigned(cell.source) & names.read(code):
+        if "hidden" in cell.tags and statements.assigned(cell.source) & statements.read(code):
             code = f"{cell.source}\n\n\n{code}"
     return code
 

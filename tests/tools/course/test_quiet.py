@@ -33,6 +33,8 @@ def test_a_timing_is_followed_through_names_functions_and_containers():
         "print(kept)": True,
         "found = 3": False,
         "print(found)": False,
+        "from helpers import compare": False,
+        "if n:\n    from cupyx.profiler import benchmark\n    print(benchmark(f))": True,
     }
     timed = [cell.source for cell in quiet.timed_cells(lesson_of(*cells))]
     assert timed == [code for code, is_timed in cells.items() if is_timed]

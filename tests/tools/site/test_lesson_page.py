@@ -7,7 +7,7 @@ from pathlib import Path
 import nbformat
 import pytest
 
-from tools.course import lessons, names, outputs, source
+from tools.course import lessons, outputs, source, statements
 from tools.site import lesson_page, runs
 
 
@@ -20,8 +20,8 @@ def test_a_page_defines_what_its_code_and_its_text_speak_of(path):
     lesson = source.read(path)
     on_page = "\n".join(re.findall(r"^`````python\n(.*?)\n`````$", page_of(lesson), re.M | re.S))
     in_lesson = "\n".join(cell.source for cell in lesson.cells if cell.is_code)
-    left_out = names.assigned(in_lesson) - names.assigned(on_page)
-    assert names.read(on_page) & left_out == set()
+    left_out = statements.assigned(in_lesson) - statements.assigned(on_page)
+    assert statements.read(on_page) & left_out == set()
 
     prose = "\n".join(cell.source for cell in lesson.cells if not cell.is_code)
     quoted = set(re.findall(r"`(\w+)[`(]", prose))

@@ -30,6 +30,10 @@ class Statement:
     later: frozenset[str]
 
     @property
+    def reads(self) -> frozenset[str]:
+        return self.uses | self.later
+
+    @property
     def always_binds(self) -> bool:
         """A loop or an `if` may leave a name as it was."""
         return isinstance(self.node, _ALWAYS_BIND)
@@ -97,3 +101,13 @@ def split(source: str) -> list[Statement]:
             first -= len(list(itertools.takewhile(lambda line: line.startswith("#"), above)))
             found.append(_statement("\n".join(lines[first - 1 : node.end_lineno]), node))
     return found
+
+
+def read(source: str) -> set[str]:
+    """The global names that the code reads, in its functions too."""
+    return {name for statement in split(source) for name in statement.reads}
+
+
+def assigned(source: str) -> set[str]:
+    """The global names that the code gives a new value. Imports are not counted."""
+    return {name for each in split(source) if not each.is_import for name in each.binds}
