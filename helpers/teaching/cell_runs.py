@@ -9,13 +9,14 @@ _DEFINITION = re.compile(r"^\s*(?:def|class) +(\w+)|^(\w+) *=(?!=)", re.MULTILIN
 _before: dict[str, int] = {}
 _defined_by: dict[str, set[str]] = {}  # by the id of the cell
 _outdated: dict[str, int] = {}
-_started: list[str | None] = []
+_running: str | None = None
 results: dict[str | None, bool] = {}  # for the id of each cell that has run: did it succeed?
 _shell = shell()
 
 
 def _starting(info: Any) -> None:
-    _started.append(_cell_id(info))
+    global _running
+    _running = _cell_id(info)
     _before.clear()
     _before.update((name, id(value)) for name, value in _shell.user_ns.items())
 
@@ -46,7 +47,7 @@ def outdated(name: str) -> bool:
 
 def running() -> str | None:
     """The id of the cell that is running."""
-    return _started[-1] if _started else None
+    return _running
 
 
 if _shell:

@@ -23,17 +23,19 @@ _NOT_ATTEMPTED = (
 )
 
 
-def _recorded(name: str, outcome: Outcome) -> Outcome:
+def _in_doubt(name: str) -> bool:
     """A right answer can fail because a skipped cell has not changed a library's settings."""
-    had_passed = journal.has_passed(name)
-    in_doubt = open_notebook.came_back() or (had_passed and open_notebook.skipped())
-    if outcome.status == "failed" and in_doubt:
+    return bool(open_notebook.skipped()) and (open_notebook.came_back() or journal.has_passed(name))
+
+
+def _recorded(name: str, outcome: Outcome) -> Outcome:
+    if outcome.status == "failed" and _in_doubt(name):
         advice = f"{open_notebook.SKIPPED} {open_notebook.RUN_ABOVE}"
         found = f"Without those cells, {outcome.message}\n{outcome.detail}"
         outcome = Outcome("not checked", advice, found.strip())
     if outcome.status != "not checked":
         journal.note({name: outcome})
-    elif had_passed:
+    elif journal.has_passed(name):
         outcome = replace(outcome, message=f"{outcome.message} Your earlier pass still counts.")
     return outcome
 
