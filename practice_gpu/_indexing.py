@@ -270,7 +270,10 @@ def take_from(array: ndarray, indices: Any, axis: Any = None, out: Any = None) -
         refuse(f"take {describe(indices)} as indices", "Use integers")
     data = array._data.ravel() if axis is None else np.atleast_1d(array._data)
     axis = np.lib.array_utils.normalize_axis_index(axis or 0, data.ndim)
-    return wrap(data.take(_wrapped(positions, data.shape[axis]), axis))
+    try:
+        return wrap(data.take(positions, axis))
+    except IndexError:  # CuPy wraps around. Testing the indices first would cost a pass over them.
+        return wrap(data.take(_wrapped(positions, data.shape[axis]), axis))
 
 
 def take(a: Any, indices: Any, axis: Any = None, out: Any = None) -> Any:
