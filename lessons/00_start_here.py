@@ -162,12 +162,12 @@ compare({"loops": lambda: shade_loops(z), "arrays": lambda: shade(z)}, budget=3)
 # as 3x. Each round gives a slightly different speed-up, and `compare` shows the typical one. The
 # range in brackets is called an *interval*. The true speed-up is very probably inside this range.
 #
-# You may also see "no interval", which means that there were too few rounds to compute one. A
-# warning about noise means that the times varied a lot. Neither message matters for a difference as
-# large as this one.
+# You may see "no interval", which means that there were too few rounds to compute one. You may also
+# see a warning that the times vary a lot. Neither message matters for a difference as large as this
+# one.
 #
 # Both versions do the same arithmetic. But the loops need the Python interpreter for each of
-# 137,886 points, and the array version needs the interpreter for only about 12 operations.
+# 137,886 points, and the array version needs the interpreter for only 14 arithmetic operations.
 #
 #: # Array code is fast enough for a slider
 #: Replace loops with array operations first. A GPU is only fast on whole arrays.
@@ -381,10 +381,9 @@ machine()
 #: Colab lends you a machine, called a *runtime*. You can choose one with a GPU. `shade` is our
 #: NumPy function.
 # If you have no accelerator, you can still do every exercise, and you see recordings in place of
-# your own GPU timings. Google's Colab is a website that runs notebooks. Colab lends you a machine,
-# which is called a *runtime*. Colab's free GPU is the *T4*, which is much smaller than the H100 of
-# our recordings. To get an accelerator there, choose **Runtime > Change runtime type**, and then
-# **T4 GPU** or a **TPU**.
+# your own GPU timings. Google's Colab lends you a machine, which is called a *runtime*. Colab's
+# free GPU is the *T4*, which is much smaller than the H100 of our recordings. To get an accelerator
+# there, choose **Runtime > Change runtime type**, and then **T4 GPU** or a **TPU**.
 
 # %% tags=["predict"] name="unchanged_code"
 #: show question
@@ -399,7 +398,8 @@ predict(
 # %% [markdown]
 #: # `placement` tells you where an array is
 #: It names the library that holds the array, and the hardware. NumPy always uses the CPU.
-# `placement` tells you which library holds an array, and on which device.
+# `placement` tells you which library holds an array, and on which hardware. `cpu:0` means the
+# host's CPU.
 
 # %% tags=["same"]
 #: show code

@@ -308,7 +308,7 @@ with fails_with(TypeError):
 #
 # A published notebook times one tiny product on a CPU and one on a GPU, and reports a "GPU
 # acceleration" of 1.87x. A comparison like this has two *sides*: here, the CPU's product and the
-# GPU's product. We will use the notebook's method, but with the same function on both sides.
+# GPU's product. We will time two calls in that way, but with one function on both sides.
 
 # %% tags=["predict"] name="same_call"
 #: show question
@@ -341,8 +341,8 @@ for _ in range(5):
 
 # %% [markdown]
 # An experiment whose true answer you know is called a *control*. This experiment is a control,
-# because both sides do the same work. Trust a timing method only if it gives the true answer in a
-# control.
+# because both sides do the same work, so the true speed-up is 1x. Trust a timing method only if it
+# gives the true answer in a control.
 #
 #: # Let the two functions take turns
 #: A slow period then affects both. Here A and B are the same function, so a good method gives
@@ -355,7 +355,8 @@ for _ in range(5):
 # period affects both, and the speed-up stays the same.
 #
 # The next picture tests both methods on real samples of one function, `np.sort(z)`. The upper part
-# shows the samples in the order in which they were taken. Look for the slow periods.
+# shows the samples in the order in which they were taken. Look for the slow periods, where the
+# lower line of dots rises. The dots at the top are single interrupted calls.
 #
 # For the lower part, we take groups of neighbouring samples. We pretend that half of the samples in
 # a group come from a function A, and half from a function B. In one method, A gets the first half
@@ -456,9 +457,9 @@ for runs in (32, 64):
 compare({"A": lambda: np.sort(z), "B": lambda: np.sort(z)})
 
 # %% [markdown]
-# The *verdict*, which is the conclusion of `compare`, should be "unclear". `compare` says "faster"
-# or "slower" only when both ends of the interval are on the same side of 1, and more than 2% away
-# from it.
+# The word after the speed-up is the *verdict*, and here it should be "unclear". `compare` says
+# "faster" or "slower" only when both ends of the interval are on the same side of 1, and more than
+# 2% away from it.
 #
 #: # A quicker formula for the variance
 #: This formula is mathematically exact. We try it on float32 air pressures, near 100,000 Pa.

@@ -410,8 +410,8 @@ print("made on the device:", ledger)
 # Each height in the 2-D CuPy array `z` has a normally distributed error, with mean 0 and standard
 # deviation `error`. Simulate `trials` possible terrains, by adding random errors to `z`. For each
 # point, return the fraction of those terrains in which the point is below `level`, as a CuPy array.
-# Make the random numbers from `seed`, so that the same seed gives the same result. Upload and
-# download no array, and use no loop.
+# Make the random numbers from `seed`, so that the same seed gives the same result. Do not upload or
+# download any array, and use no loop.
 
 
 # %% tags=["exercise"]
@@ -594,8 +594,9 @@ ledger
 #: with no upload and no download.
 # ### Exercise 5: find the hidden copies
 #
-# CuPy also copies when the size of a result depends on the data, and when it is given a Python list.
-# This function takes a 2-D CuPy array and returns one. It contains no `asarray` and no `get`.
+# CuPy also copies when it is given a Python list, and when the number of selected elements depends
+# on the data. This function takes a 2-D CuPy array and returns a new array. It contains no
+# `asarray` and no `get`.
 
 
 # %%
@@ -610,8 +611,9 @@ def relief_broken(z):
 
 
 # %% [markdown]
-# In a new cell, call `relief_broken(z_device)` with a ledger, and find the lines that copy. Then
-# write `relief`, which gives the same CuPy array with no upload and no download.
+# In a new cell, call `relief_broken(z_device)` inside `with transfers() as ledger:`, and find the
+# lines that copy. Then write `relief`, which gives the same CuPy array with no upload and no
+# download.
 
 
 # %% tags=["exercise"]
@@ -720,9 +722,9 @@ recorded("cupy_first_call", lambda: compare(products(3000), budget=8))
 # only **1.64 times faster**: the GPU computes for 1 ms, and copying takes the other 62 ms.
 #
 # The tutorial does not time the copies. Its speed-up is **1.14x for the first call and 50.38x for
-# the second**. The first call is slow because it loads the GPU's matrix library. In our recording,
-# the first call takes only 12 times as long as a later call. The reason is that an earlier `cp.dot`,
-# at the start of this lesson, had already done most of that loading.
+# the second**. The first call is slow because it loads the GPU's matrix library. In our recording
+# the difference is smaller: CuPy's first call takes 12 times as long as a later call. The reason is
+# that an earlier `cp.dot`, at the start of this lesson, had already done most of that loading.
 #
 #: # The speed-up grows with the size
 #: With the copies, the H100 is slower than NumPy up to n = 500. The dotted line shows the speed-ups
@@ -797,17 +799,18 @@ timeline("copies_dominate", lambda: cp.sqrt(cp.asarray(heights)).get())
 #: | Product | 3n² | 2n³ |
 # Three things decide whether a GPU wins.
 #
-# - **Size.** A launch costs some microseconds, even if the kernel does almost nothing. NumPy
+# - **Size.** A launch costs several microseconds, even if the kernel does almost nothing. NumPy
 #   finishes a small array in less time.
 # - **Copies.** Sending data over the link takes longer than reading it from the host's memory.
 # - **Arithmetic intensity.** This is the number of operations for each byte moved. A GPU gains more
-#   when the intensity is high. Adding two n × n matrices takes n² operations. Multiplying them
+#   when the intensity is high. Adding two n × n matrices takes n² operations. Their matrix product
 #   moves the same bytes, but takes 2n³ operations.
 #
 #: # At which size does the GPU start to win?
 #: This is an **estimate** for a GPU like the T4. Try the product first, and then the sum.
 # The next picture is an **estimate** for a GPU like the T4. Use the slider `n` to find the size at
-# which the GPU starts to win. Then set `operation` to `sum`, and try again.
+# which the GPU starts to win. Then set `operation` to `sum`, which adds the two matrices, and try
+# again.
 
 
 # %% tags=["figure"]
@@ -855,8 +858,8 @@ explore(estimate, n=[2**k for k in range(4, 14)], operation=["product", "sum"])
 #
 # Writing `cp.` or `np.` does not tell you where a function ran. `np.exp` of a device array passes
 # the work to CuPy. A few CuPy functions, such as `cp.sum`, accept a NumPy array and compute on the
-# CPU without telling you. So call `placement` on the result. Its attribute `library` is `"cupy"`
-# for an array on the device.
+# CPU without telling you. So call `placement` on the result. `placement(result).library` is
+# `"cupy"` for an array on the device.
 
 # %% tags=["same"]
 #: show code
@@ -989,9 +992,10 @@ print(cp.nan_to_num(cp.array([1.0, cp.nan])), cp.abs(cp.fft.fft(cp.ones(4))))
 print("missing:", [name for name in ("sort", "pad", "insert", "errstate") if not hasattr(cp, name)])
 
 # %% [markdown]
-# CuPy has no arrays of strings, dates or Python objects, and no `np.ma`. A few functions are missing
-# too, and so are some keywords such as `where=`. Much of SciPy is in `cupyx.scipy`. The practice
-# device has only a part of CuPy, and its error tells you if real CuPy has the function.
+# CuPy has no arrays of strings, dates or Python objects, and no `np.ma`. A few functions are
+# missing too, and so are some keywords such as `where=`. Much of SciPy is in `cupyx.scipy`. The
+# practice device has only a part of CuPy. If you call a function that it lacks, the error says
+# whether real CuPy has that function.
 #
 # ### Sizes and devices
 #

@@ -60,7 +60,7 @@ print(isinstance(z, tf.Tensor), z.shape, z.ndim, z.dtype.name)
 #: # By default, a tensor is not like a NumPy array
 #: A tensor has no `.T`, and you cannot add two tensors that have different dtypes. `EagerTensor`
 #: is TensorFlow's name for the class of an ordinary tensor.
-# By default, a tensor does not have NumPy's attributes, such as `.T`. You also cannot add two
+# By default, a tensor lacks some of NumPy's attributes, such as `.T`. You also cannot add two
 # tensors that have different dtypes. The next cell shows both errors. The first message uses the
 # name `EagerTensor`, which is TensorFlow's name for the class of an ordinary tensor.
 
@@ -228,8 +228,9 @@ check(
 #
 # `where` needs a mask. If you have a list of positions instead, use a *scatter* operation.
 # `tf.tensor_scatter_nd_update` returns a copy of a tensor, with new values at those positions. Each
-# row of `positions` is the whole index of one element. Three similar functions have `_add`, `_min`
-# or `_max` in place of `_update` in their names. They combine the new value with the old one.
+# row of `positions` is the whole index of one element. The new values must have the tensor's dtype.
+# Three similar functions have `_add`, `_min` or `_max` in place of `_update` in their names. They
+# combine the new value with the old one.
 
 # %% tags=["same"]
 #: show code
@@ -315,11 +316,11 @@ check(
 #: includes the slow first call.
 # ## The blog's benchmark
 #
-# The post "Speedup NumPy through the new TF NumPy API" times one layer of a neural network. The
-# layer computes a matrix product, and then the *sigmoid*: a function that turns any number into a
-# number between 0 and 1. The post reports 4.8208 s with NumPy and 0.2473 s with `tnp` on a K80 GPU,
-# which is a speed-up of 19.5x. The next cell uses the post's method, and can take over ten seconds.
-# `xp` is either `np` or `tnp`.
+# The blog post "Speedup NumPy through the new TF NumPy API" times one layer of a neural network.
+# The layer computes a matrix product, and then the *sigmoid*: a function that turns any number into
+# a number between 0 and 1. The post reports 4.8208 s with NumPy and 0.2473 s with `tnp` on a K80
+# GPU, which is a speed-up of 19.5x. The next cell uses the post's method, and can take over ten
+# seconds. `xp` is either `np` or `tnp`.
 
 
 # %%
@@ -460,10 +461,10 @@ out = layer(np, x, w)
 assert np.mean((out > 0.01) & (out < 0.99)) > 0.9 and out.std() > 0.1
 
 # %% [markdown]
-# First read the table's last column, which shows the device. If it says `cpu`, expect little or no
-# gain. Nearly all the time goes into one matrix product, and NumPy already uses a well-tuned library
-# for that. If it says `gpu`, any gain comes from the hardware. So the import alone does not explain
-# the blog's speed-up.
+# First read the table's last column, which shows the device. If it says `cpu`, expect a small gain
+# or even a loss. Nearly all the time goes into one matrix product, and NumPy already uses a
+# well-tuned library for that. If it says `gpu`, any gain comes from the hardware. So the import
+# alone does not explain the blog's speed-up.
 #
 #: # A tape records operations, and gives the gradient
 #: A *gradient* says how fast a result changes with an input. `tape.watch` chooses the input.
@@ -534,10 +535,10 @@ assert gradient is None
 #: - *Nudge* one input: change it by a tiny amount.
 #: - Divide the change in the result by that amount.
 #: - This number should equal the tape's gradient.
-# If only some steps are missing from the tape, you get a wrong number instead of `None`. To notice
-# that, *nudge* one element of the input: add a tiny amount to it, such as `1e-6`. Divide the change
-# in the result by that amount. This *finite difference* should equal the tape's gradient for that
-# element.
+# The tape does not record NumPy's functions. If only a part of the result comes from NumPy, you get
+# a wrong number instead of `None`. To notice a wrong gradient, *nudge* one element of the input:
+# add a tiny amount to it, such as `1e-6`. Divide the change in the result by that amount. This
+# *finite difference* should equal the tape's gradient for that element.
 #
 #: # Exercise 4: test a gradient
 #: `fn` takes a 1-D float64 tensor, and returns one number as a tensor. Return `True` if the tape's
@@ -547,8 +548,8 @@ assert gradient is None
 #
 # `fn` takes a 1-D float64 tensor, and returns one number as a tensor. Return `True` if the tape's
 # gradient of `fn` at `x` is within 0.001 of the finite difference, for every element. Otherwise
-# return `False`, also if the gradient is `None` or contains NaN. You may use NumPy and loops. The
-# check tries your test on right and wrong functions.
+# return `False`. A gradient that is `None` or contains NaN must give `False` too. You may use NumPy
+# and loops. The check tries your test on right and wrong functions.
 
 
 # %% tags=["exercise"]
@@ -705,9 +706,9 @@ with tf.GradientTape() as tape:
 assert np.isfinite(total) and np.isnan(tape.gradient(total, values)[0])
 
 # %% [markdown]
-# `where` chooses between two arrays that are already computed, so `log` still received the 0. Its
-# gradient there is infinite. The tape multiplies the gradient of an unused element by 0, and 0
-# times infinity is NaN.
+# `where` chooses between two arrays that are already computed, so `log` still received the 0. The
+# gradient of `log` at 0 is infinite. The tape multiplies the gradient of an unused element by 0,
+# and 0 times infinity is NaN.
 #
 #: # Exercise 6: a finite gradient
 #: Return the sum of `-p * log(p)` over the elements `p` of `shares`. A share of 0 adds nothing. The
@@ -969,8 +970,9 @@ check(find_sun, lambda sun, guess: sun, _suns, run=_search)
 # products. To use them for float32, a library rounds the inputs to *TF32*, which keeps about three
 # correct digits. **TensorFlow and JAX do this by default**, and the dtype still says float32.
 #
-# We have no recording of TensorFlow on a GPU, so these timings use **JAX**, the library of lesson
-# 08. "highest" means true float32, and "default" allows TF32. *bfloat16* is a 16-bit float.
+# We have no recording of TensorFlow on a GPU, so we use **JAX**, the library of lesson 08, to time
+# the product of two n × n matrices. In the table, "highest" means true float32, and "default"
+# allows TF32. *bfloat16* is a 16-bit float.
 
 
 # %% tags=["result"]
