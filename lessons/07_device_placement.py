@@ -80,7 +80,7 @@ print("logical devices:", devices)
 #: The *default device* is `/GPU:0` if there is one, and otherwise `/CPU:0`.
 # The *default device* is `/GPU:0` if there is one, and otherwise `/CPU:0`. A `with tf.device`
 # statement chooses another device. The next cell computes a small matrix product on each device. We
-# use TensorFlow's own functions instead of `tnp`: `tf.constant` makes a tensor.
+# use TensorFlow's own functions instead of `tnp`. For example, `tf.constant` makes a tensor.
 
 # %%
 #: show code
@@ -452,9 +452,9 @@ print(weights.numpy(), placement(weights))
 #
 # Call `fn()` and return its result, a tensor. Each operation of `fn` must run on `device`. If one
 # cannot, TensorFlow must raise an error. Do not catch that error. The inputs of `fn` may be on any
-# device. Leave the settings as you found them, even after an error: use `try` with `finally`.
-# `tf.config.get_soft_device_placement()` and `tf.config.experimental.get_device_policy()` read
-# them.
+# device. Restore any setting that you change, even after an error: use `try` with `finally`.
+# `tf.config.get_soft_device_placement()` and `tf.config.experimental.get_device_policy()` return
+# the current settings.
 
 
 # %% tags=["exercise"]
@@ -678,9 +678,10 @@ control.plot()
 control
 
 # %% [markdown]
-# The speed-up should be close to 1x. Any difference is accidental, so do not trust a difference of
-# that size in the real comparison. The smallest sizes all take about the same time, although each
-# needs 64 times as much arithmetic as the one before. That time is the *fixed cost* of a call.
+# The speed-up should be close to 1x. Any difference here is noise, so do not trust an equally small
+# difference in the real comparison. The smallest matrices all take about the same time, although
+# each size needs 64 times as much arithmetic as the one before. That time is the *fixed cost* of a
+# call.
 #
 #: # A GPU needs large inputs, and few copies
 #: We have no TensorFlow recording. In **CuPy** on an H100, the speed-up is 1.39x at n = 100, and
@@ -857,7 +858,7 @@ show_log(share_below_broken, heights, XLA)
 
 # %% [markdown]
 # Write `share_below`, which returns the same tensor. The 2-D tensor `z` holds positive heights, and
-# is already on `device`. Every operation must run there, also if `device` is `XLA`. No value may go
+# is already on `device`. Every operation must run there, even if `device` is `XLA`. No value may go
 # through NumPy or a Python number. Do not loop over the points.
 
 
@@ -919,8 +920,8 @@ check(
 )
 
 # %% [markdown] tags=["hint"]
-# There are three faults. The log shows a fallback, and operations that nobody asked to run on
-# `device`. The third fault is not in the log.
+# There are three faults. The log shows a fallback, and operations that are outside the `with`
+# statements. The third fault is not in the log.
 
 # %% [markdown] tags=["hint"]
 # To count without the histogram, add 1 to a band for each point. Lesson 05's
@@ -929,8 +930,9 @@ check(
 
 # %% [markdown] tags=["answer"]
 # No setting can supply a missing kernel. You must compute the same values with operations that the
-# device has. `tf.scatter_nd` is a scatter that adds to zeros. If you cannot replace an operation,
-# move it to the start or the end of the program, where the data is on the host anyway.
+# device has. `tf.scatter_nd` works like `tf.tensor_scatter_nd_add` on a tensor of zeros. If you
+# cannot replace an operation, move it to the start or the end of the program, where the data is on
+# the host anyway.
 
 # %% [markdown]
 # ## Going further

@@ -478,7 +478,8 @@ print("write at -1:", x.at[-1].set(0))
 #: Drop `i` adds `amounts[i]` to `depth[places[i]]`. Several drops may fall on one place. Ignore a
 #: drop whose place is negative or past the end. The check applies `jax.jit`, and the graph must not
 #: grow with the number of drops.
-# Past the end, JAX raises no error: a read gives the last element, and a write is ignored.
+# For an index past the end, JAX raises no error: a read gives the last element, and a write is
+# ignored.
 #
 # ### Exercise 3: collect the rain
 #
@@ -573,7 +574,8 @@ print("two keys:            ", jax.random.normal(first) == jax.random.normal(sec
 #: Write a function for one item. `jax.vmap` applies it to each row of every argument, with no loop.
 # If no step of a loop needs the result of another step, JAX can replace the loop with array
 # operations for you. Write a function `f` for one item. `jax.vmap(f)` takes the items from the first
-# axis of every argument, and processes them all at once. The graph has no loop:
+# axis of every argument, and processes them all at once. Here `f` is `jnp.dot`, and the items are
+# the rows of `A` and `B`. The graph has no loop:
 
 # %% tags=["same"]
 #: show code
@@ -923,9 +925,9 @@ check(
 # Subtract with NumPy, and convert afterwards.
 
 # %% [markdown] tags=["answer"]
-# Near 1.8 billion, neighbouring float32 values are 128 apart. So subtract the large part that all
-# values share on the host, and send only the differences to the device. The same method works for
-# map coordinates, which are also large numbers with small differences.
+# Near 1.8 billion, neighbouring float32 values are 128 apart. All the timestamps share one large
+# part. Subtract that part on the host, and send only the differences to the device. The same method
+# works for map coordinates, which are also large numbers with small differences.
 
 # %% [markdown]
 #: # Reading a value makes the host wait
@@ -1052,8 +1054,8 @@ for name, fn in suspects.items():
 # `fn` is a jitted function that takes one float32 NumPy array, such as `x`, and returns one array.
 # Return `True` if the device computes the result from the input. Return `False` if the result is a
 # constant, or if the graph has any kind of callback. Try your test on the three `suspects`. The
-# check tries it on other functions too. Some of them do work on the device, but give the same
-# result for a shuffled `x`, for `2 * x`, or for `x + 1`.
+# check tries it on other functions too. Some of them really compute on the device, but give the
+# same result for a shuffled `x`, for `2 * x`, or for `x + 1`.
 
 
 # %% tags=["exercise"]
@@ -1110,10 +1112,10 @@ check(works_on_device, lambda: True, lambda rng: [()], run=_tried)
 # with the shape and dtype of `x`, and compare that result with `fn(x)`.
 
 # %% [markdown] tags=["answer"]
-# Only `b` works on the device. `a` adds `0 * x` to a constant, so only a change of the input
-# shows the fault. The result of `c` does change with its input, so only its graph shows the fault.
-# You need both tests. Use new random numbers as the second input. With `2 * x` or `x + 1`, a real
-# computation may give the same result as with `x`.
+# Only `b` computes its result on the device. `a` adds `0 * x` to a constant, so only a change of
+# the input shows the fault. The result of `c` does change with its input, so only its graph shows
+# the fault. You need both tests. Use new random numbers as the second input. With `2 * x` or
+# `x + 1`, a real computation may give the same result as with `x`.
 
 # %% [markdown]
 # ## Going further
@@ -1168,7 +1170,7 @@ print(placement(c_split), "| each holds", c_split.addressable_shards[0].data.sha
 #   change the input.
 # - Pass data as arguments. Replace loops with array operations, `vmap` or `scan`, and `if` with
 #   `jnp.where`.
-# - A wrong index and a reused key raise no error.
+# - JAX raises no error for an index past the end, or for a reused key.
 # - Each new shape causes retracing. Pad the inputs, and ignore the padding with a mask.
 # - JAX converts float64 to float32. A TPU also rounds the inputs of a matrix product to bfloat16.
 # - Read results after the loop, and not inside it.

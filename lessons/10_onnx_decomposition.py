@@ -316,7 +316,7 @@ explore(curves, alpha=(-0.5, 2.0, 0.25))
 # ### Exercise 2: LeakyRelu without a comparison
 #
 # A small chip has only `Relu` (which is `max(x, 0)`), `Neg`, `Mul`, `Add`, `Sub`, `Min`, `Max` and
-# constants. Return a model for this chip that equals `LeakyRelu` for any `alpha`, also above 1 and
+# constants. Return a model for this chip that equals `LeakyRelu` for any `alpha`, even above 1 or
 # below 0. Ignore infinite or extremely large `x`.
 
 
@@ -462,8 +462,9 @@ alt_text("The body's error grows with the added number, and passes 1 before that
 # %% [markdown]
 # The body computes the variance as `mean(x²) − mean(x)²`. Both terms are near 100,000,000, and
 # float32 keeps about seven digits. So their difference is 0, although it should be 1.25. This loss
-# of digits is called *cancellation*. **Formulas that are equal in mathematics can differ in
-# float32**, because a graph stores each intermediate value as a float32.
+# of digits is called *cancellation*. The body then divides by almost zero. **Formulas that are
+# equal in mathematics can differ in float32**, because a graph stores each intermediate value as a
+# float32.
 #
 #: # Exercise 3: find an input that fails
 #: The official body of `Softplus` has a different fault. Print the body, and read it.
@@ -652,10 +653,10 @@ check(
 # `Greater` and a `Where`. Start each new name with `node.output[0]`, which no other node has.
 
 # %% [markdown] tags=["answer"]
-# A node does not store an attribute that has its default value, so your code must know the default.
-# The [list of operators](https://onnx.ai/onnx/operators/) gives each one. A name may get a value only
-# once in a whole graph, so new names are built from the old node's output. In lesson 16, a library
-# chooses these names for you.
+# A node may leave out an attribute that has its default value, so your code must know the default.
+# The [list of operators](https://onnx.ai/onnx/operators/) gives each one. A name may get a value
+# only once in a whole graph, so new names are built from the old node's output. In lesson 16, a
+# library chooses these names for you.
 
 # %% [markdown]
 #: # Does the shape matter?
@@ -727,9 +728,9 @@ compare({name: lambda run=run: run(x) for name, run in short.items()}).plot()
 plt.show()
 
 # %% [markdown]
-# Compare the `Where` graph with the `Sign` graph, which has six nodes. The operator `Where` must
-# choose between two values for each element. That choice is slow when positive and negative elements
-# are mixed at random. So count nodes to make a guess, and then measure.
+# The `Where` graph can be slower than the `Sign` graph, which has six nodes. The operator `Where`
+# must choose between two values for each element. That choice is slow when positive and negative
+# elements are mixed at random. So count nodes to make a guess, and then measure.
 #
 #: # On a GPU, each node needs a kernel launch
 #: Recorded on an H100, with CuPy and JAX: a decomposition is 4 to 10 times slower than one kernel.
@@ -785,8 +786,8 @@ recorded("leaky_relu_on_gpu", leaky_relu_by_size, size_label="d")
 #: This test accepts the official body of `Softplus`, although that body is wrong for some inputs.
 # ## Do the whole job: test, decompose, time
 #
-# Suppose that your chip lacks `Softplus`, which is `log(1 + exp(x))`. Start with a test. This one
-# accepts the official body, although that body is wrong for some inputs.
+# Suppose that your chip lacks `Softplus`, which is `log(1 + exp(x))`. Start with a test. The test
+# below accepts the official body, although that body is wrong for some inputs.
 
 
 # %% tags=["same"]
@@ -998,7 +999,7 @@ check(
 # This is `Relu(x) + Log(1 + Exp(-|x|))`. The input of `Exp` is never positive, so nothing overflows.
 # Another right answer uses `Where` to return `x` itself above 20. In both answers, `1 + Exp(...)`
 # rounds to 1 below x = −17, so the result is 0 in place of a tiny number. That difference is smaller
-# than `atol`, so the test accepts it. It would matter only if a later node took the logarithm of the
+# than `atol`, so the test accepts it. It would matter if a later node took the logarithm of the
 # result.
 
 # %% [markdown]
@@ -1009,8 +1010,8 @@ check(
 #: names in the same order.
 # ### Exercise 7: what does your decomposition cost?
 #
-# A colleague times two models on a float64 array `x`. But `cost_broken` also times two kinds of
-# work that a real program does only once. Read `runner` to find them.
+# `cost_broken` compares the speed of two models on a float64 array `x`. But its timings include two
+# kinds of work that a real program does only once. Read `runner` to find them.
 
 
 # %%
@@ -1024,9 +1025,9 @@ def cost_broken(single, decomposed, x):
 cost_broken(models["LeakyRelu"], models["Sign"], rng.normal(size=1000))
 
 # %% [markdown]
-# Return the result of a `compare` that times only the running of each graph on `x`. Keep the two
-# names in the same order. Then, in a new cell, call `cost` with `softplus`, your `stable_softplus()`
-# and a million numbers. Is the result what the number of nodes suggests?
+# Return the result of a `compare` that times only the running of each graph on `x`. Keep the names
+# `"single"` and `"decomposed"`, in that order. Then, in a new cell, call `cost` with `softplus`,
+# your `stable_softplus()` and a million numbers. Is the result what the number of nodes suggests?
 
 
 # %% tags=["exercise"]

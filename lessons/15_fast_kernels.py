@@ -927,8 +927,9 @@ with reported():
 #: # Each shuffle doubles the numbers in a sum
 #: Each box is the `v` of one lane. The arrows show the additions that reach lane 0.
 # The picture shows the `v` of every lane, before and after each of the two shuffles. The arrows
-# show the additions that reach lane 0. The other lanes do the same at the same time. A grey lane
-# has added a value twice, because it or its partner had no lane to read from. Its sum is of no use.
+# show the additions that reach lane 0. The other lanes do the same at the same time. The sum in a
+# grey lane is of no use, because it contains a value twice. This happens because a lane gets its
+# own `v` when `k + d` is above 31.
 
 # %% tags=["figure"]
 #: show picture
@@ -1120,10 +1121,9 @@ bars(
 # needed to copy the same array. A transpose must read and write every element, so it cannot be much
 # faster than an efficient copy operation.
 #
-# In the chart, "plain copy" is `z.copy()`, and "no conflicts" is our answer to exercise 3. The
-# chart also has a new version of the transpose,
-# called "four elements a thread", with blocks of 32 × 8 threads. Each of its threads moves four
-# elements.
+# In the chart, "plain copy" is `z.copy()`, and "no conflicts" is our answer to exercise 3.
+# `z.T.copy()` is CuPy's own transpose. The chart also has a new version of the transpose, called
+# "four elements a thread", with blocks of 32 × 8 threads. Each of its threads moves four elements.
 
 # %% tags=["result"] name="last_transpose"
 #: show picture
@@ -1140,10 +1140,10 @@ with reported():
     assert four.lines.iloc[:, 2:].sum().equals(traffic(*padded).lines.iloc[:, 2:].sum())
 
 # %% [markdown]
-# On the H100, the transpose without conflicts is as fast as `z.copy()`. The new version has exactly the same
-# counts in `traffic`, but it is 1.7 times faster. The likely reason is that each
-# thread starts four reads and waits for them together. The counts cannot show this effect, so
-# always finish by measuring the time.
+# On the H100, the transpose without conflicts is as fast as `z.copy()`. The new version has exactly
+# the same counts in `traffic`, but it is 1.7 times faster. The likely reason is that each thread
+# starts four reads and waits for them together. The counts cannot show this effect, so always
+# finish by measuring the time.
 #
 # The new version is even faster than `z.copy()`, so CuPy's copy is not the true limit. The new
 # version has 90% of the speed of the fastest copy that we measured on this GPU. (That copy is not
@@ -1239,7 +1239,7 @@ bars(recorded("kernel_product", kernel_product), ["naive", "tiled", "a @ b"])
 #   `threadIdx.x`.
 # - When you cannot coalesce both the reads and the writes, rearrange the data in a tile in shared
 #   memory.
-# - Pad the tile, so that a column is spread over all the banks.
+# - *Pad* the tile (add unused elements to its rows), so that a column is spread over all the banks.
 # - Combine values within a warp or a block first, and make few atomic updates in global memory.
 # - The counts show where the waste is, but only a timing shows how much a repair gains. Compare
 #   your kernel with a plain copy and with the library's function.
