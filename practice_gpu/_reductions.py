@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from . import _fusion
-from ._arguments import NEVER, device_dtype, is_int, listed, refuse
+from ._arguments import NEVER, USUAL, Worded, describe, device_dtype, is_int, listed, refuse
 from ._array import ndarray, on_device, typed, wrap
 from .observer import record_download
 
@@ -21,7 +21,17 @@ _SUMS = ("sum", "nansum", "prod", *_AVERAGES)
 _LONG = 2**14  # a float32 total of more terms than this drifts visibly
 
 
-@listed()
+def _is_axis(value: Any) -> bool:
+    """CuPy rejects floats too. They usually come from `max(x, 1.0)`, in place of `maximum`."""
+    if isinstance(value, float) or (isinstance(value, ndarray) and value.dtype.kind == "f"):
+        raise TypeError(
+            f"The axis must be an integer, and not {describe(value)}. To compare two values, use "
+            "`maximum` or `minimum`."
+        )
+    return USUAL["axis"](value)
+
+
+@listed(axis=Worded(_is_axis, "an int or a tuple of ints"))
 def reduce(
     function: Any,
     a: Any,
