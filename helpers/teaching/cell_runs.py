@@ -10,13 +10,18 @@ _before: dict[str, int] = {}
 _defined_by: dict[str, set[str]] = {}  # by the id of the cell
 _outdated: dict[str, int] = {}
 _running: str | None = None
+_first_lines: dict[str | None, str] = {}
+_broken: str | None = None  # the latest cell with an error that no skipped cell explains
 results: dict[str | None, bool] = {}  # for the id of each cell that has run: did it succeed?
 _shell = shell()
 
 
 def _starting(info: Any) -> None:
-    global _running
+    global _running, _broken
     _running = _cell_id(info)
+    _first_lines[_running] = info.raw_cell.strip().partition("\n")[0][:60]
+    if _running in (_broken, "setup"):  # a run from the top reaches that cell again, if it exists
+        _broken = None
     _before.clear()
     _before.update((name, id(value)) for name, value in _shell.user_ns.items())
 
@@ -48,6 +53,16 @@ def outdated(name: str) -> bool:
 def running() -> str | None:
     """The id of the cell that is running."""
     return _running
+
+
+def mark_as_broken() -> None:
+    global _broken
+    _broken = _running
+
+
+def broken() -> str:
+    """The first line of the cell that was last marked as broken, or ""."""
+    return _first_lines[_broken] if _broken else ""
 
 
 if _shell:

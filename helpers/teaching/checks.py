@@ -23,19 +23,30 @@ _NOT_ATTEMPTED = (
 )
 
 
-def _in_doubt(name: str) -> bool:
+class _Stopped(KeyboardInterrupt):
+    def _render_traceback_(self) -> list[str]:
+        """IPython shows these lines. The real traceback would show the check's own answer."""
+        return [f"{self} If it did not end by itself, look for an endless loop in your answer."]
+
+
+def _with_skipped_cells(failure: Outcome, had_passed: bool) -> Outcome:
     """A right answer can fail because a skipped cell has not changed a library's settings."""
-    return bool(open_notebook.skipped()) and (open_notebook.came_back() or journal.has_passed(name))
+    advice = f"{open_notebook.SKIPPED} Your answer may need them. {open_notebook.advice()}"
+    if had_passed or open_notebook.came_back():
+        found = f"So far: {failure.message}\n{failure.detail}"
+        return Outcome("not checked", advice, found.strip())
+    return replace(failure, message=f"{failure.message} {advice}")
 
 
 def _recorded(name: str, outcome: Outcome) -> Outcome:
-    if outcome.status == "failed" and _in_doubt(name):
-        advice = f"{open_notebook.SKIPPED} {open_notebook.RUN_ABOVE}"
-        found = f"Without those cells, {outcome.message}\n{outcome.detail}"
-        outcome = Outcome("not checked", advice, found.strip())
+    earlier = journal.earlier_pass(name)
+    if outcome.status == "failed" and open_notebook.skipped():
+        outcome = _with_skipped_cells(outcome, had_passed=bool(earlier))
+    if outcome and earlier:  # so that Run All does not change where "Next" leads
+        outcome = replace(outcome, time=earlier.time)
     if outcome.status != "not checked":
         journal.note({name: outcome})
-    elif journal.has_passed(name):
+    elif earlier:
         outcome = replace(outcome, message=f"{outcome.message} Your earlier pass still counts.")
     return outcome
 
@@ -74,8 +85,14 @@ def _check_by_name(name: str, notebook: dict[str, Any]) -> Outcome:
         if name not in _verdicts:
             raise NotChecked("This check cannot run on this machine.")
         return _verdicts[name]
-    except (NotChecked, stored.TooEarly) as why:
+    except NotChecked as why:
         return _finish(_from_error("not checked", why))
+    except stored.TooEarly as why:
+        cause = open_notebook.missing(why.name)
+        message = f"{cause} {open_notebook.advice()}" if cause else str(why)
+        return _finish(Outcome("not checked", message))
+    except KeyboardInterrupt:
+        raise _Stopped("You stopped the check.") from None
     finally:
         _named.pop()
 

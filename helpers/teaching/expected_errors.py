@@ -29,8 +29,8 @@ def fails_with(error: type[BaseException] | tuple[type[BaseException], ...]) -> 
     else:
         card = Card(
             f"Expected {' or '.join(kind.__name__ for kind in kinds)}, but nothing failed.",
-            "A later cell may have changed the library's settings. To see the error, restart the "
-            "notebook's kernel, and run the cells from the top.",
+            "A later cell may have changed the library's settings. You can go on. To see the "
+            "error, restart the notebook's kernel, and run the cells from the top.",
             tone="warn",
         )
         if switch("STRICT"):

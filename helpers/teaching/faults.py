@@ -79,7 +79,7 @@ def raised(fn: Function, error: BaseException) -> Rejected | NotChecked:
         return Rejected("your kernel has a bug that a GPU would not report.", summary(error))
     if type(error) is NameError and error.name:
         if why := open_notebook.missing(error.name):
-            return NotChecked(f"{why} {open_notebook.RUN_ABOVE}")
+            return NotChecked(f"{why} {open_notebook.advice()}")
         advice = "Check its spelling. If a cell above defines it, run that cell first."
         return Rejected(
             f"your function raised NameError: `{error.name}` is not defined. {advice}", where

@@ -73,11 +73,11 @@ def note(new: dict[str, Outcome]) -> None:
             documents.write(json.dumps(document, indent=1), path(notebook))
 
 
-def has_passed(exercise: str) -> bool:
-    """Whether the last check that could judge this exercise passed it."""
-    if outcomes.in_this_kernel.get(exercise):
-        return True
-    with contextlib.suppress(*UNREADABLE):
-        if notebook := open_notebook.path():
-            return bool(read(notebook).get(exercise))
-    return False
+def earlier_pass(exercise: str) -> Outcome | None:
+    """The verdict of the last check that could judge this exercise, if it was a pass."""
+    last = outcomes.in_this_kernel.get(exercise)
+    if last is None or last.status == "not checked":
+        with contextlib.suppress(*UNREADABLE):
+            if notebook := open_notebook.path():
+                last = read(notebook).get(exercise)
+    return last or None

@@ -4,6 +4,7 @@ import contextlib
 import functools
 import json
 import os
+import re
 import symtable
 from pathlib import Path
 from typing import Any
@@ -12,7 +13,7 @@ from ..base.switches import shell
 from . import cell_runs
 
 Cell = dict[str, Any]
-RUN_ABOVE = (
+_RUN_ABOVE = (
     "Select this cell, and choose Run > Run All Above Selected Cell. Then run this cell again."
 )
 SKIPPED = "Some cells above have not run since the notebook's kernel started."
@@ -51,14 +52,20 @@ def _cells_above() -> tuple[list[Cell], bool]:
     return cells, False
 
 
+def is_added(cell_id: str | None) -> bool:
+    """Whether the learner added this cell. JupyterLab's ids are UUIDs, and the lessons' are not."""
+    return bool(re.fullmatch(r"[0-9a-f-]{36}", cell_id or ""))
+
+
 def skipped() -> list[Cell]:
-    """The cells above that the running cell may depend on, and that this kernel has not run."""
+    """The lesson's cells above that the running cell may need, and that this kernel has not run."""
     cells, is_saved = _cells_above()
     return [
         cell
         for cell in cells
         if is_saved
         and cell.get("id") not in cell_runs.results
+        and not is_added(cell.get("id"))
         and not _NEEDED_BY_NONE.intersection(cell["metadata"].get("tags", []))
     ]
 
@@ -80,5 +87,15 @@ def missing(name: str | None) -> str:
     """Why `name` is not defined, if a cell above would define it. Otherwise ""."""
     for cell in _cells_above()[0]:
         if not cell_runs.results.get(cell.get("id")) and name in _names_set_by(cell):
-            return f"A cell above defines `{name}`, but it has not run, or it ended in an error."
+            return f"A cell above defines `{name}`, but that cell has not run to its end."
     return ""
+
+
+def advice() -> str:
+    """How to run the cells above. That fails again and again while one of them has an error."""
+    if line := cell_runs.broken():
+        return (
+            f"Run All stops at an error, and the cell that starts with `{line}` had one. If that "
+            f"cell is above this one, repair it first, or delete it if you added it. {_RUN_ABOVE}"
+        )
+    return _RUN_ABOVE

@@ -63,5 +63,5 @@ def predict(question: str, options: Sequence[str] = (), *, answer: str = "", why
     for button in buttons:
         button.on_click(choose)
     row = ipywidgets.HBox(buttons, layout={"flex_flow": "row wrap"})
-    revive = "To get the buttons back, run all cells from the top to this one."
+    revive = "To get the buttons back, run the cells above, and then this one."
     replace = widgets.show(row, page(), revive, controls_first=False)

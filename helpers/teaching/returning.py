@@ -10,7 +10,7 @@ from typing import Any
 from ..base.cards import Card, emit
 from ..base.switches import shell
 from ..base.words import describe_error
-from . import journal, open_notebook
+from . import cell_runs, journal, open_notebook
 from .tally import progress
 
 _COURSE = Path(__file__).resolve().parents[2]
@@ -21,17 +21,24 @@ def _cause(error: Exception) -> str:
     if isinstance(error, NameError) and (why := open_notebook.missing(error.name)):
         return why
     from_setup = isinstance(error, ModuleNotFoundError) and error.name in ("cupy", "cupyx")
-    if open_notebook.came_back() or (from_setup and open_notebook.missing("setup")):
-        return f"{open_notebook.SKIPPED} That may be the cause of this error."
+    running = cell_runs.running() or ""
+    is_given = not (open_notebook.is_added(running) or running.startswith("exercise-"))
+    if (
+        open_notebook.came_back()
+        or (is_given and open_notebook.skipped())
+        or (from_setup and open_notebook.missing("setup"))
+    ):
+        return f"{open_notebook.SKIPPED} This cell may need them."
     return ""
 
 
 def _explain(shell: Any, kind: type, error: Exception, trace: TracebackType, **_: Any) -> None:
     """The cell still counts as failed, so Run All stops at it."""
     if not isinstance(error, SyntaxError) and (cause := _cause(error)):
-        advice = f"{cause} {open_notebook.RUN_ABOVE}"
+        advice = f"{cause} {open_notebook.advice()}"
         emit(Card("Run the cells above first.", advice, describe_error(error), tone="info"))
     else:
+        cell_runs.mark_as_broken()
         shell.showtraceback((kind, error, trace))
 
 

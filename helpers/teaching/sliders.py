@@ -112,6 +112,6 @@ def explore(fn: Callable[..., Any], /, **ranges: Any) -> None:
 
     for slider in sliders.values():
         slider.observe(redraw, "value")
-    revive = "To get the sliders back, run all cells from the top to this one."
+    revive = "To get the sliders back, run the cells above, and then this one."
     controls = widgets.VBox(list(sliders.values()))
     replace = toolkit.show(controls, render(fn, start_values), revive, controls_first=True)

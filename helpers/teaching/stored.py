@@ -34,6 +34,7 @@ class TooEarly(Exception):
 
     def __init__(self, name: str | None) -> None:
         super().__init__(f"`{name}` is not defined. Run the cells above first, and then this one.")
+        self.name = name
 
 
 def function_name(kind: str, name: str) -> str:

@@ -109,7 +109,7 @@ def _saved(folder: Path, unreadable: list[str]) -> Iterator[tuple[str, Outcome, 
             yield from ((name, outcome, file) for name, outcome in found.items())
 
 
-def progress(folder: str | os.PathLike[str] | None = None, *, lesson: str = "") -> Progress:
+def progress(folder: str | os.PathLike[str] | None = None, *, lesson: str | int = "") -> Progress:
     """Show which exercises you have passed, and which puzzles are at par.
 
     Args:
@@ -122,8 +122,10 @@ def progress(folder: str | os.PathLike[str] | None = None, *, lesson: str = "") 
     where = Path(folder or "").expanduser()
     if not where.is_dir():
         raise NotADirectoryError(
-            f"{where} is not a folder. Give the folder that holds your notebooks."
+            f"{where} is not a folder. Give the folder that holds your notebooks. For one lesson, "
+            'write its number as in progress(lesson="02").'
         )
+    lesson = str(lesson) and f"{lesson:0>2}"
     if not any(where.glob("*.ipynb")) and (where / "notebooks").is_dir():
         where /= "notebooks"
     hidden, unreadable = dict(sorted(stored.files(where).items())), list[str]()

@@ -3,12 +3,13 @@
 import json
 import os
 import re
+import uuid
 from types import SimpleNamespace
 
 import pytest
 from nbformat import v4
 
-from helpers import check, progress
+from helpers import check, progress, rules
 from helpers.teaching import cell_runs, journal, open_notebook, outcomes
 from tools.course import lessons, notebooks, source
 from tools.course.outputs import red_output, shown
@@ -82,6 +83,11 @@ def test_progress_reads_notebooks_of_any_name_and_of_the_first_release(tmp_path)
     assert "broken.ipynb is not a readable notebook" in repr(found)
     assert "Next: Exercise 4" in repr(found), "the one that failed"
     assert "Copy%20of%20x.ipynb#Exercise-4:" in found._repr_html_()
+
+
+@pytest.mark.parametrize("number", ["00", "0", 0])
+def test_a_lessons_number_needs_no_leading_zero(tmp_path, number):
+    assert "0 of 3 exercises in this lesson" in repr(progress(tmp_path, lesson=number))
 
 
 def test_this_kernel_counts_before_what_was_saved(tmp_path):
@@ -224,6 +230,7 @@ def test_an_answer_that_needs_a_skipped_cell_is_not_judged_even_after_a_rename(i
         (v4.new_code_cell("configure()", execution_count=1, id="broke"), True, "failed"),
         (v4.new_code_cell("f()", execution_count=1, metadata={"tags": ["figure"]}), True, "failed"),
         (v4.new_code_cell(""), True, "failed"),
+        (v4.new_code_cell("mine()", execution_count=1, id=str(uuid.UUID(int=1))), True, "failed"),
     ],
 )
 def test_a_failure_is_in_doubt_if_a_cell_above_was_skipped(in_a_lesson, above, had_passed, status):
@@ -232,3 +239,35 @@ def test_a_failure_is_in_doubt_if_a_cell_above_was_skipped(in_a_lesson, above, h
     outcome = eval('check("00/peaks")', {"check": check, "peaks": lambda z: z.no_such_method()})
     assert outcome.status == status
     assert "AttributeError" in repr(outcome)
+
+
+def test_a_first_failure_below_a_skipped_cell_says_what_to_run(in_a_lesson):
+    in_a_lesson(v4.new_code_cell("configure()"))
+    outcome = eval('check("00/peaks")', {"check": check, "peaks": lambda z: z.no_such_method()})
+    assert outcome.status == "failed"
+    assert "Run All Above" in outcome.message
+
+
+def test_a_traced_answer_that_needs_a_skipped_cell_is_not_judged(in_a_lesson):
+    in_a_lesson(v4.new_code_cell("CELL = 1"))
+    outcome = check(eval("lambda: CELL"), lambda: 1, lambda rng: [()], run=rules.explained)
+    assert outcome.status == "not checked"
+    assert "A cell above defines `CELL`" in outcome.message
+
+
+def test_passing_an_exercise_again_does_not_move_next(tmp_path):
+    judged(("00/peaks", "passed"), ("00/roughness", "failed"))
+    names = {"check": check}
+    exec("import numpy as np\n" + source.read(FIRST).exercises["00/peaks"].solution, names)
+    assert eval('check("00/peaks")', names).status == "passed"
+    assert "Next: Exercise 2" in repr(progress(tmp_path))
+
+
+def test_an_interrupted_check_stops_the_run_and_shows_none_of_its_code(tmp_path):
+    notebook = v4.new_notebook()
+    code = "from helpers import check\ndef peaks(z): raise KeyboardInterrupt\ncheck('00/peaks')"
+    notebook.cells = [v4.new_code_cell(code, metadata={"tags": ["raises-exception"]})]
+    execute(notebook, tmp_path)
+    (error,) = notebook.cells[0].outputs
+    (line,) = error.traceback
+    assert line.startswith("You stopped the check.")
