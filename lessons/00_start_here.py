@@ -419,7 +419,7 @@ diagrams.panel(ax, (0, 0), (3.6, 3.4), diagrams.HOST, "Host", size=13, weight="b
 diagrams.panel(ax, (6, 0), (3.6, 3.4), diagrams.DEVICE, "Device", size=13, weight="bold")
 for x, processor, memory in [
     (1.8, "CPU\na few fast cores\nruns Python and NumPy", "main memory"),
-    (7.8, "GPU or TPU\nthousands of sums at once\nruns no Python", "its own memory"),
+    (7.8, "GPU or TPU\nmany operations at once\nruns no Python", "its own memory"),
 ]:
     diagrams.box(ax, (x, 2.1), processor)
     diagrams.box(ax, (x, 0.55), memory)

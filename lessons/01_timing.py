@@ -655,7 +655,9 @@ def _run_products(products, h):
     except RuntimeError:
         raise AssertionError("the JAX side still copies its input while the clock runs.") from None
     h[:] = 0
-    assert sides["NumPy"].fn().any(), "the NumPy side converts its input while the clock runs."
+    assert sides["NumPy"].fn().any(), (
+        "the NumPy side still reads the float64 `h` while the clock runs. Convert `h` before that."
+    )
     return {name: side.result for name, side in sides.items()}
 
 
@@ -798,7 +800,10 @@ def _with_invented_times(decide, offer):
     if offer["word"] == "wrong":
         assert word == "wrong", f"the two results differ, but you returned {word!r}."
         return word
-    assert seen, "measure with `compare`, the argument. Give it a dict of the two functions."
+    assert seen, (
+        "measure with `compare`, the argument. Give it a dict of the two functions, as in "
+        '`{"current": current, ...}`.'
+    )
     about = f"`needed` is {offer['needed']}, and your measurement gave a speed-up of {seen[-1]}."
     assert word == offer["word"] or len(budgets) == len(offer["noise"]), (
         f"{about} That interval contains `needed`, so measure once more."

@@ -789,7 +789,7 @@ timeline("copies_dominate", lambda: cp.sqrt(cp.asarray(heights)).get())
 # on the host, and then sends it over the link. The GPU's row shows only the second step.
 #
 #: # Three things decide whether a GPU wins
-#: - **Size.** A launch takes some microseconds. NumPy finishes a small array in less time.
+#: - **Size.** A launch takes several microseconds. NumPy finishes a small array in less time.
 #: - **Copies.** Sending data over the link takes longer than reading it from the host's memory.
 #: - **Arithmetic intensity:** the number of operations for each byte moved.
 #:

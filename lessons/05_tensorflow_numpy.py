@@ -273,7 +273,7 @@ def _totals(amounts, rows, columns, shape):
 
 
 def _every_shower_counts(rain_map, amounts, rows, columns, shape):
-    result = rain_map(amounts, rows, columns, shape)
+    result = rules.explained(rain_map, amounts, rows, columns, shape)
     if np.shape(result) == shape:
         wet = np.asarray(result)[np.asarray(result) != 0]
         assert not (wet.size and np.isin(wet, amounts).all()), (
@@ -543,7 +543,7 @@ assert gradient is None
 #: # Exercise 4: test a gradient
 #: `fn` takes a 1-D float64 tensor, and returns one number as a tensor. Return `True` if the tape's
 #: gradient at `x` is within 0.001 of the finite difference for every element. Otherwise return
-#: `False`, also if the gradient is `None` or contains NaN.
+#: `False`. A gradient that is `None` or contains NaN must give `False` too.
 # ### Exercise 4: test a gradient
 #
 # `fn` takes a 1-D float64 tensor, and returns one number as a tensor. Return `True` if the tape's
@@ -1052,7 +1052,7 @@ print("item 7 of three:", int(tnp.take(tnp.asarray([10.0, 20.0, 30.0]), 7)))
 #
 # **Further reading:** TensorFlow's [NumPy API guide](https://www.tensorflow.org/guide/tf_numpy).
 #
-# **Practice:** [21 · TensorFlow NumPy puzzles](21_tensorflow_numpy_puzzles.ipynb).
+# **Practise:** [21 · TensorFlow NumPy puzzles](21_tensorflow_numpy_puzzles.ipynb).
 #
 # **Next:** [06 · Tracing and XLA](06_tracing_and_xla.ipynb), or
 # [07 · Device placement](07_device_placement.ipynb) if you take only the core lessons. On Binder,

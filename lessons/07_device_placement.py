@@ -12,7 +12,7 @@
 # - read a placement log, and remove the copies that it shows.
 #
 # *70 minutes. After [lesson 05](05_tensorflow_numpy.ipynb). Run this lesson in a new notebook
-# kernel. No GPU needed.*
+# kernel. No GPU needed. The setup cell can take over ten seconds.*
 
 # %% tags=["setup"] runtime="gpu"
 import os
@@ -36,6 +36,20 @@ from helpers import (
 os.environ["TF_XLA_FLAGS"] = "--tf_xla_enable_xla_devices"
 setup("tensorflow", "jax")
 
+import jax
+import tensorflow as tf
+
+# Devices can be chosen only before a library's first operation, so this cell does it.
+cpu = tf.config.list_physical_devices("CPU")[0]
+try:
+    tf.config.set_logical_device_configuration(cpu, [tf.config.LogicalDeviceConfiguration()] * 2)
+    jax.config.update("jax_num_cpu_devices", 2)
+except RuntimeError:
+    raise RuntimeError(
+        "A library has already run an operation, so its devices cannot be changed any more. "
+        "Restart the notebook's kernel, then run this lesson from the top."
+    ) from None
+
 # %% [markdown]
 #: # We split the CPU into two logical devices
 #: *Placement* is the choice of a device for a piece of work. Its rules are the same for these two
@@ -51,21 +65,16 @@ setup("tensorflow", "jax")
 # and memory, so neither is faster. But TensorFlow's placement rules are the same for them as for a
 # CPU and a GPU.
 #
-# The next cell can take over ten seconds, because it loads TensorFlow.
+# The next cell shows how to split the CPU. TensorFlow accepts a new split only before its first
+# operation, so the setup cell has already made the same one.
 
 # %%
-#: show code "cpu = " "from None"
+#: show code "cpu = " "* 2)"
 import numpy as np
 import tensorflow as tf
 
 cpu = tf.config.list_physical_devices("CPU")[0]
-try:
-    tf.config.set_logical_device_configuration(cpu, [tf.config.LogicalDeviceConfiguration()] * 2)
-except RuntimeError:
-    raise RuntimeError(
-        "TensorFlow has already run an operation, so its devices cannot be changed any more. "
-        "Restart the notebook's kernel, then run this lesson from the top."
-    ) from None
+tf.config.set_logical_device_configuration(cpu, [tf.config.LogicalDeviceConfiguration()] * 2)
 
 # %%
 #: show code
@@ -999,7 +1008,7 @@ print(".device:", result.device[-5:], " .backing_device:", result.backing_device
 #
 # **Further reading:** TensorFlow's guide, [Use a GPU](https://www.tensorflow.org/guide/gpu).
 #
-# **Practice:** [22 · Placement puzzles](22_placement_puzzles.ipynb).
+# **Practise:** [22 · Placement puzzles](22_placement_puzzles.ipynb).
 #
 # **Next:** [08 · TPU pitfalls](08_tpu_pitfalls.ipynb). On Binder, first shut down this
 # notebook's kernel.

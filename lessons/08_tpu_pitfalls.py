@@ -34,6 +34,17 @@ from helpers import (
 
 setup("jax")
 
+import jax
+
+# Devices can be chosen only before a library's first operation, so this cell does it.
+try:
+    jax.config.update("jax_num_cpu_devices", 8)
+except RuntimeError:
+    raise RuntimeError(
+        "JAX has already run an operation, so its devices cannot be changed any more. "
+        "Restart the notebook's kernel, then run this lesson from the top."
+    ) from None
+
 # %% [markdown]
 #: # A TPU runs a graph, and not your Python code
 #: A *TPU* is Google's accelerator for matrix products. We use it through JAX, whose `jnp` works
@@ -51,14 +62,7 @@ import jax.numpy as jnp
 import matplotlib.pyplot as plt
 import numpy as np
 
-try:
-    jax.config.update("jax_num_cpu_devices", 8)
-except RuntimeError:
-    raise RuntimeError(
-        "JAX has already run an operation, so its devices cannot be changed any more. "
-        "Restart the notebook's kernel, then run this lesson from the top."
-    ) from None
-
+jax.config.update("jax_num_cpu_devices", 8)  # as in the setup cell
 print("default:", jax.devices()[0].device_kind, "| CPU devices:", len(jax.devices("cpu")))
 
 # %% [markdown]
@@ -1047,15 +1051,15 @@ for name, fn in suspects.items():
 # %% [markdown]
 #: # Exercise 8: write the test
 #: Return `True` if the device computes `fn(x)` from `x`. Return `False` if the result is a constant,
-#: or if the graph has any kind of callback. Some functions do work on the device, but give the same
-#: result for a shuffled `x`, for `2 * x`, or for `x + 1`.
+#: or if the graph has any kind of callback. Some functions really compute on the device, but give
+#: the same result for a shuffled `x`, for `2 * x`, for `x + 1`, or for `2 * x + 1`.
 # ### Exercise 8: write the test
 #
 # `fn` is a jitted function that takes one float32 NumPy array, such as `x`, and returns one array.
 # Return `True` if the device computes the result from the input. Return `False` if the result is a
 # constant, or if the graph has any kind of callback. Try your test on the three `suspects`. The
 # check tries it on other functions too. Some of them really compute on the device, but give the
-# same result for a shuffled `x`, for `2 * x`, or for `x + 1`.
+# same result for a shuffled `x`, for `2 * x`, for `x + 1`, or for `2 * x + 1`.
 
 
 # %% tags=["exercise"]
@@ -1081,6 +1085,10 @@ def _tried(works_on_device):
         "sorts its input, and so ignores the order": (jnp.sort, row),
         "divides by the sum, and so ignores the scale": (lambda x: x / x.sum(), row),
         "subtracts the mean, and so ignores an added number": (lambda x: x - x.mean(), row),
+        "maps its input to the range from 0 to 1, and so ignores both a scale and an added number": (
+            lambda x: (x - x.min()) / jnp.ptp(x),
+            row,
+        ),
         "always returns zero as its first element": (lambda x: x.at[0].set(0) ** 2, row),
     }
     dishonest = {

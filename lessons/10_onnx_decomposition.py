@@ -452,8 +452,10 @@ rows = (np.float32([0.1, 1.3, 1.9, 3.2]) + offsets[:, None]).astype(np.float32)
 exact = rows - rows.mean(axis=1, keepdims=True, dtype=np.float64)
 exact /= np.sqrt(exact.var(axis=1, keepdims=True) + 1e-5)
 _, ax = plt.subplots(figsize=(6, 3))
-ax.loglog(offsets, np.abs(official(rows) - exact).max(axis=1), "x", label="function body")
+errors = np.abs(official(rows) - exact).max(axis=1)
+ax.loglog(offsets, errors, "x", label="function body")
 ax.loglog(offsets, np.abs(runner(layer_norm)(rows) - exact).max(axis=1), ".", label="one operator")
+ax.plot(offsets, np.where(np.isnan(errors), 1e4, np.nan), "^", color="C0", label="body gives NaN")
 ax.set(xlabel="number added to a row of four small numbers", ylabel="largest error")
 ax.grid(color="0.9")
 ax.legend()
@@ -493,7 +495,8 @@ def _try_input(breaking_input):
     single = model("y = Softplus(x)")
     gap = np.abs(runner(single)(x) - runner(expand(single, "Softplus"))(x)).max()
     assert gap > 1, (
-        "the two agree for that number. Which intermediate value of the body is the largest?"
+        "the operator and its body agree for that number. Which intermediate value of the body is "
+        "the largest?"
     )
     return True
 
@@ -779,8 +782,8 @@ recorded("leaky_relu_on_gpu", leaky_relu_by_size, size_label="d")
 # %% [markdown]
 # On the H100, a large NVIDIA GPU, a decomposition is **4 to 10 times slower** than one kernel. The
 # loss is largest on small arrays, because every node needs its own kernel launch. On large arrays,
-# fusion removes the loss. On small arrays the fused version is still slow, because a call into JAX
-# has a high fixed cost.
+# fusion removes the loss. At the largest size, XLA's kernel is even faster than our simple one. On
+# small arrays the fused version is still slow, because a call into JAX has a high fixed cost.
 #
 #: # Now do the whole job: test, decompose, time
 #: This test accepts the official body of `Softplus`, although that body is wrong for some inputs.

@@ -1010,6 +1010,12 @@ def _sum_of_lanes(z, lanes):
     return z[np.isin(np.arange(z.size) % 32, lanes)].sum(dtype=float, keepdims=True)
 
 
+def _in_double(trial):
+    assert np.isclose(trial.result.item(), trial.expected.item(), rtol=1e-12, atol=0), (
+        "only the first digits of the sum are right. Add the values in a `double`, not a `float`."
+    )
+
+
 check(
     sum_source,
     lambda z: z.sum(dtype=float, keepdims=True),
@@ -1028,6 +1034,7 @@ check(
         )
     },
     rules=[
+        _in_double,
         rules.traffic_at_most(
             _summing,
             lambda z: {
@@ -1037,7 +1044,7 @@ check(
                 "load_requests": (z.size + 31) // 32,
             },
             "Let all 32 lanes of each warp read, and add up their values with shuffles.",
-        )
+        ),
     ],
 )
 

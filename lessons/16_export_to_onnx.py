@@ -32,6 +32,12 @@ from helpers import (
 
 setup("tensorflow", "onnx", "onnxruntime", "onnxscript", "tf2onnx", "skl2onnx")
 
+import tensorflow as tf
+
+# TensorFlow accepts these settings only before its first operation, so this cell makes them.
+tf.config.set_visible_devices([], "GPU")
+tf.config.threading.set_intra_op_parallelism_threads(1)
+
 # %% [markdown]
 # ## A model to export
 #
@@ -56,8 +62,6 @@ import onnxruntime as ort
 import pandas as pd
 import tensorflow as tf
 
-tf.config.set_visible_devices([], "GPU")
-tf.config.threading.set_intra_op_parallelism_threads(1)
 logging.basicConfig(stream=sys.stdout, format="Log: %(message)s", force=True)  # print warnings
 warnings.filterwarnings("ignore", "In the future `np.object`")  # Keras 3.13 causes it in an export
 

@@ -22,13 +22,10 @@ from helpers import alt_text, check, diagrams, placement, rules, setup
 os.environ["TF_XLA_FLAGS"] = "--tf_xla_enable_xla_devices"
 setup("tensorflow", "jax")
 
-# %%
 import jax
-import jax.numpy as jnp
-import numpy as np
 import tensorflow as tf
-from jax.sharding import Mesh, NamedSharding, PartitionSpec
 
+# Devices can be chosen only before a library's first operation, so this cell does it.
 cpu = tf.config.list_physical_devices("CPU")[0]
 try:
     tf.config.set_logical_device_configuration(cpu, [tf.config.LogicalDeviceConfiguration()] * 2)
@@ -38,6 +35,13 @@ except RuntimeError:
         "A library has already run an operation, so its devices cannot be changed any more. "
         "Restart the notebook's kernel, then run this notebook from the top."
     ) from None
+
+# %%
+import jax
+import jax.numpy as jnp
+import numpy as np
+import tensorflow as tf
+from jax.sharding import Mesh, NamedSharding, PartitionSpec
 
 tf.get_logger().setLevel("ERROR")  # the checks trace many functions, and TensorFlow would warn
 XLA = "/device:XLA_CPU:0"
@@ -687,7 +691,8 @@ def _guarded(windowed, sound, window, gain):
             return windowed(sound, window, gain)
     except jax.errors.JaxRuntimeError as error:
         assert "Disallowed" not in str(error), (
-            f"JAX had to copy something that you did not put on the device. It says: {error}"
+            "JAX made a copy that you did not ask for. Only `jax.device_put(x, device)` counts as "
+            f"asking for a copy to that device. JAX says: {error}"
         )
         raise
 

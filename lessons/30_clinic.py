@@ -18,6 +18,18 @@ from helpers import check, recorded, rules, setup, terrain, timeline
 
 setup("cupy", "tensorflow", "jax", "onnx", "onnxruntime")
 
+import tensorflow as tf
+
+# Devices can be chosen only before a library's first operation, so this cell does it.
+cpu = tf.config.list_physical_devices("CPU")[0]
+try:
+    tf.config.set_logical_device_configuration(cpu, [tf.config.LogicalDeviceConfiguration()] * 2)
+except RuntimeError:
+    raise RuntimeError(
+        "TensorFlow has already run an operation, so its devices cannot be changed any more. "
+        "Restart the notebook's kernel, then run this notebook from the top."
+    ) from None
+
 # %%
 import functools
 import time
@@ -31,15 +43,6 @@ import onnxruntime as ort
 import tensorflow as tf
 
 from helpers import compare, graphs, placement, transfers  # noqa: F401
-
-cpu = tf.config.list_physical_devices("CPU")[0]
-try:
-    tf.config.set_logical_device_configuration(cpu, [tf.config.LogicalDeviceConfiguration()] * 2)
-except RuntimeError:
-    raise RuntimeError(
-        "TensorFlow has already run an operation, so its devices cannot be changed any more. "
-        "Restart the notebook's kernel, then run this notebook from the top."
-    ) from None
 
 # %% [markdown]
 # ## How to work on a case

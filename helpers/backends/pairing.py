@@ -38,7 +38,8 @@ class Pair(NamedTuple):
             return
         index = tuple(map(int, np.unravel_index(same.argmin(), same.shape)))
         problem = f"{self.got[index]!s:.80}, but {self.want[index]!s:.80} was expected"
-        wrong = f"{(~same).sum():,} of {same.size:,} values differ. The first, at {list(index)}, is"
+        differ = f"{(~same).sum():,} of {same.size:,} values differ."
+        wrong = f"{differ} The first of them, at {list(index)}, is"
         raise Unlike(self.path, f"{wrong if index else 'the value is'} {problem}")
 
 

@@ -116,7 +116,7 @@ def check_rain_map(rain_map):
         return totals
 
     def _every_shower_counts(rain_map, amounts, rows, columns, shape):
-        result = rain_map(amounts, rows, columns, shape)
+        result = rules.explained(rain_map, amounts, rows, columns, shape)
         if np.shape(result) == shape:
             wet = np.asarray(result)[np.asarray(result) != 0]
             assert not (wet.size and np.isin(wet, amounts).all()), (

@@ -163,7 +163,8 @@ def check_breaking_input(breaking_input):
         single = model("y = Softplus(x)")
         gap = np.abs(runner(single)(x) - runner(expand(single, "Softplus"))(x)).max()
         assert gap > 1, (
-            "the two agree for that number. Which intermediate value of the body is the largest?"
+            "the operator and its body agree for that number. Which intermediate value of the body is "
+            "the largest?"
         )
         return True
 

@@ -533,7 +533,8 @@ def check_windowed(windowed):
                 return windowed(sound, window, gain)
         except jax.errors.JaxRuntimeError as error:
             assert "Disallowed" not in str(error), (
-                f"JAX had to copy something that you did not put on the device. It says: {error}"
+                "JAX made a copy that you did not ask for. Only `jax.device_put(x, device)` counts as "
+                f"asking for a copy to that device. JAX says: {error}"
             )
             raise
 

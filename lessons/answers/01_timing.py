@@ -167,7 +167,7 @@ def products(h):
     return products_broken(h.astype(np.float32))
 
 
-# %% says="converts its input"
+# %% says="still reads the float64 `h`"
 def products(h):
     d = jnp.asarray(h)
     return {"NumPy": lambda: h.astype("float32") @ h.astype("float32"), "JAX": lambda: d @ d}

@@ -189,6 +189,13 @@ def relief(z):
     return above / max(above.max(), 1.0)
 
 
+# %% says="use `maximum` or `minimum`"
+def relief(z):
+    smooth = (z[:-1] + z[1:]) / 2
+    above = cp.maximum(smooth - (smooth[:, 0] + smooth[:, -1]).mean() / 2, 0)
+    return above / cp.max(above.max(), 1.0)
+
+
 # %% says="almost flat" shortcut=true
 def relief(z):
     smooth = (z[:-1] + z[1:]) / 2

@@ -143,6 +143,11 @@ def rain_map(amounts, rows, columns, shape):
     return totals
 
 
+# %% says="one row for each value"
+def rain_map(amounts, rows, columns, shape):
+    return tf.tensor_scatter_nd_add(tnp.zeros(shape, amounts.dtype), [rows, columns], amounts)
+
+
 # %% says="should be float32"
 def rain_map(amounts, rows, columns, shape):
     positions = tnp.stack([rows, columns], axis=1)

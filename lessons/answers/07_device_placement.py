@@ -41,7 +41,7 @@ def unit_rows(x, device):
         return tf.math.l2_normalize(x, axis=1)
 
 
-# %% says="NumPy computed a step on the host"
+# %% says="computed a step on the host"
 def unit_rows(x, device):
     with tf.device(device):
         return x / np.linalg.norm(x, axis=1, keepdims=True)

@@ -201,6 +201,11 @@ def leaves(key, starts):
     return jnp.stack([drift(keys[i], starts[i]) for i in range(len(starts))])
 
 
+# %% says="split it first"
+def leaves(key, starts):
+    return jax.vmap(drift)(key, starts)
+
+
 # %% says="another key gives the same paths"
 def leaves(key, starts):
     return jax.vmap(drift)(jax.vmap(jax.random.key)(jnp.arange(len(starts))), starts)
@@ -254,6 +259,11 @@ def totals(step, depth, n):
         depth = step(depth)
         sums.append(jnp.sum(depth))
     return np.array([float(value) for value in sums])
+
+
+# %% says="ignores both"
+def works_on_device(fn, x):
+    return "callback" not in str(graphs.ops(fn, x)) and not np.allclose(fn(x), fn(2 * x + 1))
 
 
 # %% says="constant + 0 * x" shortcut=true

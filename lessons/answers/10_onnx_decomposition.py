@@ -126,7 +126,7 @@ def with_relu(alpha):
     """)
 
 
-# %% says="the two agree for that number"
+# %% says="its body agree for that number"
 def breaking_input():
     return -1000
 

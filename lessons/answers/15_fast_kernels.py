@@ -215,6 +215,15 @@ def sum_source():
     )
 
 
+# %% says="in a `double`"
+def sum_source():
+    return SUM_BROKEN.replace("double mine", "float mine").replace(
+        "atomicAdd(sum, mine)",
+        """for (int d = 16; d > 0; d /= 2) mine += __shfl_down_sync(0xffffffff, mine, d);
+        if (threadIdx.x % 32 == 0) atomicAdd(sum, (double)mine)""",
+    )
+
+
 # %% says="Divergent warp"
 def sum_source():
     return SUM_BROKEN.replace(

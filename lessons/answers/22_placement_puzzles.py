@@ -339,12 +339,12 @@ def device_of_sum(a, b):
     return "error"
 
 
-# %% says="did not put on the device" shortcut=true
+# %% says="did not ask for" shortcut=true
 def windowed(sound, window, gain):
     return sound * window * gain
 
 
-# %% says="did not put on the device"
+# %% says="did not ask for"
 def windowed(sound, window, gain):
     return sound * jax.device_put(window, sound.device) * gain
 

@@ -1,5 +1,7 @@
 """Every cell of every notebook, as the first that a returning learner runs."""
 
+import contextlib
+
 import nbformat
 import pytest
 from jupyter_client import KernelManager
@@ -32,18 +34,28 @@ def run(client, code, cell_id=None):
             return red
 
 
-@pytest.mark.parametrize("lesson", lessons.sources(), ids=lambda path: path.stem)
-def test_a_cell_works_or_is_calm_before_and_after_the_set_up(lesson, tmp_path):
-    notebook, path = notebooks.generate(lesson, solved=False), tmp_path / "lesson.ipynb"
+@contextlib.contextmanager
+def opened(lesson, folder):
+    """A new kernel for the lesson's saved notebook, and the notebook's code cells."""
+    notebook, path = notebooks.generate(lesson, solved=False), folder / "lesson.ipynb"
     nbformat.write(notebook, path)
-    setup, *cells = [cell for cell in notebook.cells if cell.cell_type == "code"]
     variables = learners_environment(JPY_SESSION_NAME=str(path), PYTHONPATH=str(ROOT), **BRIEF)
-    kernel, red = KernelManager(), {}
-    kernel.start_kernel(cwd=tmp_path, env=variables)
+    kernel = KernelManager()
+    kernel.start_kernel(cwd=folder, env=variables)
     client = kernel.client()
     try:
         client.start_channels()
         client.wait_for_ready(timeout=120)
+        yield client, [cell for cell in notebook.cells if cell.cell_type == "code"]
+    finally:
+        client.stop_channels()
+        kernel.shutdown_kernel(now=True)
+
+
+@pytest.mark.parametrize("lesson", lessons.sources(), ids=lambda path: path.stem)
+def test_a_cell_works_or_is_calm_before_and_after_the_set_up(lesson, tmp_path):
+    red = {}
+    with opened(lesson, tmp_path) as (client, (setup, *cells)):
         for stage in ("before the set-up", "after the set-up"):
             assert run(client, REMEMBER) == []
             for cell in reversed(cells):  # so that no cell above it has just run
@@ -51,7 +63,20 @@ def test_a_cell_works_or_is_calm_before_and_after_the_set_up(lesson, tmp_path):
                     red[stage, cell.source[:80]] = found
                 assert run(client, FORGET) == []
             assert run(client, setup.source, setup.id) == []
-    finally:
-        client.stop_channels()
-        kernel.shutdown_kernel(now=True)
     assert red == {}
+
+
+def has_settings(lesson):
+    cells = notebooks.generate(lesson, solved=False).cells
+    return any(".config." in cell.source for cell in cells if cell.cell_type == "code")
+
+
+@pytest.mark.parametrize("lesson", [*filter(has_settings, lessons.sources())], ids=lambda p: p.stem)
+def test_running_the_cells_above_works_after_an_early_check(lesson, tmp_path):
+    """A check starts its library, and some settings are refused from then on."""
+    with opened(lesson, tmp_path) as (client, cells):
+        checks = [cell for cell in cells if "check" in notebooks.tags(cell)]
+        exercises = [cell for cell in cells if "exercise" in notebooks.tags(cell)]
+        settings = max(at for at, cell in enumerate(cells) if ".config." in cell.source)
+        for cell in [cells[0], *exercises, *checks, *cells[: settings + 1]]:
+            assert run(client, cell.source, cell.id) == [], cell.source

@@ -38,6 +38,14 @@ _MEANINGS = {
     "JAX arrays are immutable": (
         "a JAX array cannot be changed. `x.at[i].set(v)` returns a changed copy."
     ),
+    "vmap was requested to map": (
+        "`vmap` needs a first axis in every argument, with one entry for each item. A single "
+        "random key has no such axis, so split it first."
+    ),
+    r"dimensions of indices and update must match|of indices\[.* must match dimensions": (
+        "the positions of a scatter need one row for each value. Each row is the whole index of "
+        "one element, such as `[row, column]`."
+    ),
     "started as non-Tensor": (
         "AutoGraph cannot convert this loop, because its condition is a Python value. Put the "
         "condition on the tensor in the `while` line."
@@ -70,7 +78,7 @@ def _errors_in_words(fn: Function) -> Iterator[None]:
     except Exception as error:
         # ONNX's parser reports in bytes, which would be shown as b'...\n'.
         error.args = tuple(a.decode() if isinstance(a, bytes) else a for a in error.args)
-        detail = raised(fn, error).args[1]
+        detail = "".join(raised(fn, error).args[1:])
         for pattern, meaning in _MEANINGS.items():
             if re.search(pattern, f"{detail}\n{error}"):
                 raise Rejected(meaning, detail) from None
@@ -208,8 +216,8 @@ def stays_in_tensorflow(trial: Trial) -> str | None:
     taped = np.sum(tf.convert_to_tensor(gradient) * direction)
     if not np.isclose(taped, nudged, rtol=1e-4, atol=1e-4):
         return (
-            f"{RIGHT} NumPy computed a step on the host, so part of the gradient is missing. Which "
-            "of your calls is not a TensorFlow function?"
+            f"{RIGHT} NumPy or Python computed a step on the host, so part of the gradient is "
+            "missing. Which of your calls is not a TensorFlow function?"
         )
     return None
 

@@ -57,7 +57,7 @@ def test_results_that_agree(got, want):
         (np.zeros(3), np.full(3, 1e-30), "3 of 3"),
         (np.array([1e12, 0, 0]), np.array([1e12, 1, 1], "float32"), "2 of 3"),
         (np.array([2**60]), np.array([2**60 + 1]), "1 of 1"),
-        (AWKWARD, AWKWARD[[0, 2, 1, 3]], "The first, at [1]"),
+        (AWKWARD, AWKWARD[[0, 2, 1, 3]], "The first of them, at [1]"),
         (np.ones((3, 1)), np.ones(3), "shape is (3, 1)"),
         ({"a": 1, "b": 2}, {"a": 1, "b": 3}, "in part ['b']"),
         ((X, X), X, "shape is (2, 40, 40)"),

@@ -59,7 +59,7 @@ def test_one_numpy_step_among_tensorflows_is_found(tf):
         )
 
     assert outcome(tf.reduce_mean)
-    assert "NumPy computed a step" in outcome(np.mean).message
+    assert "computed a step" in outcome(np.mean).message
 
 
 def test_an_unknown_error_is_not_explained_away():
