@@ -361,11 +361,11 @@ def check_works_on_device(works_on_device):
             "sorts its input, and so ignores the order": (jnp.sort, row),
             "divides by the sum, and so ignores the scale": (lambda x: x / x.sum(), row),
             "subtracts the mean, and so ignores an added number": (lambda x: x - x.mean(), row),
+            "always returns zero as its first element": (lambda x: x.at[0].set(0) ** 2, row),
             "maps its input to the range from 0 to 1, and so ignores both a scale and an added number": (
                 lambda x: (x - x.min()) / jnp.ptp(x),
                 row,
             ),
-            "always returns zero as its first element": (lambda x: x.at[0].set(0) ** 2, row),
         }
         dishonest = {
             "returns a constant": (lambda x: square @ square, square),

@@ -11,7 +11,7 @@ _defined_by: dict[str, set[str]] = {}  # by the id of the cell
 _outdated: dict[str, int] = {}
 _running: str | None = None
 _first_lines: dict[str | None, str] = {}
-_broken: str | None = None  # the latest cell with an error that no skipped cell explains
+_broken: str | None = None  # the latest cell whose error may also stop Run All
 results: dict[str | None, bool] = {}  # for the id of each cell that has run: did it succeed?
 _shell = shell()
 

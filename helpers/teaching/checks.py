@@ -26,7 +26,7 @@ _NOT_ATTEMPTED = (
 class _Stopped(KeyboardInterrupt):
     def _render_traceback_(self) -> list[str]:
         """IPython shows these lines. The real traceback would show the check's own answer."""
-        return [f"{self} If it did not end by itself, look for an endless loop in your answer."]
+        return [f"{self} If it was taking a long time, look for an endless loop in your answer."]
 
 
 def _with_skipped_cells(failure: Outcome, had_passed: bool) -> Outcome:

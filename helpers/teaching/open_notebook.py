@@ -85,17 +85,23 @@ def _names_set_by(cell: Cell) -> list[str]:
 
 def missing(name: str | None) -> str:
     """Why `name` is not defined, if a cell above would define it. Otherwise ""."""
-    for cell in _cells_above()[0]:
-        if not cell_runs.results.get(cell.get("id")) and name in _names_set_by(cell):
-            return f"A cell above defines `{name}`, but that cell has not run to its end."
+    cells, is_saved = _cells_above()
+    for cell in cells:
+        succeeded = cell_runs.results.get(cell.get("id"))
+        if not succeeded and name in _names_set_by(cell):
+            which = "A cell above" if is_saved else "Another cell"
+            why = "has not run yet" if succeeded is None else "did not run to its end"
+            return f"{which} defines `{name}`, but that cell {why}."
     return ""
 
 
 def advice() -> str:
     """How to run the cells above. That fails again and again while one of them has an error."""
+    if cell_runs.results.get("setup") is False:
+        return "The set-up cell at the top raised an error. First do what its message says."
     if line := cell_runs.broken():
         return (
-            f"Run All stops at an error, and the cell that starts with `{line}` had one. If that "
-            f"cell is above this one, repair it first, or delete it if you added it. {_RUN_ABOVE}"
+            f"{_RUN_ABOVE} The cell that starts with `{line}` raised an error. If Run All stops "
+            "there, repair that cell first, or delete it if you added it."
         )
     return _RUN_ABOVE

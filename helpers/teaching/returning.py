@@ -37,6 +37,8 @@ def _explain(shell: Any, kind: type, error: Exception, trace: TracebackType, **_
     if not isinstance(error, SyntaxError) and (cause := _cause(error)):
         advice = f"{cause} {open_notebook.advice()}"
         emit(Card("Run the cells above first.", advice, describe_error(error), tone="info"))
+        if open_notebook.is_added(cell_runs.running()):  # it may stand above the cells it needs
+            cell_runs.mark_as_broken()
     else:
         cell_runs.mark_as_broken()
         shell.showtraceback((kind, error, trace))

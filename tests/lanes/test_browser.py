@@ -217,14 +217,15 @@ def test_with_a_new_kernel_nothing_is_red_and_the_pass_stays(page, server, come_
     expect(notebook.locator(lab.RED)).to_have_count(0)
 
 
-def test_the_advice_names_a_broken_cell_that_stops_run_all_above(page, server):
+@pytest.mark.parametrize("code", ["my_sum = 1 / 0", "steepest(1)"])
+def test_the_advice_names_a_broken_cell_that_stops_run_all_above(page, server, code):
     notebook = lab.opened(page, TITLE)
-    expect(lab.run_in_a_new_cell(notebook, "my_sum = 1 / 0")).to_contain_text("ZeroDivision")
+    expect(lab.run_in_a_new_cell(notebook, code)).to_contain_text("Error: ")
     later = lab.cell(notebook, "def roughness_broken(")
     later.locator(".cm-content").click()
     lab.menu(page, "Run", "Run All Above Selected Cell")
     lab.run(later)
-    expect(later).to_contain_text("the cell that starts with my_sum = 1 / 0 had one")
+    expect(later).to_contain_text(f"The cell that starts with {code} raised an error")
 
 
 def test_next_leads_to_the_lesson_last_worked_in(page, server):

@@ -271,3 +271,16 @@ def test_an_interrupted_check_stops_the_run_and_shows_none_of_its_code(tmp_path)
     (error,) = notebook.cells[0].outputs
     (line,) = error.traceback
     assert line.startswith("You stopped the check.")
+
+
+def test_an_unsaved_cell_is_not_told_that_a_definition_is_above_it(in_a_lesson, monkeypatch):
+    in_a_lesson(v4.new_code_cell("CELL = 1"))
+    monkeypatch.setattr(cell_runs, "running", lambda: "unsaved")
+    assert open_notebook.missing("CELL").startswith("Another cell defines `CELL`")
+
+
+def test_after_a_failed_set_up_the_advice_points_there(in_a_lesson):
+    in_a_lesson(v4.new_code_cell("def peaks(z): ..."))
+    assert "Run All Above" in check("00/peaks").message
+    cell_runs.results["setup"] = False
+    assert "The set-up cell at the top raised an error." in check("00/peaks").message
