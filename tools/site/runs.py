@@ -14,6 +14,7 @@ import re
 import shutil
 from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 
 from markdown_it import MarkdownIt
 from nbformat import NotebookNode, v4
@@ -27,7 +28,6 @@ from ..course.outputs import plain_text
 from .frames import SHARPNESS
 
 CACHE = lessons.ROOT / "build" / "site-cache"
-COARSE = 1  # the sharpness of a stored picture
 _FIRST = f"""\
 __import__("sys").path.insert(0, {str(lessons.ROOT)!r})
 __import__("tools.site.frames").site.frames.install()
@@ -46,6 +46,13 @@ class Run:
     shown: dict[int, list[str]]
     about: str
     pictures: Path
+
+
+class _Shown(NamedTuple):
+    """An executed cell, from a new run or from the solved notebook."""
+
+    cell: NotebookNode
+    is_live: bool
 
 
 def is_picture(output: str) -> bool:
@@ -125,8 +132,8 @@ def _live(path: Path, stored: NotebookNode | None) -> NotebookNode | None:
     return None
 
 
-def _chosen(lesson: source.Lesson) -> tuple[list[tuple[NotebookNode, int]], str]:
-    """For each code cell, the executed cell to show and its sharpness. Then where they ran."""
+def _chosen(lesson: source.Lesson) -> tuple[list[_Shown], str]:
+    """What to show for each code cell, and a sentence on where those cells ran."""
     path, stored = lesson.path, _stored(lesson.path)
     code = [cell for cell in lesson.cells if cell.is_code]
     has_sliders = any("explore(" in cell.source for cell in code)
@@ -135,8 +142,9 @@ def _chosen(lesson: source.Lesson) -> tuple[list[tuple[NotebookNode, int]], str]
     live = None if needs_no_run else _live(path, stored)
     if not live:
         assert stored
-        return [(cell, COARSE) for cell in _code_cells(stored)], f"The {_provenance(stored)}"
-    chosen = [(cell, SHARPNESS) for cell in _code_cells(live)]
+        chosen = [_Shown(cell, is_live=False) for cell in _code_cells(stored)]
+        return chosen, f"The {_provenance(stored)}"
+    chosen = [_Shown(cell, is_live=True) for cell in _code_cells(live)]
     about = f"The {solving.provenance(path)}"
     if not (reason := watch.disturbance(lesson, live)):
         return chosen, about
@@ -151,7 +159,7 @@ def _chosen(lesson: source.Lesson) -> tuple[list[tuple[NotebookNode, int]], str]
         "To publish your own, close other programs, and run this again."
     )
     for at in map(code.index, quiet.timed_cells(lesson)):
-        chosen[at] = _code_cells(stored)[at], COARSE
+        chosen[at] = _Shown(_code_cells(stored)[at], is_live=False)
     where = _provenance(stored).removeprefix("outputs were ").rpartition(" with ")[0]
     return chosen, f"{about} The timings shown are from another run, {where}."
 
@@ -167,11 +175,10 @@ def run(path: Path) -> Run:
         shutil.rmtree(record.parent, ignore_errors=True)
         pictures.mkdir(parents=True)
         shown = [
-            [_with_files(output, pictures, sharpness) for output in _outputs(cell)]
-            for cell, sharpness in chosen
+            [_with_files(text, pictures, SHARPNESS if is_live else 1) for text in _outputs(cell)]
+            for cell, is_live in chosen
         ]
-        all_live = all(sharpness == SHARPNESS for _, sharpness in chosen)
-        if all_live:  # or else the next build tries again
+        if all(each.is_live for each in chosen):  # or else the next build tries again
             documents.write(json.dumps([shown, about]), record)
     if any(_RECORDING.search(cell.source) for cell in code):
         about += " Results from a GPU or a TPU were recorded elsewhere, and name their hardware."
