@@ -51,10 +51,10 @@ z = cp.asarray(terrain())
 #: CuPy array of heights.
 # ## Hidden copies
 #
-# A GPU is fast when its queue always holds more work. With a download, the queue becomes empty: the
-# host waits until the GPU has finished everything, and then the GPU waits for the next launch. So
-# even a download of eight bytes can make a loop slow, if it happens in every step. In this lesson,
-# `z` is the terrain as a CuPy array.
+# A GPU is fast when its queue always holds more work. A download empties the queue: the host waits
+# until the GPU has finished everything, and then the GPU waits for the next launch. So even a
+# download of eight bytes can make a loop slow, if it happens in every step. In this lesson, `z` is
+# the terrain as a CuPy array.
 
 # %% tags=["predict"] name="waiting"
 #: show question
@@ -200,7 +200,7 @@ timeline("with_downloads", lambda: grow_broken(land(1024, cp.float64), 1500, 5))
 #
 #: # Exercise 1: the loop that keeps stopping
 #: Write `grow`, which returns the same values as `grow_broken`, in a CuPy array. Make no downloads
-#: at all. Keep the loop over the steps.
+#: at all. Keep the loop over the steps, and do not change the input array.
 #:
 #: ```python
 #: def grow_broken(z, cap, steps):
@@ -211,7 +211,7 @@ timeline("with_downloads", lambda: grow_broken(land(1024, cp.float64), 1500, 5))
 #:     return z
 #: ```
 # Write `grow`, which returns the same values as `grow_broken`, in a CuPy array. Make no downloads
-# at all. Keep the loop over the steps.
+# at all. Keep the loop over the steps, and do not change the input array.
 
 
 # %% tags=["exercise"]
@@ -242,7 +242,7 @@ check(
     library="cupy",
     rules=[rules.at_most(downloads=0, hint="`if` and Python's `min` both download.")],
     mistakes={
-        "you also scale the land up when it is below `cap`.": (
+        "you also scale the heights up when the highest point is below `cap`.": (
             lambda *a: _grown(*a, lambda z, cap: z * cap / z.max())
         ),
         "you lower only the points above `cap`. The original scales every point.": (
@@ -314,9 +314,9 @@ timeline("without_downloads", lambda: repaired(land(1024, cp.float64), 1500, 5))
 # the host can launch the next one. We return to the cost of a launch in the section "The break-even
 # size".
 #
-# Now look again at the table above. On its largest grid, 4,096 × 4,096, the kernels themselves take
-# most of the time, so the downloads matter less. On a slower GPU, the kernels take most of the time
-# on smaller grids too, and this timeline may have no gaps at all.
+# Now look again at the times for 50 steps. On the largest grid, 4,096 × 4,096, the kernels
+# themselves take most of the time, so the downloads matter less. On a slower GPU, the kernels take
+# most of the time on smaller grids too, and this timeline may have no gaps at all.
 
 # %% [markdown]
 #: # Predict: deleting an array
@@ -352,9 +352,9 @@ def report(when):
 #: # CuPy keeps freed memory in a pool
 #: Asking the GPU's driver for memory is slow, so CuPy uses freed memory again. `report` prints two
 #: amounts, and `pool.free_all_blocks()` gives the unused memory back.
-# The next cell makes the array and then deletes it. After each step, `report` prints two amounts:
-# the memory that is in arrays, and the memory that CuPy has taken from the GPU. Compare the two
-# lines before you read further.
+# The next cell makes a 40 MB array and then deletes it. After each step, `report` prints two
+# amounts: the memory that is in arrays, and the memory that CuPy has taken from the GPU. Both
+# include 1.1 MB for `z`. Compare the two lines before you read further.
 
 # %%
 #: show code
@@ -482,7 +482,8 @@ check(
 #
 # Suppose that there are no hidden copies and no other waiting, and that there is enough memory.
 # Then two things limit any processor: how many bytes it can move in a second (its *bandwidth*), and
-# how many operations it can do in a second. We call these limits its two *ceilings*.
+# how many operations it can do in a second (its *arithmetic ceiling*). We call these limits its two
+# *ceilings*.
 #
 # The next cell measures both ceilings for this machine's CPU. It measures the bandwidth with a
 # copy, which only moves bytes. It measures the arithmetic ceiling with a matrix product, which is
@@ -509,7 +510,7 @@ arithmetic = 2 * 1500**3 / measure(lambda: m @ m).median
 print(f"{bandwidth / 1e9:.0f} GB/s, {arithmetic / 1e9:.0f} billion operations/s")
 
 # %% [markdown]
-# The arithmetic intensity of your code is its number of operations for each byte moved. The
+# The *arithmetic intensity* of your code is its number of operations for each byte moved. The
 # intensity decides which ceiling limits the code. One float32 addition reads two numbers and writes
 # one, so it moves 12 bytes, and its intensity is 1/12. A float32 product of n × n matrices does 2n³
 # operations and moves 12n² bytes, so its intensity is n/6.
@@ -727,7 +728,7 @@ check(
     lambda launch, fast, slow: launch / (slow - fast) if fast < slow else np.inf,
     lambda rng: [
         (rng.uniform(5e-6, 5e-5), share * slow, slow)
-        for share, slow in zip([0.3, 0.9, 3, 1], rng.uniform(2e-9, 9e-9, 4), strict=True)
+        for share, slow in zip([0.3, 0.9, 3, 1], rng.uniform(2e-9, 9e-9, 4).tolist(), strict=True)
     ],
     mistakes={
         "a size cannot be negative. What should happen if `fast` is larger than `slow`?": (
@@ -789,16 +790,18 @@ else:
     print("NumPy did not clearly win at the largest size. Is another program busy? Try again.")
 
 # %% [markdown]
-# The line should cross 1x near the estimate. Such a simple model can be wrong by a factor of two,
-# or by more on a busy machine. That is usually good enough for a decision.
+# Where the line crosses 1x, Python and NumPy are equally fast. That size should be near the
+# estimate. The printed size can be much larger, because it counts only a clear win. Such a simple
+# model can be wrong by a factor of two, or by more on a busy machine, but it is usually good enough
+# for a decision.
 #
 #: # Below the break-even size, compute on the host
 #: For `x + y`, the H100 needs about 11 µs at every size up to a million elements. It loses at
 #: 10,000 elements, and wins at 100,000.
 # The next cell does the same experiment on a GPU, with `x + y`. Read the CuPy column from top to
-# bottom, and find the size at which its time starts to grow. If you have drawn timelines on your own
-# GPU, the shortest times may be too long. For exact times, restart the notebook's kernel, and run
-# only the first two code cells and this one.
+# bottom, and find the size at which its time starts to grow. If you have drawn timelines on your
+# own GPU, the profiler may have made the launches slower. For exact times, restart the notebook's
+# kernel, and run only the first two code cells and the cell below.
 
 
 # %%
@@ -886,7 +889,7 @@ recorded("cupy_pinned", lambda: sweep(uploading, [10**4, 10**6, 10**7]), size_la
 
 # %% [markdown]
 # On the H100's machine, pinning makes a large upload about 4 times faster. The gain depends on the
-# host's memory and on the link, so yours may be smaller.
+# host's memory and on its link to the GPU, so your gain may be smaller.
 #
 # ### Copying while computing
 #

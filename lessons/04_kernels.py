@@ -75,8 +75,8 @@ print(z.shape, z.dtype, z.size, "elements")
 # ## What array code does with memory
 #
 # `z` holds the heights of the terrain. For each height, this function gives the fraction of the
-# ground that is under snow. The fraction rises smoothly from 0, far below the height `line`, to 1,
-# far above it.
+# ground that is under snow. The fraction is 0 far below the height `line`, and 1 far above that
+# height. In between, it rises smoothly.
 
 
 # %%
@@ -233,8 +233,8 @@ check(
     same_dtype=True,
     mistakes={
         "dry land gets a negative depth.": lambda z, level: level - z,
-        "the result is the height above the water, not the depth.": lambda z, level: np.maximum(
-            z - level, 0
+        "the result is the height above the water, not the depth. Is `z` your first input?": (
+            lambda z, level: np.maximum(z - level, 0)
         ),
     },
 )
@@ -308,10 +308,11 @@ with reported():
 #: # In the exercises, you write the body of a kernel
 #: Return a string with lines of C, such as `"int i = threadIdx.x; y[i] = x[i];"`. The check puts
 #: them in the place of `BODY`.
-# In exercises 2 to 7, you write small kernels. Each exercise adds one new idea. Your Python
-# function returns a string with lines of C, such as `"int i = threadIdx.x; y[i] = x[i];"`. The
-# check puts your lines in the place of `BODY` below, launches the kernel, and draws what your
-# threads read and wrote. Each thread may write at most one element, so use no loop.
+# In exercises 2 to 7, you write small kernels. Each exercise adds one new idea. In exercises 2 to
+# 5, your Python function returns a string with lines of C, such as
+# `"int i = threadIdx.x; y[i] = x[i];"`. The check puts your lines in the place of `BODY` below,
+# launches the kernel, and draws what your threads read and wrote. Each thread may write at most one
+# element, so use no loop. The checks call `vector_launch`, so you do not need to.
 
 # %%
 #: show code "VECTOR =" '}"""'
@@ -503,7 +504,7 @@ explore(threads, n=(7, 16), block=[2, 3, 4, 8])
 # Make `y` equal to `np.repeat(x, 2)`. For example, `[5, 7]` becomes `[5, 5, 7, 7]`. `y` has `n`
 # elements, and each thread may write at most one of them. The check tries several block sizes, with
 # enough blocks to cover `y`, so there can be spare threads. In C, `/` between two integers drops
-# the remainder, so `7 / 2` is 3.
+# the remainder, so `7 / 2` is 3. Do not write `//`, because it starts a comment.
 
 
 # %% tags=["exercise"]
@@ -599,7 +600,7 @@ check(
 
 # %% [markdown]
 # > **This is a good place for a break.** You can now write a kernel for a 1-D array.
-# > The second half adds two dimensions, and two bugs that a GPU does not report.
+# > The second half is about 2-D arrays, and about two bugs that a GPU does not report.
 # > When you come back, run all the cells above this one again before you continue.
 
 # %% [markdown]
@@ -727,7 +728,8 @@ check(
 #
 # Replace the `raise` line with `body = "..."`, where the string holds your lines of C. The kernel
 # has the same parameters as in exercise 6. The launch has enough 2-D blocks to cover `z`, and each
-# thread may write at most one element. A thread can stop early with `return;`.
+# thread may write at most one element. A thread can stop early with `return;`. Do not write
+# `a < b < c`, which has another meaning in C. Write `a < b && b < c`.
 
 
 # %% tags=["exercise"]
@@ -993,9 +995,9 @@ with reported():
 #:
 #: Write `scale`. It must launch `scale_kernel`, and return `factor * x` as a float32 CuPy array.
 #: `x` is a 1-D CuPy array of any dtype, and may be a view. `factor` is a Python number.
-# The kernel can also read an array wrongly, because the kernel gets only the address of its first
-# element. The kernel assumes that the array is *contiguous*, which means that the elements follow
-# each other in memory with no gaps. A view such as `x[::3]` is not contiguous.
+# The kernel can also read an array wrongly, because the kernel gets only the address of the array's
+# first element. The kernel assumes that the array is *contiguous*, which means that the elements
+# follow each other in memory with no gaps. A view such as `x[::3]` is not contiguous.
 # `cp.ascontiguousarray` makes a contiguous copy of it.
 #
 # ### Exercise 9: a correct launch
@@ -1054,7 +1056,7 @@ check(
 # Go back to `snow`, from the start of the lesson. Fusion reduces its trips to memory from 10 to 2.
 # So we estimate that it becomes at most five times faster on large arrays. On small arrays, the
 # time depends on the number of launches. Fusion reduces the launches from five to one, so we expect
-# the same speed-up.
+# small arrays to be about five times faster too.
 #
 # Here are the timelines of both versions on an array of 4096 × 4096 elements. Compare the lengths
 # of the blue kernels.

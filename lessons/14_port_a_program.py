@@ -197,7 +197,7 @@ profile_lines(cluster, x, k=6)
 
 # %% [markdown]
 #: # Step 2: estimate the gain with the roofline
-#: An estimate takes minutes, and a port can take days. The *roofline* compares two times:
+#: An estimate takes minutes, and a port can take days. The *roofline* gives two lower limits:
 #:
 #: | Limit | Time |
 #: |:--|:--|
@@ -208,9 +208,9 @@ profile_lines(cluster, x, k=6)
 # ## Step 2: estimate the gain
 #
 # An estimate takes minutes, and a port can take days. So estimate first, with the roofline from
-# lesson 03. The roofline compares two times. One is the number of bytes that are read and written,
-# divided by the memory bandwidth. The other is the number of operations, divided by the arithmetic
-# rate. A computation takes at least the **longer** of these two times.
+# lesson 03. The roofline gives two lower limits for the time. One is the number of bytes that are
+# read and written, divided by the memory bandwidth. The other is the number of operations, divided
+# by the arithmetic rate. A computation takes at least the **longer** of these two times.
 #
 #: # Exercise 1: the shortest possible time on a GPU
 #: Return the estimated seconds for `steps` runs of this line, with `n` points and `k` centres.
@@ -220,7 +220,8 @@ profile_lines(cluster, x, k=6)
 #: ```
 #:
 #: - `x` has the shape `(n, 2)`, and `centres` has the shape `(k, 2)`. Every number takes 8 bytes.
-#: - Count only the bytes of the temporary arrays that are made before `argmin`.
+#: - Count only the bytes of the temporary arrays that are made before `argmin`. Each is written
+#:   and read.
 #: - One run does `6 * n * k` operations.
 #: - The whole program uploads `n` heights and downloads `n` labels. Include those copies.
 # ### Exercise 1: the shortest possible time on a GPU
@@ -233,12 +234,13 @@ profile_lines(cluster, x, k=6)
 # ```
 #
 # `x` has the shape `(n, 2)`, `centres` has the shape `(k, 2)`, and every number takes 8 bytes. Work
-# out which temporary arrays the line makes before `argmin`. Count only the bytes that are written to
-# those arrays and read from them. One run of the line does `6 * n * k` operations. The whole program
-# also uploads `n` heights and downloads `n` labels, so include those copies.
+# out which temporary arrays the line makes before `argmin`. Count only the bytes that are written
+# to those arrays and read from them, including the bytes that `argmin` reads. One run of the line
+# does `6 * n * k` operations. The whole program also uploads `n` heights and downloads `n` labels,
+# so include those copies.
 #
-# `bandwidth` (of the GPU's memory) and `link` (of a copy) are in bytes per second. `rate` is in
-# operations per second.
+# `bandwidth` is the speed of the GPU's memory, and `link` is the speed of an upload or a download.
+# Both are in bytes per second. `rate` is in operations per second.
 
 
 # %% tags=["exercise"]
@@ -273,6 +275,12 @@ check(
         ),
         "the differences have the shape `(n, k, 2)`, and so do their squares.": (
             lambda *a: _seconds(*a, size=48)
+        ),
+        "`argmin` reads the last temporary array. Count those bytes too.": (
+            lambda *a: _seconds(*a, size=72)
+        ),
+        "the program uploads `n` heights, and not the `2 * n` numbers of `x`.": (
+            lambda *a: _seconds(*a, copies=3)
         ),
         "take the longer of the two times. Do not add them.": lambda *a: _seconds(*a, combine=sum),
         "the GPU in this test is limited by its arithmetic rate. Take the longer of the two times.": (
@@ -310,9 +318,10 @@ check(
 #: The **estimate** for our terrain is 2.3 ms. Compare it with the time that `profile_lines`
 #: printed. A real GPU will be slower than the estimate.
 # The T4 is a GPU that Colab offers. NVIDIA, which makes it, states a `bandwidth` of `320e9` and a
-# float64 `rate` of `0.25e12`. If we assume a `link` of `10e9`, the **estimate** for our terrain is
-# 2.3 ms. Compare this estimate with the time that `profile_lines` printed for the same line. A real
-# GPU will be slower than the estimate, but the possible gain is large enough to try a port.
+# float64 `rate` of `0.25e12`. If we assume a `link` of `10e9`, the **estimate** for our terrain,
+# with 6 centres and 10 steps, is 2.3 ms. Compare this estimate with the time that `profile_lines`
+# printed for the same line. A real GPU will be slower than the estimate, but the possible gain is
+# large enough to try a port.
 #
 #: # For a library call, use a published count
 #: You cannot see the arrays inside a library call. But the call must read its input and write its
@@ -665,9 +674,9 @@ check(
 # centre is nearest, so we can leave it out. One matrix product gives the second term for all points
 # and centres, and needs fewer temporary arrays.
 #
-# Such a change may help NumPy too. If you make it only in the CuPy version, the GPU's speed-up looks
-# larger than it really is. A **fair baseline** is a NumPy version with the same rewrites as the
-# port. The next cell times that line in NumPy, before and after the rewrite.
+# Such a change may help NumPy too. If you make it only in the CuPy version, the GPU's speed-up
+# looks larger than it really is. A **fair baseline** is a NumPy version with the same rewrites as
+# the port. The next cell times the slow line in NumPy, before and after the rewrite.
 
 
 # %%
@@ -733,6 +742,11 @@ def _terrains(rng):
 
 
 def _uploads_the_heights(trial):
+    if trial.args[0].nbytes // 2 <= trial.transfers.bytes_up < trial.args[0].nbytes:
+        return (
+            f"the labels are right, but you uploaded only {trial.transfers.bytes_up:,} bytes, and "
+            f"`z` has {trial.args[0].nbytes:,}. Upload `z` itself, and keep its dtype, float64."
+        )
     if not trial.args[0].nbytes <= trial.transfers.bytes_up < 2 * trial.args[0].nbytes:
         return (
             f"the labels are right, but you made {trial.transfers}, and `z` has "
@@ -793,16 +807,16 @@ check(
 #: In this recording of lesson 03's loop on an H100, 50 downloads cost between 1.5 and 2.6 ms.
 # ## Step 7: decide, and write it down
 #
-# With a GPU, time your port in a new cell. For a fair baseline, first put `nearest_centres` into
-# `cluster`.
+# With a GPU, time your port in a new cell. For a fair baseline, first change `cluster` so that it
+# calls `nearest_centres`.
 #
 # ```python
 # compare({"NumPy": lambda: cluster(features(z)), "CuPy": lambda: port(z, 6, 10)}, budget=5)
 # ```
 #
-# Without a GPU, that line verifies your port, but it gives no time for it. Then use your estimate,
-# and recordings of similar code. This recording, from lesson 03, times one loop with 50 small
-# downloads and without them. Look at the difference between the two columns.
+# Without a GPU, that line verifies your port, but it gives no time for it. In that case, use your
+# estimate and recordings of similar code. This recording, from lesson 03, times one loop with 50
+# small downloads and without them. Look at the difference between the two columns.
 
 # %%
 #: show output
@@ -839,11 +853,11 @@ baselines.report()
 #
 # ### One function for four libraries
 #
-# `cp.get_array_module` knows only NumPy and CuPy, but there is a wider method. The *Array API* is a
-# standard list of array functions that many libraries share. An array that follows the standard has
-# the method `__array_namespace__`, which returns the array's library, such as `numpy`. NumPy's and
-# JAX's arrays have this method. The arrays of CuPy 14.3 do not, so the function below uses `cp`
-# when the method is missing.
+# `cp.get_array_module` knows only NumPy and CuPy, but there is a way that works for more libraries.
+# The *Array API* is a standard list of array functions that many libraries share. An array that
+# follows the standard has the method `__array_namespace__`, which returns the array's library, such
+# as `numpy`. NumPy's and JAX's arrays have this method. The arrays of CuPy 14.3 do not, so the
+# function below uses `cp` when the method is missing.
 
 
 # %% tags=["same"]

@@ -6,7 +6,7 @@ def grow(z, cap, steps):
     return z
 
 
-# %% says="scale the land up"
+# %% says="scale the heights up"
 def grow(z, cap, steps):
     for _ in range(steps):
         z = z + cp.sqrt(z)
@@ -119,6 +119,11 @@ def break_even(launch, fast, slow):
     return launch / slow
 
 
+# %% says="ZeroDivisionError"
+def break_even(launch, fast, slow):
+    return np.inf if fast > slow else launch / (slow - fast)
+
+
 # %% says="do not round"
 def break_even(launch, fast, slow):
     return round(launch / (slow - fast)) if fast < slow else np.inf
@@ -136,7 +141,3 @@ def break_even(launch, fast, slow):
 def break_even(launch, fast, slow):
     with np.errstate(divide="ignore"):
         return np.divide(launch, max(slow - fast, 0))
-
-
-# %%
-# Equivalent in break_even: `return launch / (slow - fast) if fast <= slow else np.inf` NumPy divides by 0 to give infinity.

@@ -8,6 +8,16 @@ def best_seconds(n, k, steps, bandwidth, rate, link):
     return steps * (80 * n * k / bandwidth + 6 * n * k / rate) + 16 * n / link
 
 
+# %% says="reads the last temporary array"
+def best_seconds(n, k, steps, bandwidth, rate, link):
+    return steps * max(72 * n * k / bandwidth, 6 * n * k / rate) + 16 * n / link
+
+
+# %% says="uploads `n` heights"
+def best_seconds(n, k, steps, bandwidth, rate, link):
+    return steps * max(80 * n * k / bandwidth, 6 * n * k / rate) + 24 * n / link
+
+
 # %% says="not in every step"
 def best_seconds(n, k, steps, bandwidth, rate, link):
     return steps * (max(80 * n * k / bandwidth, 6 * n * k / rate) + 16 * n / link)
@@ -168,6 +178,17 @@ def port(z, k, steps):
 # %% says="SciPy smoothed the heights on the host"
 def port(z, k, steps):
     smooth = cp.asarray(scipy.ndimage.gaussian_filter(z, 2))
+    x = cp.stack([smooth.ravel(), cp.hypot(*cp.gradient(smooth, 90)).ravel()], axis=1)
+    x = (x - x.mean(axis=0)) / x.std(axis=0)
+    labels = nearest_centres(x, x[:: len(x) // k][:k])
+    for _ in range(steps - 1):
+        labels = nearest_centres(x, new_centres(x, labels, k))
+    return labels.get()
+
+
+# %% says="keep its dtype, float64"
+def port(z, k, steps):
+    smooth = ndimage.gaussian_filter(cp.asarray(z, dtype=cp.float32), 2)
     x = cp.stack([smooth.ravel(), cp.hypot(*cp.gradient(smooth, 90)).ravel()], axis=1)
     x = (x - x.mean(axis=0)) / x.std(axis=0)
     labels = nearest_centres(x, x[:: len(x) // k][:k])
