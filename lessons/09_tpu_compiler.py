@@ -219,10 +219,11 @@ assert small_axes.argument_bytes == 16 * small_axes.logical_bytes
 #: # You can estimate the padding from the shape
 #: Pad one axis to a multiple of 128, and another to a multiple of 8. Choose the pair of axes that
 #: needs the fewest bytes.
-# These examples suggest a better rule. One axis is padded to a multiple of 128, and another to a
-# multiple of 8 (or only to 1, 2 or 4, if that is enough). The compiler chooses the pair of axes
-# that needs the fewest bytes. `estimated_bytes` applies this rule to a float32 array. It gives an
-# estimate: we made the rule from the compiler's answers for 27 shapes, and other shapes may differ.
+# These examples suggest a better rule. One axis is padded to a multiple of 128, and a second axis
+# to a multiple of 8. If the second axis has at most 4 elements, its padded length is only 1, 2 or
+# 4. The compiler chooses the pair of axes that needs the fewest bytes. `estimated_bytes` applies
+# this rule to a float32 array. It gives an estimate: we made the rule from the compiler's answers
+# for 27 shapes, and other shapes may differ.
 
 
 # %% tags=["same"]
@@ -281,14 +282,15 @@ print(f"{report.logical_bytes:,} bytes of data take {report.argument_bytes:,}")
 #: - `pressure` runs under `jax.jit`. It returns the same `(24, 24)` result from the packed array.
 # Store the same numbers in a better shape. Write two functions:
 #
-# - `pack` runs on the host. It takes the `(24, 24, 3, 3)` NumPy array, and returns one array with
-#   all the same numbers, rearranged.
+# - `pack` runs on the host. It takes the `(24, 24, 3, 3)` NumPy array, and returns one float32
+#   array with the same numbers, rearranged. Do not add or remove any numbers.
 # - `pressure` runs on the chip, under `jax.jit`. It takes the packed array, and returns the same
 #   `(24, 24)` result as `pressure_padded`.
 #
-# With its padding, the packed array must take at most twice the bytes of its data. To try a shape,
-# call `estimated_bytes(24, 24, 9)`. If you have the compiler, `stored(24, 24, 9)` asks it. The check
-# uses the estimate, unless it has an answer from the compiler.
+# With its padding, the packed array must take at most twice the bytes of its data. To try a shape
+# such as `(24, 24, 9)`, call `estimated_bytes(24, 24, 9)`. If the compiler is installed, you can
+# also call `stored(24, 24, 9)`. The check uses the compiler's answer if there is one, and the
+# estimate otherwise.
 
 
 # %% tags=["exercise"]
@@ -408,8 +410,8 @@ assert cycles[0] == cycles[1] < cycles[2] / 4
 
 # %% [markdown]
 # For `"highest"`, the chip writes each float32 input as a sum of three bfloat16 parts. It then
-# computes six matrix products of these parts, and adds them. The last line of the output shows the
-# cost. So ask for `"highest"` only in the products that need it.
+# computes six matrix products of these parts, and adds them. The last line of the output shows that
+# this takes several times as many cycles. So ask for `"highest"` only in the products that need it.
 #
 #: # The compiler refuses a program that does not fit
 #: The input needs 19.6 GB, and the result needs another 19.6 GB. On a TPU, you get a
@@ -431,10 +433,11 @@ huge
 #: # The nearest of 100,000 points
 #: For each point in `p`, this function finds the squared distance to the nearest point in `q`. We
 #: compile it with `cloud` for both arguments.
-# Here the input needs 19.6 GB, and the result needs another 19.6 GB. It is harder to see how much
-# memory the next function needs. `p` and `q` each hold 100,000 points, with three coordinates for
-# each point. For each point in `p`, the function finds the squared distance to the nearest point in
-# `q`.
+# Here the input needs 19.6 GB, and the result needs another 19.6 GB.
+#
+# It is harder to see how much memory the next function needs. `p` and `q` each hold 100,000 points,
+# with three coordinates for each point. For each point in `p`, the function finds the squared
+# distance to the nearest point in `q`.
 
 
 # %%
@@ -475,9 +478,9 @@ assert not report.fits and round(report.peak_bytes / 1e9) == 40
 # after another, so it does not store the whole arrays between the operations. The Python code does
 # not show which operations are fused, so only the compiler's answer is certain.
 #
-# Without the compiler, `largest_array` gives an estimate from the graph. It assumes that a matrix
-# product, and any operation on each element separately, is fused with the next operation. It
-# returns the bytes of the largest array that is left.
+# Without the compiler, `largest_array` gives an estimate from the graph. It assumes that two kinds
+# of operation are fused with the next operation: matrix products, and operations that work on each
+# element separately. It returns the bytes of the largest array that must still be stored.
 
 # %% tags=["given"]
 FUSED = """abs add and broadcast_in_dim clamp convert_element_type div eq exp ge gt integer_pow
@@ -539,8 +542,8 @@ print(jax.lax.map(lambda row: row.sum(), rows, batch_size=2))
 # applies `jax.jit`, and allows at most 300 operations in the graph, so do not use a Python loop.
 #
 # To see how much memory your version needs, run `largest_array(nearest, cloud, cloud)`, or
-# `tpu.compile(nearest, cloud, cloud)` if you have the compiler. The check compares the estimate
-# with the chip's 16.9 GB, unless it has an answer from the compiler.
+# `tpu.compile(nearest, cloud, cloud)` if you have the compiler. The chip has 16.9 GB. As before,
+# the check uses the compiler's answer if there is one, and the estimate otherwise.
 
 
 # %% tags=["exercise"]
@@ -675,9 +678,9 @@ assert not tpu.compile(product, x, x, shard=(0, None)).collectives
 assert tpu.compile(product, x, x, shard=(1, 0)).collectives == ("all-reduce",)
 
 # %% [markdown]
-# There are several kinds of collective. An *all-reduce* adds up the chips' partial results, and
-# gives each chip the total. You may also see an *all-gather*, which gives each chip a whole copy of
-# a split array.
+# The output `()` means that no collective is needed. There are several kinds of collective. An
+# *all-reduce* adds up the chips' partial results, and gives each chip the total. You may also see
+# an *all-gather*, which gives each chip a whole copy of a split array.
 #
 #: # Exercise 3: choose the split
 #: The product is `a @ b`. The array `a` has shape `(8192, 65536)` and `b` has shape

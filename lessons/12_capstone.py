@@ -62,8 +62,9 @@ if tf:  # the checks trace your function many times, and TensorFlow would warn
 # We want to smooth the small bumps in the terrain, but keep its cliffs sharp. In each step, every
 # point moves towards the height of each of its four neighbours. We call that movement a *pull*. For
 # a small difference in height `d`, the pull is almost proportional to `d`. For a difference above
-# 30 m, the pull gets weaker again, so a cliff is hardly changed. The grid is *padded*: we add a
-# copy of its edge on every side, so that every point has four neighbours.
+# 30 m, the pull gets weaker again, so a cliff changes very little. The grid is *padded*: we add a
+# copy of its edge on every side, so that every point has four neighbours. The next cell prints the
+# pulls for differences of 1, 30 and 300 m.
 
 
 # %% tags=["same"]
@@ -169,9 +170,10 @@ for name, fn in {"smooth": smooth, "shade": shade}.items():
 # arithmetic operations per second. From these numbers we can estimate the shortest possible time.
 # We call it the *best-case time*.
 #
-# The estimate is optimistic on purpose, in two ways. First, it measures the bandwidth of one core,
-# and multiplies that by the number of cores. Second, it uses the fastest of the measured times, and
-# not their median.
+# The next cell measures the bandwidth with a copy, and the arithmetic with a matrix product. The
+# estimate is optimistic on purpose, in two ways. First, it measures the bandwidth of one core, and
+# multiplies that by the number of cores. Second, it uses the fastest of the measured times, and not
+# their median.
 
 # %%
 #: show code "best_case = " "best_case = "
@@ -212,8 +214,8 @@ print(narrow.dtype, np.abs(narrow - reference).max() < 0.001)
 #: You write the versions for Numba, JAX, TensorFlow and CUDA. Each one that passes its check is
 #: added to the comparison.
 # A *port* is a version of the function for another library or device. We will collect all the
-# versions in a dict called `ports`. Each exercise that you pass adds one version later. The next
-# two cells add these four versions for you:
+# versions in a dict called `ports`. Later, we add one version for each exercise that you pass. The
+# next two cells add these four versions for you:
 #
 # | Version | What it runs |
 # |:--|:--|
@@ -267,9 +269,9 @@ print("Versions so far:", *ports, sep="\n  ")
 #
 # ### Exercise 1: Numba
 #
-# For Numba we write loops again, and Numba compiles them into one pass over the grid. Here is a
-# first attempt at one step. It uses no second array. Its result looks reasonable, but the error
-# is far above our limit of one millimetre:
+# Numba compiles Python loops to machine code. So we now write loops, which make one pass over the
+# grid. Here is a first attempt at one step. It uses no second array. Its result looks reasonable,
+# but the error is far above our limit of one millimetre:
 
 
 # %% tags=["same"]
@@ -348,8 +350,9 @@ def step_loops(p, out):
 def _run_loops(step, z):
     assert not hasattr(step, "py_func"), "remove the decorator: `with_numba` compiles your step."
     p = np.pad(z, 1, mode="edge")
+    from_zeros, from_ones = np.zeros_like(p), np.ones_like(p)
     with rules.call_log() as calls:
-        step(p, np.zeros_like(p))  # as plain Python first, where errors are easy to read
+        step(p, from_zeros)  # as plain Python first, where errors are easy to read
     assert np.array_equal(p[1:-1, 1:-1], z), (
         "your step writes into `p`, so later points read neighbours that have already moved."
     )
@@ -357,6 +360,11 @@ def _run_loops(step, z):
         "Numba cannot call `pull` or `pulls`, which are plain Python. Use `pull32`."
     )
     assert calls["prange.__new__"], "use `numba.prange` for the outer loop."
+    step(p, from_ones)
+    assert np.allclose(from_zeros[1:-1, 1:-1], from_ones[1:-1, 1:-1], 0, 1e-3, equal_nan=True), (
+        "some old values of `out` affect the result. Do your loops reach every inner point, "
+        "and set each point with `=` before any `+=`?"
+    )
     return with_numba(step)(z, 3)
 
 
@@ -438,6 +446,10 @@ def smooth_jax(z, steps=20):
 
 
 # %% tags=["check"]
+def _run_jitted(fn, z, steps):
+    return rules.traced(jax.jit(lambda z: fn(z, steps)), z)(z)
+
+
 if not jax:
     print("Left out: this needs JAX.")
 else:
@@ -445,7 +457,7 @@ else:
         smooth_jax,
         lambda z, steps: smooth(z.astype(float), steps),
         lambda rng: [(rng.uniform(300, 400, (n, 14)).astype(np.float32), n // 2) for n in (6, 9)],
-        run=lambda fn, z, steps: jax.jit(fn, static_argnums=1)(z, steps),
+        run=_run_jitted,
         rules=[
             rules.not_unrolled(lambda fn: jax.jit(fn, static_argnums=1), lambda z, n: (z, 2 * n))
         ],
@@ -497,9 +509,8 @@ if tf:
 #: you.
 # Write the smoothing for a tensor. Return the grid after `steps` steps, with the same results as
 # `smooth`, also at the edges. The graph must not grow with `steps`, which is a Python integer.
-# Lesson 06 showed which loops stay loops in the graph. `tf.range` may help: it is like `np.arange`,
-# but returns a tensor. You can use `pulls`. The check applies `tf.function(jit_compile=True)` for
-# you.
+# As lesson 06 showed, a loop over a tensor is not unrolled. `tf.range` is like `np.arange`, but
+# returns a tensor. You can use `pulls`. The check applies `tf.function(jit_compile=True)` for you.
 
 
 # %% tags=["exercise"]
@@ -557,7 +568,8 @@ else:
 #
 # CuPy's array version launches about 30 kernels in each step. The next cell has the outline of a
 # kernel that does a whole step in one launch. It needs no padding: at an edge, a point uses its own
-# height in place of the missing neighbour.
+# height in place of the missing neighbour. In the code, `z` and `out` hold the grid row after row,
+# and `__device__` marks a function that a kernel can call.
 
 # %%
 #: show code "__device__" "BODY"
@@ -592,7 +604,6 @@ def with_kernel(body):
 #: neighbour. Do not read or write outside the arrays.
 # Return a string with the lines of C that take the place of `BODY`. Those lines must set `out[i]`
 # to the new height of point `i`, also at the edges. They must not read or write outside the arrays.
-# (`__device__` marks a function that a kernel can call.)
 
 
 # %% tags=["exercise"]
@@ -613,7 +624,8 @@ def _run_kernel(body, z):
     result = with_kernel(rules.returned(body(), str, "the lines of C as a string"))(z, 1)
     right = np.abs(result.get() - smooth(z.get(), 1)) < 1e-3
     assert right[1:-1, 1:-1].all(), (
-        "set `out[i]` to the old height plus the pulls of four neighbours."
+        "some inner points are wrong. Set `out[i]`, with `=`, to the old height plus the pulls of "
+        "four neighbours. The neighbours above and below are `cols` elements away from `i`."
     )
     assert right.all(), (
         "the inner points are right, but points at the edge are not. Each edge point must "
@@ -810,8 +822,8 @@ recorded("capstone", over_sizes, size_label="points along each side")
 #   exercise 4 launches only 20.
 #
 # Colab has only two CPU cores, so Numba is much slower there. Colab's GPU, the T4, is slower than
-# an H100. So expect other speed-ups. The method stays the same: find the best CPU version before
-# you judge the GPU.
+# an H100. So your speed-ups will be different. The method stays the same: find the best CPU version
+# before you judge the GPU.
 #
 #: # Decide with four questions
 #: 1. How close is the fastest CPU version to the best-case time?
@@ -825,8 +837,8 @@ recorded("capstone", over_sizes, size_label="points along each side")
 # Go back to the chart of your own machine, which has the dashed line, and ask four questions.
 #
 # 1. **How close is the fastest CPU version to the best-case time?** If it takes only a few times as
-#    long, stop improving it. You cannot expect to reach that time, because divisions are slower
-#    than the estimate assumes. The estimate is for the CPU, so a GPU can be faster. If a CPU
+#    long, stop improving it. You cannot expect to reach the best-case time, because divisions are
+#    slower than the estimate assumes. The estimate is for the CPU, so a GPU can be faster. If a CPU
 #    version is faster than the estimate, the machine was busy while we measured its limits.
 # 2. **How often will the function be called?** The crosses in the chart show the first calls, which
 #    include any compiling. For a single run on a small grid, plain NumPy may finish before a
@@ -867,6 +879,7 @@ mine.report()
 # %% [markdown]
 # A faster version may have a slow first call. The column "first call repaid" says how many calls it
 # needs to recover that lost time. For a version that is slower than the baseline, it says "never".
+# If the timings do not show which version is faster, it says "unclear".
 #
 # `mine.save("mine.json")` saves the result with a description of the machine. `load`, from
 # `helpers`, opens that file again. In this way you can look at a result from Colab on your own

@@ -168,8 +168,8 @@ assert peak < huge.nbytes / 10
 
 # %% [markdown]
 # Dask is *lazy*: it runs a task only when you ask for a result. So when you time Dask, include the
-# `.compute()`, or you measure only the time to make the list of tasks. Also, compute only results
-# that are small: `huge.compute()` would need all 1.6 GB at once.
+# `.compute()`. Otherwise you measure only the time to make the list of tasks. Also, compute only
+# results that are small: `huge.compute()` would need all 1.6 GB at once.
 #
 #: # Exercise 1: make each chunk only once
 #: Dask keeps nothing between two calls of `.compute()`. So this code makes every chunk twice:
@@ -215,6 +215,10 @@ def _in_one_pass(extremes, z):
     assert not any(map(dask.is_dask_collection, pair)), "your result is still lazy. Compute it."
     assert max(sizes, default=0) < z.nbytes, (
         "your function holds the whole grid in memory. Compute only the two numbers."
+    )
+    reduced = calls["chunk_min"] + calls["chunk_max"]  # the chunks that Dask's min and max got
+    assert all(np.size(chunk) < z.size for chunk in reduced), (
+        "your function joins the chunks into one, which holds the whole grid. Keep them separate."
     )
     assert made <= 6, f"your function made {made} chunks, and the grid has only 6."
     assert len(sizes) == 1, "one chunk at a time uses only one core. Compute once, for all chunks."
@@ -335,7 +339,7 @@ assert np.flatnonzero(differs).tolist() == [37, 38, 39, 40, 41, 42]
 #:
 #: `boundary="none"` adds no halo at the outer edge of the grid. `meta` tells Dask the array type
 #: and the dtype of the result.
-# When the halo is almost deep enough, the errors are very small, and you could not see them in a
+# When the halo is almost deep enough, the errors are very small, and you cannot see them in a
 # picture of the smoothed land. So test your code on a grid that fits in memory: compare the result
 # from chunks with the result from the whole grid. Choose a grid whose size is not a multiple of the
 # chunk size.
@@ -459,8 +463,9 @@ predict(
 # %% [markdown]
 #: # With large chunks, the halos cost little
 #: These numbers are for a grid of 20,000 × 20,000 points, with halos that are 20 points deep.
-# The next cell divides a grid of 20,000 × 20,000 points into chunks of four sizes. For each size, it
-# prints the memory of one chunk with its halo, and how much the halos increase the arithmetic.
+# The next cell divides a grid of 20,000 × 20,000 points into chunks of four sizes, with halos that
+# are 20 points deep. For each size, it prints the memory of one chunk with its halo, and how much
+# the halos increase the arithmetic.
 
 # %% tags=["result", "same"] name="chunk_sizes"
 #: show output
@@ -524,11 +529,11 @@ compare(versions, budget=16)
 #: - The arrays of all the threads together must fit in `memory` bytes.
 # ### Exercise 3: the largest chunk
 #
-# Each of `threads` threads smooths one square float32 chunk, **with a halo** that is `depth` points
-# deep. All the threads work at the same time. Assume that each call of `smooth` holds 10 arrays,
-# each as large as the chunk with its halo. The arrays of all the threads together must fit in
-# `memory` bytes. Return the largest possible side of a chunk, as a whole number and without the
-# halo.
+# The argument `threads` is the number of threads. Each thread smooths one square float32 chunk,
+# **with a halo** that is `depth` points deep. All the threads work at the same time. Assume that
+# each call of `smooth` holds 10 arrays, each as large as the chunk with its halo. The arrays of all
+# the threads together must fit in `memory` bytes. Return the largest possible side of a chunk, as a
+# whole number and without the halo.
 
 
 # %% tags=["exercise"]
@@ -743,7 +748,7 @@ recorded("dask_cupy", lambda: sweep(four_chunks, [64, 256, 1024]), size_label="s
 # %% [markdown]
 # In the H100 recording, the GPU is slower than the CPU when a chunk's side is 64 or 256 points. It
 # is 6 times faster when the side is 1,024. The GPU's time grows only from 58 ms to 80 ms, because
-# the launches take most of that time: every chunk needs about 600 kernels, whatever its size. So on
+# the launches take most of that time: a chunk of any size needs about 600 kernel launches. So on
 # any GPU, make the chunks as large as its memory allows.
 #
 # ## Going further
@@ -751,11 +756,12 @@ recorded("dask_cupy", lambda: sweep(four_chunks, [64, 256, 1024]), size_label="s
 # ### Reading the halo
 #
 # With `map_overlap`, a chunk stays in memory until each neighbour has copied the points that it
-# needs for its own halo. A few rows of chunks wait in this way at the same time. So a larger grid
-# still needs more memory, although much less than the grid's own size. Each chunk also needs about
-# ten tasks. If the data is quick to read, for example from a file, let the function that reads a
-# chunk also read the chunk's halo. Then no chunk waits for another, and each chunk needs only one
-# task.
+# needs for its own halo. So a few whole rows of chunks are in memory at the same time. That is much
+# less than the whole grid, but a wider grid needs more memory. `map_overlap` also makes about ten
+# tasks for each chunk.
+#
+# If the data is quick to read, for example from a file, let the function that reads a chunk also
+# read the chunk's halo. Then no chunk waits for another, and each chunk needs only one task.
 #
 # To understand the next cell, first open the folded cell that defines `grid`. `grid` uses
 # `map_blocks` to call a function once for each chunk. Dask tells that function where the chunk

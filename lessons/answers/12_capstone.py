@@ -8,6 +8,15 @@ def step_loops(p, out):
     out[1:-1, 1:-1] = p[1:-1, 1:-1] + pulls(p)
 
 
+# %% says="old values of `out`"
+def step_loops(p, out):
+    for i in numba.prange(1, p.shape[0] - 1):
+        for j in range(1, p.shape[1] - 1):
+            out[i, j] += p[i, j]
+            for other in (p[i - 1, j], p[i + 1, j], p[i, j - 1], p[i, j + 1]):
+                out[i, j] += pull32(other - p[i, j])
+
+
 # %% says="numba.prange"
 def step_loops(p, out):
     for i in range(1, p.shape[0] - 1):
@@ -43,6 +52,11 @@ def step_loops(p, out):
 # %% says="being unrolled" shortcut=true
 def smooth_jax(z, steps=20):
     return smooth(z, steps, jax.numpy)
+
+
+# %% says="asks NumPy"
+def smooth_jax(z, steps=20):
+    return jax.lax.fori_loop(0, steps, lambda i, z: smooth(z, 1), z)
 
 
 # %% says="pulled towards 0"
@@ -96,6 +110,13 @@ def smooth_tf(z, steps=20):
         return k + 1, z + pulls(tf.concat([p[:, :1], p, p[:, -1:]], axis=1))
 
     return tf.while_loop(lambda k, z: k < steps, body, (0, z))[1]
+
+
+# %% says="`cols` elements away"
+def kernel_body():
+    return """float h = z[i];
+        out[i] = h + pull(z[col > 0 ? i - 1 : i] - h) + pull(z[col < cols - 1 ? i + 1 : i] - h)
+            + pull(z[row > 0 ? i - rows : i] - h) + pull(z[row < rows - 1 ? i + rows : i] - h);"""
 
 
 # %% says="Out of bounds"

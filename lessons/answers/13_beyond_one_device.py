@@ -15,6 +15,12 @@ def extremes(z):
     return z.min().compute(), z.max().compute()
 
 
+# %% says="joins the chunks"
+def extremes(z):
+    z = z.rechunk(-1)
+    return dask.compute(z.min(), z.max())
+
+
 # %% says="still lazy"
 def extremes(z):
     return z.min(), z.max()
