@@ -172,6 +172,9 @@ check(
         "TensorFlow's mean of integers is an integer. Cast to float32.": lambda z, level: 0,
         "a point exactly at the level is dry.": lambda z, level: np.mean(z <= level),
         "that is the fraction above the water.": lambda z, level: np.mean(z >= level),
+        "that is the fraction strictly above the water. Count the points below `level`.": (
+            lambda z, level: np.mean(z > level)
+        ),
         "that is a count. Return a fraction from 0 to 1.": lambda z, level: np.sum(z < level),
     },
 )
@@ -239,7 +242,8 @@ assert graphs.count_traces(double, numbers) == 4
 # To prevent retracing, describe the inputs in advance with an `input_signature`. This is a list
 # with one `TensorSpec` for each argument. A `TensorSpec` gives a shape and a dtype. In the shape,
 # `None` means that the axis can have any length. A single number has the shape `[]`. An argument
-# that matches its `TensorSpec` is converted to a tensor. Any other argument causes an error.
+# that matches its `TensorSpec` is converted to a tensor. An argument that does not match causes an
+# error.
 
 # %% tags=["same"]
 #: show code
@@ -266,9 +270,9 @@ with fails_with(TypeError):
 #: `level`. All these calls together must cause only one trace.
 # ### Exercise 2: only one trace for all calls
 #
-# Return a `tf.function` of `(z, level)` that computes `tf.maximum(z, level)`. The check calls it
-# with 2-D float32 tensors of many shapes for `z`, and with Python floats for `level`. All these
-# calls together must cause only one trace.
+# `make_flood` takes no arguments, and returns a `tf.function`. That function takes `(z, level)`,
+# and computes `tf.maximum(z, level)`. The check calls it with 2-D float32 tensors of many shapes
+# for `z`, and with Python floats for `level`. All these calls together must cause only one trace.
 
 
 # %% tags=["exercise"]
@@ -324,15 +328,15 @@ check(
 # ## Loops and branches
 #
 # How does a loop become part of a graph? Before the trace, a tool called *AutoGraph* rewrites each
-# `if`, `for` and `while` statement. What happens to the statement depends on its condition (in an
-# `if` or a `while`), or on its range (in a `for`):
+# `if`, `for` and `while` statement. The result depends on the condition of the `if` or `while`, or
+# on the range of the `for`:
 #
 # - If the condition or range is a **tensor**, the whole statement becomes one operation in the
 #   graph.
 # - If it is a **Python** value, the statement runs during the trace. A loop is then *unrolled*: the
 #   graph gets a separate copy of the operations for each step.
 #
-# The next cell traces one loop in both ways. Compare the two graphs:
+# The next cell traces one loop in both ways. For the tensor, it prints only the loop's operation:
 
 
 # %% tags=["same"]
@@ -353,9 +357,9 @@ print("tensor 4:", [op for op in graphs.ops(repeated_sine, x, tf.constant(4)) if
 #: This function divides `x` by 2 until its largest element is 1 or less.
 # ### Exercise 3: the data decides when to stop
 #
-# This NumPy function divides an array by 2 again and again, until the largest element is 1 or less.
-# It first computes how many steps that takes. The function cannot be traced, because NumPy needs
-# the values of `x`.
+# We want to divide an array by 2 again and again, until its largest element is 1 or less. This
+# NumPy function computes the number of steps, and then divides once. The function cannot be traced,
+# because NumPy needs the values of `x`.
 
 
 # %%
@@ -394,6 +398,12 @@ def _traced_shrink(shrink, x):
     return result
 
 
+def _has_loop(trial):
+    graph = tf.function(trial.fn).get_concrete_function(tf.ones(7)).graph.as_graph_def()
+    if "While" not in str(graph):  # the text includes the graphs of nested functions
+        return "the values are right, but the graph has no loop. Divide by 2 in a loop."
+
+
 check(
     shrink,
     shrink_numpy,
@@ -402,6 +412,7 @@ check(
         for top in (50, 0.9, 1e30, 8)
     ],
     run=_traced_shrink,
+    rules=[_has_loop],
     mistakes={
         "stop dividing when the largest element is exactly 1.": lambda x: x / 16,
         "that divides by the largest element. Divide by 2 in each step.": lambda x: x / x.max(),
@@ -453,8 +464,8 @@ print("compiled:", graphs.ops(compiled, tensor, optimised=True))
 # %% [markdown]
 #: # The compiled program has one `fusion` instruction
 #: XLA writes its programs in a language called *HLO*. This is the main part.
-# The second line comes from the compiled program, which XLA writes in a language called *HLO*. The
-# next cell prints the main part, which starts with `ENTRY`. Look for the single `fusion`
+# The second printed line comes from the compiled program, which XLA writes in a language called
+# *HLO*. The next cell prints the main part, which starts with `ENTRY`. Look for the single `fusion`
 # instruction. That instruction calls one function, which does all the arithmetic. You do not need
 # to understand the rest.
 

@@ -11,7 +11,7 @@
 # - write your own rule that fuses nodes;
 # - measure how much faster fusion makes a real model, and explain the result.
 #
-# *60 minutes. After [lesson 10](10_onnx_decomposition.ipynb). The last section downloads 90 MB, once.*
+# *60 minutes. After [lesson 10](10_onnx_decomposition.ipynb). One section downloads 90 MB, once.*
 
 # %% tags=["setup"]
 
@@ -24,12 +24,13 @@ setup("onnx", "onnxruntime", "onnxscript", "huggingface_hub")
 #: `model` turns text into a graph, and `constants` writes the `Constant` nodes. `rest` should be
 #: `1 - alpha`.
 # We start from lesson 10's two decompositions of `LeakyRelu`. The function `with_sign` builds the
-# *Sign graph*, and `with_greater` builds the other one. Both functions take the constants `alpha`
-# and `rest` as arguments, and `rest` should be `1 - alpha`.
+# *Sign graph*, and `with_greater` builds the *Greater graph*. Both take the constants `alpha` and
+# `rest` as arguments, and `rest` should be `1 - alpha`. `with_sign` also takes `shift` and
+# `divisor`.
 #
-# Our function `constants` writes a `Constant` node for each of its arguments.
-# `session` loads a model, and accepts ONNX Runtime's options as keyword arguments. `Cast <to = 1>`
-# converts to float32, and `feed` holds the input for our graphs.
+# Our function `constants` writes a `Constant` node for each of its arguments. `session` loads a
+# model, and accepts ONNX Runtime's options as keyword arguments. `feed` holds the input for our
+# graphs. The node `Cast <to = 1>` converts to float32.
 
 # %%
 import json
@@ -351,12 +352,13 @@ check(
 # - The **condition** returns `True` if a match may be replaced.
 # - The **replacement** builds the new nodes.
 #
-# In the pattern and the replacement, `op.Name(...)` stands for a node. In the pattern, `+`, `*` and
-# `/` also stand for nodes. An argument such as `alpha` matches any *value* in the graph: an input,
-# a constant or the output of a node. A number such as `0.0` matches only a constant that equals
-# this number. All three functions must use the same names for the arguments that match values.
-# Below, those names are `x`, `rest` and `alpha`. The condition's first argument, `context`, is
-# required, but we do not use it.
+# In the pattern and the replacement, `op.Name(...)` stands for a node. In the pattern only, `+`,
+# `*` and `/` also stand for nodes.
+#
+# An argument such as `alpha` matches any *value* in the graph: an input, a constant or the output
+# of a node. A number such as `0.0` matches only a constant that equals this number. All three
+# functions must use the same argument names, which are `x`, `rest` and `alpha` below. The
+# condition's first argument, `context`, is required, but we do not use it.
 
 # %%
 #: show code "def greater_pattern" "op.LeakyRelu"
@@ -385,7 +387,9 @@ def leaky_relu(op, x, rest, alpha):
 #: # The condition refuses a wrong match
 #: With 0.1 and 0.5, the slope for positive `x` is 0.6, so that graph is not a LeakyRelu. With
 #: `commute=True`, the pattern `a * b` also matches `b * a`.
-# With `commute=True`, the pattern `a * b` also matches `b * a`, and `a + b` also matches `b + a`.
+# `RewriteRule` takes the pattern, then the replacement, and the condition last. A `RewriteRuleSet`
+# holds a list of rules. With `commute=True`, the pattern `a * b` also matches `b * a`, and `a + b`
+# also matches `b + a`.
 
 # %% tags=["same"]
 #: show code
@@ -453,7 +457,10 @@ def sign_rules():
 def _rewritten(sign_rules, x, alpha):
     made = rules.returned(sign_rules(), pattern.RewriteRuleSet, "a `pattern.RewriteRuleSet`")
     fused = rules.explained(rewrite, with_sign(alpha, 1 - alpha), made)
-    assert graphs.ops(fused) == ["LeakyRelu"], "nothing was fused. Follow `with_sign` node by node."
+    assert graphs.ops(fused) == ["LeakyRelu"], (
+        "the graph did not become one `LeakyRelu`. Your pattern must follow `with_sign` node by "
+        "node. In your condition, compare sums with `np.isclose`, because floats are rounded."
+    )
     swapped = with_sign(alpha, 1 - alpha)
     for node in [node for node in swapped.graph.node if node.op_type in ("Add", "Mul")]:
         node.input.reverse()
@@ -469,6 +476,12 @@ def _rewritten(sign_rules, x, alpha):
         assert "Sign" in graphs.ops(rewrite(other, made)), (
             f"your rule also fuses a graph {words}, and so changes its values."
         )
+    # This graph is a LeakyRelu, but not with the slope `alpha`. A rule may fuse it or leave it.
+    other = with_sign(alpha, 1 - alpha, shift=2, divisor=3)
+    after = rewrite(with_sign(alpha, 1 - alpha, shift=2, divisor=3), made)
+    assert np.allclose(*(session(m).run(None, {"x": x}) for m in (other, after)), atol=1e-5), (
+        "with `shift=2` and `divisor=3`, your rule changes the values for negative `x`."
+    )
     return session(fused).run(None, {"x": x})
 
 
@@ -476,7 +489,8 @@ check(
     sign_rules,
     lambda x, alpha: np.where(x > 0, x, alpha * x),
     lambda rng: [
-        (rng.normal(size=(2, 256)).astype(np.float32), rng.uniform(0.1, 0.4)) for _ in "ab"
+        (rng.normal(size=(2, 256)).astype(np.float32), alpha)
+        for alpha in (rng.uniform(0.15, 0.4), 0.1)  # the stored 0.1 and 0.9 do not sum to 1
     ],
     run=_rewritten,
 )
@@ -501,7 +515,8 @@ check(
 # `all-MiniLM-L6-v2` is a small *transformer*, a kind of neural network. It turns a sentence into a
 # vector. It gets the sentence as *tokens*, which are integer codes for words or parts of words. We
 # download its ONNX file from Hugging Face, a website that stores models. The first download can
-# take over ten seconds, and the file stays on your disk for next time.
+# take over ten seconds, and the file stays on your disk for next time. In the output, `BiasGelu` is
+# an `Add` fused with a GELU.
 
 # %%
 import functools
@@ -584,10 +599,11 @@ if real:
 #: faster.
 # *Amdahl's law* says that when you speed up one part of a program, you can never save more time
 # than that part took. In the next figure, `share` is the fraction of the time that this part takes,
-# and `gain` is how many times faster the part becomes. Fusion leaves the matrix products in the
-# graph, so it mainly speeds up the other operators. In the profile above, find the fraction of the
-# time that is not in `MatMul`. Move the `share` slider to that fraction, and the `gain` slider to a
-# large value.
+# and `gain` is how many times faster the part becomes.
+#
+# Fusion does not remove the matrix products, so it mainly speeds up the other operators. In the
+# profile above, find the fraction of the time that is not in `MatMul`. Move the `share` slider to
+# that fraction, and the `gain` slider to a large value.
 
 
 # %% tags=["figure"]

@@ -218,9 +218,10 @@ assert len(graphs.ops(exported)) > 15 or "Erfc" not in graphs.ops(exported)
 #: point). With this signature, the exported model fails on a larger batch.
 # ### Exercise 1: a model that accepts only one shape
 #
-# A colleague exports a model that smooths whole maps. Its input has four axes: the batch, the height,
-# the width and the *channels*. Channels are the values at each grid point, such as temperature
-# and rainfall. The exported model works on the colleague's example, and fails on a larger batch.
+# A colleague exports a model that smooths whole maps. Its input has four axes: the batch, the
+# height, the width and the *channels*. Channels are the values at each grid point, such as
+# temperature and rainfall. The exported model works on the colleague's example, and fails on a
+# larger batch.
 #
 # As in lesson 10, `runner` loads a model into ONNX Runtime, and returns a function that runs it.
 
@@ -302,8 +303,8 @@ check(
 
 # %% [markdown] tags=["answer"]
 # A signature that is copied from an example fixes the length of every axis. Make an axis dynamic if
-# its length changes in real use. Keep the other axes fixed, so that a wrong input causes an error and
-# not a wrong result.
+# its length changes in real use. Keep the other axes fixed, so that a wrong input causes an error
+# and not a wrong result.
 
 # %% [markdown]
 #: # An export can write a model that does not load
@@ -311,8 +312,7 @@ check(
 #: load the model after every export. `runner` loads a model into ONNX Runtime.
 # ## An operator that the runtime lacks
 #
-# We return to the model that fills holes. Its export raised no error. Now we load the exported
-# model into ONNX Runtime.
+# The model that fills holes was exported without an error. Now we load it into ONNX Runtime.
 
 # %%
 #: show code "with fails_with" "runner(exported)"
@@ -327,9 +327,8 @@ else:
 
 # %% [markdown]
 # TensorFlow computes GELU with a mathematical function called `erfc`, and ONNX has no operator for
-# `erfc`. tf2onnx 1.17 does not stop with an error. It prints the `Log:` warnings that you saw, and
-# writes an `Erfc` node that no runtime knows. **So after every export, check that the runtime can
-# load the model.**
+# `erfc`. tf2onnx 1.17 only prints the `Log:` warnings that you saw, and writes an `Erfc` node that
+# no runtime knows. **So after every export, check that the runtime can load the model.**
 #
 # To study such a problem, make the smallest model that gives the same error. We write that model in
 # ONNX's text form, as in lesson 10.
@@ -352,10 +351,11 @@ with fails_with(InvalidGraph):
 # ONNX does have `Erf`, an S-shaped curve that rises from −1 to 1. By definition,
 # `erfc(x) = 1 − erf(x)`, so we can *decompose* `Erfc`: we replace it with operators that ONNX has.
 #
-# In lesson 10 you replaced nodes with your own loop. The library `onnxscript` does that for you. You
-# give it a *rewrite rule*, made from two functions with the same argument names. The first describes
-# the nodes to find, and the second builds their replacement. A call such as `op.Erf(x)` stands for a
-# node. A number needs a node too: `op.Constant(value_float=1.0)`.
+# In lesson 10 you replaced nodes with your own loop. The library `onnxscript` does that for you.
+# You give it a *rewrite rule*, made from two functions with the same argument names. The first
+# describes the nodes to find, and the second builds their replacement. Write each node as a call,
+# such as `op.Sub(a, b)`, and not as `a - b`. A number needs a node too:
+# `op.Constant(value_float=1.0)`.
 
 # %%
 #: show code "from onnxscript" "decomposed = "
@@ -421,10 +421,10 @@ assert absolute.max() < 1e-6 and relative[x < 1].max() < 1e-5 and relative[x > 4
 
 # %% [markdown]
 # A relative error of 1 means that every digit of the result is wrong. Our model adds many of these
-# results together, so only the absolute error matters, and it is always below 10⁻⁶. A model that
-# took their logarithm would get minus infinity wherever a result was rounded to 0.
+# results together, so only the absolute error matters, and it is always below 10⁻⁶. In a model that
+# takes their logarithm, a result that is rounded to 0 gives minus infinity.
 #
-# Now we apply the rule to the model that fills holes. The repaired model loads.
+# After we apply the rule, the model that fills holes loads.
 
 # %% tags=["same"]
 repaired = rewrite(exported, [erfc_rule])
@@ -443,12 +443,11 @@ run(known).shape
 #: `Where(condition, a, b)`.
 # ### Exercise 2: another missing operator
 #
-# TensorFlow's operation `Xlogy(x, y)` is missing from ONNX too. Its result is `x * log(y)`, with one
-# exception: where `x` is 0, the result is 0 for every `y`, even for `y = 0`.
+# TensorFlow's operation `Xlogy(x, y)` is missing from ONNX too. Its result is `x * log(y)`, with
+# one exception: where `x` is 0, the result is 0 for every `y`, even for `y = 0`.
 #
-# Return a `pattern.RewriteRule` that decomposes `Xlogy`. The rule must give the right result for
-# any `x` (positive, negative or 0), and for any `y >= 0`. Where `y` is 0 and `x` is not 0, the
-# result is infinite, as in NumPy.
+# Return a `pattern.RewriteRule` that decomposes `Xlogy`, for any `x` (positive, negative or 0), and
+# for any `y >= 0`. Where `y` is 0 and `x` is not 0, the result is infinite, as in NumPy.
 #
 # You may use any ONNX operators. `Log(a)`, `Mul(a, b)`, `Equal(a, b)` and `Where(condition, a, b)`
 # work like NumPy's `log`, `multiply`, `equal` and `where`. To try your rule, use
@@ -481,6 +480,10 @@ def _rewrite_and_run(xlogy_rule, x, y):
         while cause.__cause__:
             cause = cause.__cause__
         # An AttributeError's `obj` is the object that lacked the attribute.
+        assert "magic handler" not in str(cause) and type(getattr(cause, "obj", 0)) is not bool, (
+            "Python's operators, such as `*` and `==`, do not make nodes in a replacement. "
+            "Write calls, such as `op.Mul(a, b)` and `op.Equal(a, b)`."
+        )
         assert not isinstance(getattr(cause, "obj", None), int | float | np.number), (
             "an operator cannot take a plain Python number. Make the number with `op.Constant`."
         )
@@ -529,13 +532,13 @@ check(
 # result.
 
 # %% [markdown] tags=["hint"]
-# Both of your functions take `(op, x, y)`. Make a 0 with `op.Constant(value_float=0.0)`. Use it twice:
-# to compare with `x`, and as the result where `x` equals 0.
+# Both of your functions take `(op, x, y)`. Make a 0 with `op.Constant(value_float=0.0)`. Use it
+# twice: to compare with `x`, and as the result where `x` equals 0.
 
 # %% [markdown] tags=["answer"]
-# The graph still computes the NaN, but `Where` does not select it. Adding a small number to `y` would
-# also avoid the NaN, but it would change the result for small `y`. When a library has a special
-# operation for a simple formula, the reason is often an exception like this one.
+# The graph still computes the NaN, but `Where` does not select it. Adding a small number to `y`
+# would also avoid the NaN, but it would change the result for small `y`. When a library has a
+# special operation for a simple formula, the reason is often an exception like this one.
 
 # %% [markdown]
 #: # A model that loads can still be wrong
@@ -581,8 +584,8 @@ print(agrees_broken(lambda batch: run(batch)[:, ::-1], run, known))
 # Write a better test, `agrees`. `candidate` and `reference` each take a batch, and return a NumPy
 # array. Compare their results twice: on the whole batch, and on a batch that has only the first
 # row. In each comparison, the two results must have the same shape, and every value must differ by
-# less than 0.01. Return `True` if both comparisons pass. Otherwise return `False`. If a result
-# contains a NaN, return `False` too.
+# less than 0.01. A NaN fails the comparison. Return `True` if both comparisons pass, and `False`
+# otherwise.
 
 
 # %% tags=["exercise"]
@@ -623,8 +626,8 @@ def _judge(agrees, batch):
 check(agrees, lambda batch: True, lambda rng: [(rng.normal(0, 50, (20, 16)),)], run=_judge)
 
 # %% [markdown] tags=["hint"]
-# In a mean, positive and negative differences cancel each other, and one bad value has little effect.
-# Look at every value. Also remember that NumPy can subtract arrays of different shapes.
+# In a mean, positive and negative differences cancel each other, and one bad value has little
+# effect. Look at every value. Also remember that NumPy can subtract arrays of different shapes.
 
 # %% [markdown] tags=["hint"]
 # Loop over `batch` and `batch[:1]`. Compare the shapes first. Any comparison with NaN is false, so
@@ -642,9 +645,9 @@ check(agrees, lambda batch: True, lambda rng: [(rng.normal(0, 50, (20, 16)),)], 
 #: a copy of the model.
 # ## Find the first node that differs
 #
-# If a changed model fails your test, its output does not tell you which node is wrong. Here, someone
-# has replaced `Erf` with a rough approximation. To look inside a model, add a value's name to the
-# outputs of a copy. Our function `value_of` does that.
+# If a changed model fails your test, its output does not tell you which node is wrong. Here,
+# someone has replaced `Erf` with a rough approximation. To look inside a model, add a value's name
+# to the outputs of a copy. Our function `value_of` does that.
 
 
 # %%
@@ -674,12 +677,12 @@ print(f"The results of the first node differ by up to {gap}.")
 #: A node may have several outputs. Skip a name that `changed` lacks. Do not change the models.
 # ### Exercise 4: the first value that differs
 #
-# Go through the values that the nodes of `original` compute, in their order. Return the name of the
-# first value that differs in `changed`, when both models get the input `x`. A value differs if any
-# element changes by more than 0.0001, or becomes NaN. Return `"none"` if no value differs.
+# Run both models on `x`. Go through the nodes of `original` in order, and return the name of the
+# first output value that differs in `changed`. A value differs if any element changes by more than
+# 0.0001, or becomes NaN. Return `"none"` if no value differs.
 #
-# A node may have several outputs. A rewrite can remove values, so skip a name that `changed` lacks. Do
-# not change the models. Afterwards, try your function on `repaired` and `rough`.
+# A node may have several outputs. A rewrite can remove values, so skip a name that `changed` lacks.
+# Do not change the models. Afterwards, try your function on `repaired` and `rough`.
 
 
 # %% tags=["exercise"]
@@ -771,10 +774,10 @@ check(
 
 # %% [markdown] tags=["answer"]
 # For `rough`, the answer is the output of the `Erf` node. Later values differ too, but only because
-# their inputs differ. Keep the tolerance small: with a large one, you find a later node that has only
-# made the error larger. For a big model, add all names to the outputs at once, and run each model
-# once. Added outputs stop the runtime from fusing nodes, so a fault that comes from fusion disappears
-# when you look for it in this way.
+# their inputs differ. Keep the tolerance small: with a large one, you find a later node that has
+# only made the error larger. For a big model, add all names to the outputs at once, and run each
+# model once. Added outputs stop the runtime from fusing nodes, so a fault that comes from fusion
+# disappears when you look for it in this way.
 
 # %% [markdown]
 #: # What does the runtime fuse?
@@ -782,8 +785,8 @@ check(
 #: each group with one operator.
 # ## Is it faster?
 #
-# When ONNX Runtime loads a graph, it *fuses* the groups of nodes that it recognises: it replaces each
-# group with one operator. `graphs.ops(..., optimised=True)` lists the operators that are left.
+# When ONNX Runtime loads a graph, it *fuses* the groups of nodes that it recognises: it replaces
+# each group with one operator. `graphs.ops(..., optimised=True)` lists the operators that are left.
 
 # %% tags=["predict"] name="fusion"
 #: show question
@@ -818,9 +821,9 @@ if "Erfc" in graphs.ops(exported):
 #: # For one patch, the cost of a call matters most
 #: *Eager* Keras runs each operation from Python. *Compiled* Keras runs one program, made by XLA.
 # Now we time three versions. *Eager* Keras runs each operation from Python, one at a time.
-# *Compiled* Keras runs one program, made by TensorFlow's compiler XLA. The first table is for one
-# patch, and the second is for 1,000 patches. Compare ONNX Runtime's speed-up in the two tables.
-# Each version rounds a little differently, so we accept differences of up to 1 mm, with `atol`.
+# *Compiled* Keras runs one program, made by TensorFlow's compiler XLA. Compare ONNX Runtime's
+# speed-up for one patch (first table) and for 1,000 patches (second table). Each version rounds a
+# little differently, so we accept differences of up to 1 mm, with `atol`.
 
 # %%
 #: show output
@@ -903,12 +906,11 @@ explore(rounded_weights, bits=(2, 8, 1))
 # that quantise the product's input during each call.
 #
 # We ask for `QUInt8`, which stores the integers as unsigned bytes. With the default, `QInt8`, sums
-# can overflow on processors that lack the VNNI instructions, and the error then grows. Many of
-# Colab's processors are of that kind.
+# can overflow on processors that lack VNNI (instructions for 8-bit arithmetic). Many of Colab's
+# processors lack it.
 #
 # In the table, the *change* is the difference from Keras's results, and the *error* is the
-# difference from the true heights. Compare the change that quantisation causes with the error that the
-# model already had.
+# difference from the true heights. Compare the 8-bit model's change with the float32 model's error.
 
 # %%
 #: show code "    quantize_dynamic(" "    quantize_dynamic("
@@ -938,8 +940,8 @@ table.round(2)
 #: # 8 bits are not always faster
 #: The gain depends on your processor. Look at the size, the error and the time before you decide.
 # The file is less than a third of its old size, and the mean error is almost the same. Next we time
-# both models. Their results differ by more than float32's rounding errors, so `compare` needs a
-# larger tolerance. With `atol=10`, `compare` accepts a change of up to 10 m in any one height.
+# both models. Quantisation changes the results, so we pass `atol=10`, which accepts a change of up
+# to 10 m in each height.
 
 # %%
 #: show code
@@ -948,7 +950,7 @@ compare({"float32": lambda: run(known), "8 bits": lambda: run_int8(known)}, atol
 
 # %% [markdown]
 # The quantised model is not always faster. The gain depends on your processor, and the added nodes
-# take time. Look at the size, the error and the time before you decide.
+# take time.
 #
 #: # Exercise 5: one scale for each column
 #: Return `(integers, scales)` for a 2-D array of weights. No column is all zeros.
@@ -959,13 +961,13 @@ compare({"float32": lambda: run(known), "8 bits": lambda: run_int8(known)}, atol
 #:   weights. Round to the nearest integer.
 # ### Exercise 5: one scale for each column
 #
-# If one column of a matrix has very large weights, the scale must be large, and the other columns are
-# rounded to 0. *Per-channel* quantisation gives each column its own scale.
+# If one column of a matrix has very large weights, the scale must be large, and the other columns
+# are rounded to 0. *Per-channel* quantisation gives each column its own scale.
 #
 # Return `(integers, scales)` for a 2-D array of weights, in which no column is all zeros. `scales`
-# has one positive number for each column: the smallest with which `weights / scales` stays between
-# −127 and 127. `integers` is an int8 array of the same shape as `weights`, and `integers * scales`
-# restores the weights as closely as possible.
+# has one positive number for each column. Make each scale as small as possible, but keep
+# `weights / scales` between −127 and 127. `integers` is an int8 array of the same shape as
+# `weights`, and `integers * scales` restores the weights as closely as possible.
 
 
 # %% tags=["exercise"]
@@ -1012,8 +1014,8 @@ def _matrices(rng):
 check(quantise_columns, lambda weights: True, _matrices, run=_restore)
 
 # %% [markdown] tags=["hint"]
-# Look at the four weights with which this section began. As the scale gets smaller, which weight is the
-# first that does not fit? At which scale does that weight just fit?
+# Look at the four weights with which this section began. As the scale gets smaller, which weight is
+# the first that does not fit? At which scale does that weight just fit?
 
 # %% [markdown] tags=["hint"]
 # In each column, the weight with the largest absolute value must become 127 or −127. A maximum over
@@ -1023,8 +1025,8 @@ check(quantise_columns, lambda weights: True, _matrices, run=_restore)
 # The weight that is furthest from 0 decides the scale, whether it is positive or negative. Each
 # column now has the smallest scale that fits, and the file needs only one more float for each
 # column. `quantize_dynamic` uses one scale for each column when you pass `per_channel=True`. Try
-# it, and see how the table changes. Keep `QUInt8`: with one scale for each column, more integers are
-# large, so `QInt8` overflows more often on a processor without VNNI.
+# it, and see how the table changes. Keep `QUInt8`: with one scale for each column, more integers
+# are large, so `QInt8` overflows more often on a processor without VNNI.
 
 # %% [markdown]
 #: # scikit-learn, trap 1: trees need float32
@@ -1036,8 +1038,8 @@ check(quantise_columns, lambda weights: True, _matrices, run=_restore)
 # west and east. The model is a *random forest*: a set of decision trees, each of which compares its
 # inputs with *thresholds*. `to_onnx` takes the dtype and the number of columns from an example.
 #
-# **Trap 1: trees need float32.** With a float64 example, the export succeeds, but the model does not
-# load. A float32 example repairs this.
+# **Trap 1: trees need float32.** With a float64 example, the export succeeds, but the model does
+# not load. A float32 example repairs this.
 
 # %%
 #: show code "forest = " "runner(to_onnx"
@@ -1062,13 +1064,13 @@ with fails_with(ort.capi.onnxruntime_pybind11_state.Fail):
 #: # Trap 2: a scaler before a forest changes predictions
 #: A scaled value can lie exactly on a threshold. Scale in float64, and then convert to float32 with
 #: `CastTransformer`.
-# **Trap 2: a scaler before a forest changes predictions.** A *pipeline* is a model together with the
-# steps that prepare its input. `StandardScaler` is such a step, which shifts and scales each column.
-# In float32, the two libraries round its results differently. Measured data has few digits, so a
-# value often lies exactly on a threshold, and the rounding then decides which branch it takes.
+# **Trap 2: a scaler before a forest changes predictions.** A *pipeline* is a model together with
+# the steps that prepare its input. `StandardScaler` is such a step, which shifts and scales each
+# column. In float32, the two libraries round its results differently. Measured data has few digits,
+# so a value often equals a threshold. Rounding then decides the result of the tree's comparison.
 #
-# To repair this, remove the scaler, which trees do not need. Or scale in float64, and then convert to
-# float32 with the step `CastTransformer`.
+# To repair this, remove the scaler, which trees do not need. Or scale in float64, and then convert
+# to float32 with the step `CastTransformer`.
 
 
 # %%
@@ -1095,10 +1097,10 @@ assert changes["no scaler"] == changes["scaler in float64"] == 0 < changes["scal
 # %% [markdown]
 #: # Trap 3: each column of a DataFrame becomes an input
 #: A column transformer joins the columns. The exporter changes names that contain a space.
-# **Trap 3: each column of a DataFrame becomes an input.** A model on its own expects one input, so its
-# export fails. Start the pipeline with a *column transformer*, which applies a step to the columns
-# that you name, and joins the results. Pass each column as an array of shape (rows, 1). Take the
-# inputs' names from the model, because the exporter changes some characters.
+# **Trap 3: each column of a DataFrame becomes an input.** A model without a pipeline expects one
+# input, so its export fails. Start the pipeline with a *column transformer*, which applies a step
+# to the columns that you name, and joins the results. To run the exported model, pass each column
+# as an array of shape (rows, 1). The exporter may change the names: `west m` becomes `west_m`.
 
 # %% tags=["same"]
 #: show code
@@ -1123,11 +1125,11 @@ print(np.allclose(results.ravel(), linear.predict(frame)))
 #: predictions agree with the pipeline's on new rows.
 # ### Exercise 6: avoid all three traps
 #
-# `frame` is a DataFrame with any number of float64 columns, and `target` has the value to predict for
-# each row. Fit a pipeline that has a `StandardScaler` for all columns, and ends with a
-# `RandomForestRegressor` of ten trees. Return `(pipeline, model)`, where `model` is its ONNX export.
-# The model must have one float64 input for each column, and give the pipeline's predictions on new
-# rows.
+# `frame` is a DataFrame with any number of float64 columns, and `target` has the value to predict
+# for each row. Fit a pipeline that has a `StandardScaler` for all columns, and ends with a
+# `RandomForestRegressor` of ten trees. Return `(pipeline, model)`, where `model` is its ONNX
+# export. The model must have one float64 input for each column, and give the pipeline's predictions
+# on new rows.
 
 
 # %% tags=["exercise"]
@@ -1198,12 +1200,13 @@ check(
 
 # %% [markdown] tags=["hint"]
 # You need three steps. The first is a column transformer with `StandardScaler()` in place of
-# `"passthrough"`, for `list(frame.columns)`. The second converts to float32. The third is the forest.
+# `"passthrough"`, for `list(frame.columns)`. The second converts to float32. The third is the
+# forest.
 
 # %% [markdown] tags=["answer"]
-# Both libraries now scale in float64, and round to float32 at the same step. So each tree compares the
-# same numbers with its thresholds. Test such a model on real data. Random numbers with many digits
-# almost never lie on a threshold, so they hide trap 2.
+# Both libraries now scale in float64, and round to float32 at the same step. So each tree compares
+# the same numbers with its thresholds. Test such a model on real data. Random numbers with many
+# digits almost never lie on a threshold, so they hide trap 2.
 
 # %% [markdown]
 # ## Going further
@@ -1211,8 +1214,8 @@ check(
 # A scikit-learn classifier has two outputs: the labels, and a list with a dict of probabilities for
 # each row. To get an array of probabilities, pass `options={"zipmap": False}` to `to_onnx`.
 #
-# PyTorch has [its own exporter](https://pytorch.org/docs/stable/onnx.html), `torch.onnx.export`. You
-# make the same two choices there, with its arguments `opset_version` and `dynamic_shapes`.
+# PyTorch has [its own exporter](https://pytorch.org/docs/stable/onnx.html), `torch.onnx.export`.
+# You make the same two choices there, with its arguments `opset_version` and `dynamic_shapes`.
 
 # %% [markdown]
 #: # What to remember

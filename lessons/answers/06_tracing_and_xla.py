@@ -127,3 +127,22 @@ def shrink(x):
     while top * factor > 1:
         factor /= 2
     return x * factor
+
+
+# %% says="strictly above the water"
+def flooded(z, level):
+    return tf.reduce_mean(tf.cast(z > level, tf.float32))
+
+
+# %% says="the graph has no loop" shortcut=true
+def shrink(x):
+    steps = tf.math.ceil(tf.math.log(tf.reduce_max(x)) / np.log(2))
+    return x / 2 ** tf.maximum(steps, 0)
+
+
+# %%
+@tf.function
+def shrink(x):
+    while tf.reduce_any(x > 1):
+        x *= 0.5
+    return x

@@ -77,7 +77,7 @@ def sign_rules():
     return pattern.RewriteRuleSet([pattern.RewriteRule(found, leaky_relu, sums_to_one)])
 
 
-# %% says="nothing was fused" shortcut=true
+# %% says="did not become one `LeakyRelu`" shortcut=true
 def sign_rules():
     return rule_set
 
@@ -141,3 +141,45 @@ def overall_speedup(times, chosen, gain):
 def overall_speedup(times, chosen, gain):
     after = times | {op: times[op] / gain for op in chosen}
     return sum(times.values()) / sum(after.values())
+
+
+# %% says="changes the values for negative `x`"
+def sign_rules():
+    def found(op, x, shift, divisor, rest, alpha):
+        return x * ((op.Sign(x) + shift) / divisor * rest + alpha)
+
+    def allowed(context, x, shift, divisor, rest, alpha):
+        return np.isclose((1 + number(shift)) / number(divisor) * number(rest) + number(alpha), 1)
+
+    def replacement(op, x, alpha, **others):
+        return op.LeakyRelu(x, alpha=number(alpha))
+
+    return pattern.RewriteRuleSet([pattern.RewriteRule(found, replacement, allowed)], commute=True)
+
+
+# %%
+def sign_rules():
+    def found(op, x, shift, divisor, rest, alpha):
+        return x * ((op.Sign(x) + shift) / divisor * rest + alpha)
+
+    def slope(sign, shift, divisor, rest, alpha):
+        return (sign + number(shift)) / number(divisor) * number(rest) + number(alpha)
+
+    def allowed(context, x, **values):
+        return np.isclose(slope(1, **values), 1)
+
+    def replacement(op, x, **values):
+        return op.LeakyRelu(x, alpha=slope(-1, **values))
+
+    return pattern.RewriteRuleSet([pattern.RewriteRule(found, replacement, allowed)], commute=True)
+
+
+# %% says="compare sums with `np.isclose`"
+def sign_rules():
+    def found(op, x, rest, alpha):
+        return x * ((op.Sign(x) + 1.0) / 2.0 * rest + alpha)
+
+    def allowed(context, x, rest, alpha):
+        return number(rest) + number(alpha) == 1
+
+    return pattern.RewriteRuleSet([pattern.RewriteRule(found, leaky_relu, allowed)], commute=True)

@@ -415,3 +415,19 @@ def export_forest(frame, target):
 # Equivalent in export_forest: `return pipeline, to_onnx(pipeline, frame[:2], target_opset=18)` The example's length is ignored.
 # Equivalent in export_forest: `return pipeline, to_onnx(pipeline, frame[:1], target_opset=19)` Any supported opset is right.
 # Equivalent in export_forest: `scaled = make_column_transformer((StandardScaler(), frame.columns))` It names the same columns.
+
+
+# %% says="do not make nodes"
+def xlogy_rule():
+    def replace(op, x, y):
+        return op.Where(op.Equal(x, op.Constant(value_float=0.0)), x, x * op.Log(y))
+
+    return pattern.RewriteRule(lambda op, x, y: op.Xlogy(x, y), replace)
+
+
+# %% says="do not make nodes"
+def xlogy_rule():
+    return pattern.RewriteRule(
+        lambda op, x, y: op.Xlogy(x, y),
+        lambda op, x, y: op.Where(x == 0, x, op.Mul(x, op.Log(y))),
+    )
