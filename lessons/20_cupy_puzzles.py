@@ -22,9 +22,10 @@ setup("cupy")
 # - Do not change the inputs, and do not loop over elements or rows.
 # - Compute on the device. You may download single numbers, but no whole array.
 #
-# Most puzzles have a *par*: a count to aim for. A right answer always passes, and the check tells
-# you its count beside par. A *transfer* is an upload or a download. An *allocation* is a new array on
-# the device, and a view, such as a slice, needs none. You can count both yourself:
+# Most puzzles have a *par*: a number of transfers or allocations to aim for. A right answer passes
+# even if it needs more, and the check shows your number and par. A *transfer* is an upload or a
+# download. An *allocation* is a new array on the device. A view, such as a slice, needs no
+# allocation. You can count both yourself:
 
 # %% tags=["same"]
 import cupy as cp
@@ -393,14 +394,14 @@ check(
 
 # %% [markdown] tags=["answer"]
 # NumPy raises `IndexError` for an index that is out of range. CuPy would have to wait for the GPU to
-# do that, so the index wraps around in silence. You must test the range yourself.
+# do that, so the index wraps around with no error. You must test the range yourself.
 
 # %% [markdown]
 # ### Puzzle 7: takings by shop
 #
 # The shops have the numbers 0 to `count - 1`. In sale `i`, the shop `shops[i]` received the money
 # `amounts[i]`. Return each shop's total (its *takings*), as floats. `cp.add.at(a, indices, values)`
-# adds into `a`, even where an index repeats. **Par: 0 transfers.**
+# adds each value to `a` at its index, even where an index repeats. **Par: 0 transfers.**
 
 
 # %% tags=["exercise"]
@@ -508,8 +509,9 @@ check(
 # ### Puzzle 9: the pitch of each note
 #
 # Each row of `notes` is a sound, with `rate` samples per second. `cp.fft.rfft` turns a row of `n`
-# samples into complex numbers, and the absolute value of number `j` is the strength of the frequency
-# `j * rate / n`. For each row, return its strongest frequency other than 0. **Par: 0 transfers.**
+# samples into an array of complex numbers. The absolute value at index `j` is the strength of the
+# frequency `j * rate / n`. For each row, return its strongest frequency other than 0.
+# **Par: 0 transfers.**
 
 
 # %% tags=["exercise"]
@@ -523,7 +525,7 @@ def pitches(notes, rate):
 
 # %% tags=["check"]
 def _notes(rng):
-    for rows, n, rate, offset in [(60, 64, 8000, 0), (4, 75, 44_100, 3)]:
+    for rows, n, rate, offset in [(60, 64, 8000, 0), (4, 75, 16_000, 3)]:
         cycles = np.r_[1, rng.integers(2, 30, rows - 1)][:, None]
         wave = -np.cos(2 * np.pi * cycles * np.arange(n) / n + rng.uniform(-1, 1, (rows, 1)))
         yield cp.asarray(offset + wave + rng.normal(0, 0.02, wave.shape)), rate
@@ -547,6 +549,9 @@ check(
         "each frequency is one step too low. A slice that starts at 1 changes the indices.": (
             lambda *a: _pitches(*a, add=0)
         ),
+        "you round the frequencies down. A frequency need not be a whole number.": (
+            lambda *a: np.floor(_pitches(*a))
+        ),
     },
 )
 
@@ -554,8 +559,8 @@ check(
 # One call of `cp.fft.rfft` transforms all the rows. Then you need `cp.abs` and `argmax`.
 
 # %% [markdown] tags=["hint"]
-# Number 0 of each row is the sum of its samples. If you slice it off, add 1 to the index that you
-# find.
+# The result at index 0 is the sum of the row's samples. If you slice it off, add 1 to the index
+# that you find.
 
 # %% [markdown] tags=["answer"]
 # One short FFT is too little work for a GPU. Most of CuPy's functions take a whole batch of inputs
@@ -633,9 +638,9 @@ check(
 #
 # ### Puzzle 11: a loop that rarely waits
 #
-# Repeat `x = step(x)` until one step changes no element by more than `tolerance`, and return the
-# last `x`. Each step changes `x` less than the step before it, and you may take up to 19 steps more
-# than necessary. The check's inputs need at most 200 steps. **Par: 10 downloads.**
+# Repeat `x = step(x)` until the largest absolute change in one step is at most `tolerance`. Return
+# the last `x`. Each step changes `x` less than the step before it, and you may take up to 19 steps
+# more than necessary. The check's inputs need at most 200 steps. **Par: 10 downloads.**
 
 
 # %% tags=["exercise"]
@@ -704,7 +709,7 @@ check(
 #
 # The decorator `@cp.fuse()` turns a function of elementwise steps into a single kernel, but that
 # function cannot use indexing or an `if` on an array. Write it with operators and `cp.` functions,
-# because most array methods are missing there.
+# because most array methods do not work in a fused function.
 #
 # Complete the fused function `to_screen`. First limit each value of `light` to the range from 0 to
 # 1, and call the result `v`. Return `12.92 * v` where `v < 0.0031`, and elsewhere
@@ -847,8 +852,8 @@ alt_text(
 
 # %% [markdown]
 # Launch `voice()` in the stream `first` and `music()` in the stream `second`, so that neither waits
-# for the other. Return `mix` of their two results, which must run in `first` after both have
-# finished. To wait, use only the tools in the table. **Par: 0 waits** by the host.
+# for the other. Call their results `a` and `b`, and return `mix(a, b)`. `mix` must run in `first`,
+# after both have finished. To wait, use only the tools in the table. **Par: 0 waits** by the host.
 
 
 # %% tags=["exercise"]
@@ -966,5 +971,5 @@ check(
 # - Each operation allocates its result, unless it works in place or is fused.
 # - Let the host wait rarely: test a loop only now and then, and order streams with events.
 #
-# **Next:** [05 · TensorFlow's NumPy API](05_tensorflow_numpy.ipynb) continues the core. For more
-# CuPy, take [lesson 14](14_port_a_program.ipynb) and then [project 31](31_project_port.ipynb).
+# **Next:** [05 · TensorFlow's NumPy API](05_tensorflow_numpy.ipynb) is the next core lesson. For
+# more CuPy, take [lesson 14](14_port_a_program.ipynb) and then [project 31](31_project_port.ipynb).

@@ -25,7 +25,7 @@ setup("cupy")
 # |:--|:--|
 # | `x`, `y` | The input and the output. Write every element of `y` |
 # | `w` | A second input, in the puzzles that have one |
-# | `n`, `m` | `n` is `len(x)`. If `x` is 2-D, its shape is `(n, m)` |
+# | `n`, `m` | `n` is `len(x)`. If `x` is 2-D, its shape is `(n, m)`, stored row after row |
 # | `t`, `i` | The thread's number in its block, and in the grid |
 #
 # The last line of each puzzle describes the launch. "Blocks cover `y`" means that there is a thread
@@ -55,10 +55,10 @@ def launch(body, blocks, threads, x, y, w=None):
 
 
 # %% [markdown]
-# A right answer passes even if it is slow, except in puzzle 9. The check then tells you a count
-# for its largest input, beside *par*, which is the count of our own answer. Most puzzles count
-# *sectors*, the pieces of 32 bytes in which a GPU reads and writes its memory. Every access in your
-# code counts, so `x[i] * x[i]` is two reads.
+# A right answer passes even if it is slow, except in puzzle 9. Most checks also count the *sectors*
+# that your answer moves on their largest input. A sector is a piece of 32 bytes that a GPU reads or
+# writes as a whole. *Par* is the count for our own answer. Every access in your code counts, so
+# `x[i] * x[i]` is two reads.
 #
 # To see which line of an answer moves the most sectors, give it to `traffic`:
 #
@@ -424,8 +424,8 @@ check(
 #
 # `x` holds the character codes of a text, in which one or more spaces (code 32) separate the words.
 # Put the number of words into `y[0]`, which starts at 0. `__ballot_sync(0xffffffff, test)` gives
-# every lane a number with one bit set for each lane whose `test` is true, and `__popc` counts the
-# bits that are set in a number.
+# every lane of a warp the same integer. Its bit `k` is 1 if `test` is true in lane `k`. `__popc(v)`
+# counts the bits of `v` that are 1.
 #
 # *Blocks of 64 threads cover `x`. Par: 309 sectors.*
 
@@ -548,9 +548,9 @@ check(
 # %% [markdown]
 # ### Puzzle 9: a row for each thread
 #
-# Each row of `x` holds 32 daily prices of one share, and `n` is a multiple of 32. Set `y` to each
-# share's worst fall: the most by which a price is below an earlier price, or 0 if the price never
-# falls. To pass, you must read `x` only once, and waste no sector.
+# Each row of `x` holds 32 daily prices of one product, and `n` is a multiple of 32. Set `y` to each
+# row's worst fall: the largest drop from one day's price to the price on any later day, or 0 if the
+# price never falls. To pass, you must read each sector of `x` only once.
 #
 # *Blocks of 32 threads cover `y`. Par: 0 bank conflicts.*
 
@@ -626,8 +626,8 @@ check(
 # ### Puzzle 10: a prefix sum
 #
 # `x` holds the rainfall of `n` days, and `n` is at most 256. Make `y` equal to `np.cumsum(x)`, which
-# is called the *prefix sum*. It is possible in eight steps, in each of which every thread does one
-# addition at most.
+# is called the *prefix sum*. Eight steps are enough. In each step, a thread does at most one
+# addition.
 #
 # *One block of 256 threads. Par: 64 sectors.*
 
@@ -758,10 +758,12 @@ check(
 # ### Puzzle 12: softmax of a row
 #
 # Each row of `x` holds a model's `m` scores, between -2000 and 2000, and `m` is at most 128. Set the
-# same row of `y` to `exp(row) / exp(row).sum()`, although `exp(89.0f)` is already too large for a
-# float. With `__shfl_xor_sync(0xffffffff, v, d)`, lane `k` gets the `v` of lane `k ^ d`, where
-# `^` is the bitwise exclusive or, as in Python. If you use it in place of `__shfl_down_sync` in a
-# reduction, every lane gets the result.
+# same row of `y` to `exp(row) / exp(row).sum()`. Be careful: `exp(89.0f)` is already too large for
+# a float.
+#
+# With `__shfl_xor_sync(0xffffffff, v, d)`, lane `k` gets the `v` of lane `k ^ d`. As in Python, `^`
+# is the bitwise XOR. If a reduction uses this shuffle in place of `__shfl_down_sync`, every lane
+# gets the result.
 #
 # *One block of 32 threads for each row. Par: 512 sectors.*
 
@@ -798,7 +800,7 @@ def _probabilities(answer, x):
     assert not (y == -1).any(), "some elements of `y` were never set. A row can have 128 scores."
     assert np.isfinite(y).all(), (
         "`y` has NaN or infinity, because `exp` overflowed or a whole row became 0. Subtract the "
-        "row's largest score from each score first."
+        "row's largest score from each score first. That score can be negative."
     )
     return y
 

@@ -126,12 +126,13 @@ alt_text(
 # Write `find_sources_gpu`, which takes the same arguments as `find_sources`. You may define other
 # functions in its cell. The port is accepted when it meets these goals:
 #
-# - **The same sources.** It returns the same NumPy table, to six digits, also for an empty sky.
-# - **The work is on the device.** It uploads the image once, as 16-bit integers. It downloads fewer
-#   bytes than a quarter of the image.
-# - **Copies do not grow** with the number of sources, or with the size of the image.
-# - **Allocations do not grow** with the number of sources, or with the size of the image. (Each one
-#   stands for a kernel launch. A ledger counts them in `.arrays`.)
+# - **The same sources.** It returns the same NumPy table, to six digits, even for an image with no
+#   sources.
+# - **The work is on the device.** It uploads the image once, as 16-bit integers. Its downloads
+#   total less than a quarter of `image.nbytes`.
+# - **Copies do not grow.** More sources or a larger image do not need more uploads or downloads.
+# - **Allocations do not grow** either. An *allocation* is a new device array, and usually means a
+#   kernel launch. A ledger from `transfers()` counts allocations in `.arrays`.
 # - **It fits in memory.** It needs at most 200 bytes of device memory for each pixel.
 
 
@@ -271,9 +272,9 @@ check(
 # use `transfers()` on an image with 5 stars and on an image with 50. Which lines grow?
 
 # %% [markdown] tags=["hint"]
-# Every column of the table is made of sums over the pixels of one source. So is the number of a
-# source's pixels that are on the edge. Puzzle 7 in [notebook 20](20_cupy_puzzles.ipynb) computes such
-# sums for all groups at once.
+# Every column of the table is made of sums over the pixels of one source. A sum can also count a
+# source's pixels on the edge. Puzzle 7 in [notebook 20](20_cupy_puzzles.ipynb) computes such sums
+# for all groups at once.
 
 # %% [markdown] tags=["answer"]
 # The loop over the rows became an `axis`. The sky's pixels stay in place, and a mask says which of
@@ -293,11 +294,12 @@ check(
 # any `port` against any `original` on `image`. Both are functions that take an image. `report`
 # returns one string, which is accepted when it contains:
 #
-# - the report of `compare`, with `original` as the baseline, under the name `"original"`;
+# - the `.report()` from `compare`, with `original` as the baseline, under the name `"original"`;
 # - the numbers of uploads and downloads in **one** call of `port`. Write them as a ledger prints
 #   them, for example "2 uploads" and "1 download".
 #
-# If the two results differ, `report` must raise a `ValueError`.
+# If the two results differ, `report` must raise a `ValueError`. `compare` tests float64 to nine
+# digits. If your port is right to only six, pass `rtol=1e-6`.
 
 
 # %% tags=["exercise"]
@@ -330,6 +332,7 @@ def _reported(report, image, copies):
     )
     assert re.search(rf"(?<!\d){copies} uploads", text) and re.search(r"(?<!\d)1 download", text), (
         f"one call of this port makes {copies} uploads and 1 download, but the report does not say so."
+        f' Write "{copies} uploads" and "1 download".'
     )
     try:
         report(original, lambda image: port(image) + 1, image)
@@ -384,7 +387,7 @@ check(
 # ## What to remember
 #
 # - A loop over the objects in an image can often become a few sums by label.
-# - A fixed number of small copies does little harm. Copies that grow with the data do a lot.
+# - A fixed number of small copies does little harm. Copies that grow with the data are costly.
 # - A port is finished when someone else can repeat your evidence.
 #
 # **Next:** port a program of your own. The course's page `docs/your-own-code.md` lists the steps.

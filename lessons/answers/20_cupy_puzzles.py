@@ -214,6 +214,11 @@ def pitches(notes, rate):
     return cp.abs(cp.fft.rfft(notes)).argmax(axis=1) * rate / notes.shape[1]
 
 
+# %% says="round the frequencies down"
+def pitches(notes, rate):
+    return (cp.abs(cp.fft.rfft(notes))[:, 1:].argmax(axis=1) + 1) * rate // notes.shape[1]
+
+
 # %% says="one step too low"
 def pitches(notes, rate):
     return cp.abs(cp.fft.rfft(notes))[:, 1:].argmax(axis=1) * rate / notes.shape[1]
