@@ -307,7 +307,7 @@ check(
 # %% [markdown]
 # ### Puzzle 5: the warmest reading
 #
-# Reading `i` was `temperatures[i]`, at the weather station number `stations[i]`. Return the highest
+# The weather station with the number `stations[i]` measured `temperatures[i]`. Return the highest
 # temperature at each of the `n` stations, where `n` is a Python integer. A station with no readings
 # gets minus infinity. Use no loop.
 
@@ -356,7 +356,7 @@ check(
 # Lesson 05 names a scatter that keeps the larger of the old and the new value.
 
 # %% [markdown] tags=["hint"]
-# Start from a tensor whose values lose every comparison. `tnp.full` can make it.
+# Start from a tensor whose values are below every possible reading. `tnp.full` can make it.
 
 # %% [markdown] tags=["answer"]
 # Each way to combine values has a starting value that changes nothing: 0 for a sum, 1 for a
@@ -410,7 +410,8 @@ check(
 #
 # `t` is a time, as a tensor with one number. The function `position(t)` gives a particle's position
 # at that time. Its gradient is the speed, and the gradient of the speed is the acceleration. Return
-# the acceleration at `t`. Use tapes, and not nudges. If the speed is constant, return 0.
+# the acceleration at `t`. Use gradient tapes, and do not estimate it by nudging `t`. If the speed
+# is constant, return 0.
 
 
 # %% tags=["exercise"]
@@ -539,7 +540,8 @@ check(
 #
 # `points` has one row of coordinates for each particle. Return the sum of the distances between all
 # pairs, and count each pair once. Two particles may be in the same place, and then that pair adds
-# nothing to the gradient. Use no loop.
+# nothing to the gradient. The gradient must also be right for particles that almost touch. Use no
+# loop.
 
 
 # %% tags=["exercise"]
@@ -568,7 +570,11 @@ def _finite_forces(trial):
     points = trial.args[0].numpy()
     lengths = np.where(_distances(points) > 0, _distances(points), 1)
     expected = ((points[:, None] - points) / lengths[..., None]).sum(axis=1)
-    return gradient_problem(gradient_of(trial.fn, *trial.args), expected, points)
+    found = gradient_of(trial.fn, *trial.args)
+    problem = gradient_problem(found, expected, points)
+    if problem and found is not None and np.isfinite(found).all() and lengths.min() < 1e-6:
+        return f"{problem} In this test, two particles touch, and two others almost touch."
+    return problem
 
 
 check(
@@ -585,8 +591,7 @@ check(
 # The distance from a particle to itself is 0. What is the gradient of a square root at 0?
 
 # %% [markdown] tags=["hint"]
-# Use `where` twice: once to give `sqrt` a safe input, and once to remove the values that you made
-# up.
+# Use `where` twice: once to give `sqrt` a safe input, and once to set those distances back to 0.
 
 # %% [markdown] tags=["answer"]
 # The first `where` keeps the gradient finite, and the second restores the value. Adding a small
@@ -597,8 +602,8 @@ check(
 # ### Puzzle 10: a gradient through rounding
 #
 # Return `x` rounded to the nearest whole number. Rounding has no useful gradient, so make the tape
-# report 1 for every element. `tf.stop_gradient(y)` has the value of `y`, but the tape treats it as
-# a constant.
+# report 1 for every element. The gradient of `3 * rounded(x)` must then be 3. `tf.stop_gradient(y)`
+# has the value of `y`, but the tape treats it as a constant.
 
 
 # %% tags=["exercise"]
@@ -611,7 +616,13 @@ def rounded(x):
 # %% tags=["check"]
 def _passes_through(trial):
     (x,) = trial.args
-    return gradient_problem(gradient_of(trial.fn, x), np.ones(x.shape), x)
+    if problem := gradient_problem(gradient_of(trial.fn, x), np.ones(x.shape), x):
+        return problem
+    if not np.allclose(gradient_of(lambda x: 3 * trial.fn(x), x), 3):
+        return (
+            "the gradient of `rounded(x)` is 1, but the gradient of `3 * rounded(x)` is not 3. "
+            "Pass on the gradient that comes from the later operations."
+        )
 
 
 check(
@@ -693,9 +704,9 @@ check(
 # %% [markdown]
 # ### Puzzle 12: one trace for all gains
 #
-# `amplify(sound, gain)` is a `tf.function`, `sound` is float32, and `gains` is a list of Python
-# numbers. Call `amplify` once for each gain, and return a list of the results. A `tf.function`
-# traces again for each new Python number, shape or dtype. Par is 1 trace.
+# `amplify(sound, gain)` is a `tf.function` that changes the volume. `sound` is float32, and `gains`
+# is a list of Python numbers. Call `amplify` once for each gain, and return a list of the results.
+# A `tf.function` traces again for each new Python number, shape or dtype. Par is 1 trace.
 
 
 # %% tags=["exercise"]
@@ -801,9 +812,9 @@ check(make_noise, lambda seed: True, lambda rng: [(7,)], run=_repeats)
 # %% [markdown]
 # ### Puzzle 14: a compiled loop with a gradient
 #
-# `x` is a float32 tensor with one number, below a million. Replace it with `x / 2 - 0.1` for as
-# long as it is above 1, and return it. The check compiles your function and its gradient with XLA.
-# XLA must know the largest number of iterations that a loop can make.
+# `x` is a float32 tensor with one number, below a million. While `x` is above 1, replace it with
+# `x / 2 - 0.1`. Return the final `x`. The check compiles your function and its gradient with XLA.
+# For the gradient, XLA must know the largest number of iterations that a loop can make.
 # `tf.while_loop(condition, body, [x])` has an option for that.
 
 

@@ -10,8 +10,8 @@
 #
 # Some puzzles have a *par*: a count to aim for. A right answer passes even if it is above par.
 #
-# *120 minutes. After [lesson 07](07_device_placement.ipynb). Run this notebook in a new notebook
-# kernel. No GPU needed.*
+# *120 minutes. After [lesson 07](07_device_placement.ipynb). If you have already run other code
+# here, restart the notebook's kernel first. No GPU needed.*
 
 # %% tags=["setup"]
 import os
@@ -255,7 +255,7 @@ check(moved, lambda model, device: model, _models, rules=[_all_moved])
 #
 # Return a function `add(x)`, which adds `x` to a running total and returns the new total as a
 # tensor. The total starts at zero, and each `x` is a float32 tensor with one number, on `device`.
-# Every operation of `add` must run there.
+# Every operation of `add` must run on `device`.
 
 
 # %% tags=["exercise"]
@@ -363,8 +363,8 @@ check(
 # ## Copy less
 #
 # The next checks count the data that goes from one device to another. `rules.operations(fn, *args)`
-# lists the operations that they see. Each has a `.type`, a `.device`, and the inputs that it
-# `.copied`.
+# lists the operations of one call. Each operation has a `.type` and a `.device`, and its `.copied`
+# lists the inputs that were copied to that device.
 
 # %% [markdown]
 # ### Puzzle 6: the means of a table
@@ -410,9 +410,9 @@ check(
 # %% [markdown]
 # ### Puzzle 7: before or after?
 #
-# The float64 matrices `a` and `b` are on the same device. Return `a @ b` on `device`, which is
-# another one. The check tries matrices of several shapes, and counts the bytes that you copy for
-# each pair. Par is 1,280 bytes for the pair that needs the most.
+# The float64 matrices `a` and `b` are on the same device. Return `a @ b` on `device`, which is a
+# different device. The check tries matrices of several shapes, and counts the bytes that you copy
+# for each pair. Par is 1,280 bytes for the largest of these counts.
 
 
 # %% tags=["exercise"]
@@ -510,7 +510,7 @@ check(
 #
 # `letters` is a 1-D int64 tensor of numbers from 0 to 25. Return the most common number, as a
 # tensor. If several are equally common, return the smallest of them. Every operation must run on
-# `XLA`, which has no kernel for `tf.unique_with_counts`.
+# the device `XLA`, which has no kernel for `tf.unique_with_counts`.
 
 
 # %% tags=["exercise"]
@@ -555,9 +555,9 @@ check(
 # %% [markdown]
 # ### Puzzle 10: make it compile
 #
-# Return how many decimal digits each element of the 1-D tensor `numbers` has. They are int64, from
-# 0 to 10¹⁸. `tf.strings.length(tf.strings.as_string(numbers))` is right, but the check uses
-# `jit_compile=True`, and compiled code cannot fall back.
+# `numbers` is a 1-D int64 tensor, with values from 0 to 10¹⁸. Return how many decimal digits each
+# element has. `tf.strings.length(tf.strings.as_string(numbers))` is right, but the check uses
+# `jit_compile=True`, and compiled code cannot fall back to another device.
 
 
 # %% tags=["exercise"]
@@ -767,7 +767,7 @@ alt_text(
 #
 # A later step will compute `x.sum(axis)`, where `axis` may be negative. Return the 3-D array `x`,
 # split so that each of the four devices holds a quarter. You can split only an axis whose length is
-# a multiple of 4, and there is always one. Par is 0 collectives in that sum.
+# a multiple of 4. `x` has at least one such axis. Par is 0 collectives in that sum.
 
 
 # %% tags=["exercise"]
@@ -849,8 +849,8 @@ check(
 )
 
 # %% [markdown] tags=["hint"]
-# `tanh` needs finished sums. For which split of `first` can each device finish its part of `x @
-# first` alone?
+# `tanh` needs finished sums. For which split of `first` can each device finish its part of
+# `x @ first` alone?
 
 # %% [markdown] tags=["hint"]
 # After the first layer, each device holds some columns of the result. Which part of `second` are
@@ -864,7 +864,7 @@ check(
 # %% [markdown]
 # ## What to remember
 #
-# - Ask the result where it is. A request for a device is not proof.
+# - Call `placement` on the result. It may not be on the device that you asked for.
 # - Compute where the data is, and copy it at the point where it is smallest.
 # - Replace an operation that has no kernel with operations of a fixed shape.
 # - Split an array along an axis that the next step does not sum over.

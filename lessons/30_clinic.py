@@ -3,8 +3,8 @@
 #
 # **Ten people bring you a program and a complaint. What is wrong with each program?**
 #
-# The cases mix all the topics of the core, and nobody tells you which topic a case belongs to. For
-# each case, you will:
+# The cases mix the topics of all the core lessons, and nobody tells you which topic a case belongs
+# to. For each case, you will:
 #
 # - gather evidence with the course's tools;
 # - name the cause;
@@ -53,8 +53,8 @@ from helpers import compare, graphs, placement, transfers  # noqa: F401
 #
 # Each case has two functions for you to write. The first is the repaired program. The second
 # returns the name of the cause, as a string from this table. If two causes seem to fit, name the
-# one that your repair removes. Some of these causes do not occur. In one case nothing is wrong, and
-# there your repair is a copy of the user's program.
+# one that your repair removes. Some of these causes do not occur. In one case nothing is wrong. For
+# that case, copy the user's program as your repair.
 #
 # | Name | Cause |
 # |:--|:--|
@@ -64,12 +64,12 @@ from helpers import compare, graphs, placement, transfers  # noqa: F401
 # | `"launches"` | The device gets many operations that are too small. |
 # | `"no wait"` | The clock stops before the work has finished. |
 # | `"nothing"` | The program is right. |
-# | `"numpy"` | NumPy computes a step, so the library does not see that step. |
+# | `"numpy"` | NumPy computes a step, so TensorFlow or JAX does not see that step. |
 # | `"overflow"` | An intermediate value is too large for its dtype. |
 # | `"retracing"` | The function is traced or compiled again and again. |
 # | `"unrolled"` | A Python loop has made the graph very large. |
 # | `"uploads"` | The same data is copied to the device again and again. |
-# | `"wrong device"` | An operation runs on another device than the user intended. |
+# | `"wrong device"` | An operation runs on a device that the user did not intend. |
 
 # %% tags=["hidden"]
 _CAUSES = [
@@ -452,14 +452,14 @@ check(
 
 # %% [markdown] tags=["answer"]
 # `np.exp` copies the tensor to the host and returns a NumPy array, which the tape treats as a
-# constant. The gradient is not `None`, because `remaining` still depends on `rate`. It is wrong, and
-# nothing reports that. Lesson 05 teaches this.
+# constant. The gradient is not `None`, because `remaining` still depends on `rate`. It is wrong,
+# and nothing reports that. Lesson 05 teaches this.
 
 # %% [markdown]
 # ## Case 5: the new GPU is no faster
 #
-# > I grow many small maps, each of 64 by 64 points. I bought a much faster GPU, and the program
-# > takes the same time as before. I have attached a timeline of one map.
+# > I simulate how land grows on many small maps, each of 64 by 64 points. I bought a much faster
+# > GPU, but the program takes the same time as before. I have attached a timeline of one map.
 
 
 # %%
@@ -736,9 +736,9 @@ recorded("cupy_matmul_float64")
 # %% [markdown]
 # ### Repair 8: a hundred times faster, but not for me
 #
-# `batches` is a list of NumPy arrays, which can have different numbers of rows. `weights` is a NumPy
-# array. Return the products as a list of NumPy arrays. The device must compute them. Copy as few
-# bytes as possible between the host and the device.
+# `batches` is a list of NumPy arrays, which can have different numbers of rows. `weights` is a
+# NumPy array. Return the products as a list of NumPy arrays. The device must compute them, in
+# float64. Copy as few bytes as possible between the host and the device.
 
 
 # %% tags=["exercise"]
@@ -762,7 +762,7 @@ def _only_what_is_needed(trial):
     needed += sum(product.nbytes for product in trial.expected)
     crossed = trial.transfers.bytes_up + trial.transfers.bytes_down
     if crossed < needed:
-        return "the products are right, but the device did not compute all of them."
+        return "the products are right, but the device did not compute all of them in float64."
     if crossed > needed:
         return (
             f"the products are right, but you copied {crossed:,} bytes, and {needed:,} are enough."
@@ -787,8 +787,8 @@ check(
 # %% [markdown] tags=["answer"]
 # The column with copies shows almost no gain at this size. Each of the user's batches is small, but
 # the whole matrix is uploaded with every batch. The repair uploads the matrix once. The batches and
-# the results must still be copied, so the user will gain less than the table's best column. Lesson 02
-# teaches this.
+# the results must still be copied, so the user will gain less than the table's best column. Lesson
+# 02 teaches this.
 
 # %% [markdown]
 # ## Case 9: compiled, and slower

@@ -240,6 +240,12 @@ def total_distance(points):
     return tnp.sum(tnp.sqrt(tnp.sum((points[:, None] - points) ** 2, axis=2) + 1e-13)) / 2
 
 
+# %% says="two others almost touch"
+def total_distance(points):
+    squares = tnp.sum((points[:, None] - points) ** 2, axis=-1)
+    return tnp.sum(tnp.sqrt(squares + 1e-12)) / 2
+
+
 # %% says="counted twice"
 def total_distance(points):
     return tnp.sum(tf.norm(points[:, None] - points, axis=2))
@@ -261,6 +267,15 @@ def total_distance(points):
 # %% says="the gradient is `None`" shortcut=true
 def rounded(x):
     return tf.round(x)
+
+
+# %% says="is not 3"
+def rounded(x):
+    @tf.custom_gradient
+    def always_one(x):
+        return tf.round(x), lambda gradient: tf.ones_like(gradient)
+
+    return always_one(x)
 
 
 # %% says="not rounded"

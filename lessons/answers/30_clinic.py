@@ -355,6 +355,16 @@ def cause_8():
     return "uploads"
 
 
+# %% says="in float64"
+def project(batches, weights):
+    weights = cp.asarray(weights, "float32")
+    return [(cp.asarray(batch, "float32") @ weights).get() for batch in batches]
+
+
+def cause_8():
+    return "uploads"
+
+
 # %% says="are enough"
 def project(batches, weights):
     return users_project(batches, weights)
