@@ -19,7 +19,8 @@ from helpers.graphs.jaxprs import equations
 setup("jax")
 
 # %% [markdown]
-# Many puzzles have a *par*: a count to aim for. A right answer passes even if it is over par.
+# Many puzzles have a *par*: a low count, of operations for example, that you can try to reach. A
+# right answer also passes with a higher count than par.
 #
 # ## Inside one graph
 #
@@ -111,7 +112,8 @@ check(
 # ### Puzzle 2: the mean price of what was sold
 #
 # Return the mean of the `prices` for which `sold` is true, or 0 if nothing was sold. An item that
-# was not sold may have NaN as its price. Par is 5 operations.
+# was not sold may have NaN as its price. The check also runs your function without compiling it.
+# Par is 5 operations.
 
 
 # %% tags=["exercise"]
@@ -122,6 +124,17 @@ def mean_price(prices, sold):
 
 
 # %% tags=["check"]
+def _also_uncompiled(mean_price, *args):
+    result = _jitted(mean_price, *args)
+    with jax.disable_jit():
+        uncompiled = mean_price(*_arrays(args))
+    assert np.isnan(result).any() or not np.isnan(uncompiled).any(), (
+        "inside `with jax.disable_jit():`, the result is NaN, because 0.0 * NaN is NaN. The "
+        "compiler hides this NaN here, but you cannot rely on that."
+    )
+    return result
+
+
 check(
     mean_price,
     lambda prices, sold: np.mean(np.array(prices)[sold]) if any(sold) else np.float32(0),
@@ -131,7 +144,7 @@ check(
         ([4.0, 9.0], [False, False]),
         (rng.uniform(1, 50, 120), np.arange(120) % 3 > 0),
     ],
-    run=_jitted,
+    run=_also_uncompiled,
     rtol=1e-5,
     par=_operations_par(5),
     mistakes={
@@ -151,8 +164,9 @@ check(
 # Replace the unsold prices with `jnp.where`. If the count is 0, which divisor gives the result 0?
 
 # %% [markdown] tags=["answer"]
-# `jnp.where` discards a NaN, but multiplying it by 0.0 keeps it. When nothing was sold, the sum is
-# already 0, so it is enough to make the divisor at least 1.
+# `jnp.where` discards a NaN, but multiplying it by 0.0 keeps it. The compiler sometimes hides such
+# a NaN, but you cannot rely on that. When nothing was sold, the sum is already 0, so it is enough
+# to make the divisor at least 1.
 
 # %% [markdown]
 # ### Puzzle 3: each player's best score
@@ -304,14 +318,14 @@ check(
 # You need `size` and `fill_value`. `jnp.nonzero` returns a tuple with one array for each axis.
 
 # %% [markdown] tags=["answer"]
-# `size` fixes the shape during the trace. The default filler is 0, which you could not tell from a
-# loud first sample.
+# `size` fixes the shape during the trace. The default `fill_value` is 0, which is also the position
+# of a loud first sample.
 
 # %% [markdown]
 # ### Puzzle 6: many sensors, one clock
 #
-# Sensor `i` measured `values[i]` at the increasing times `times[i]`. Use linear interpolation, as in
-# `jnp.interp(clock, times[i], values[i])`, to return one row for each sensor. The graph must not
+# Sensor `i` measured `values[i]` at the increasing times `times[i]`. Use linear interpolation, as
+# in `jnp.interp(clock, times[i], values[i])`, to return one row for each sensor. The graph must not
 # loop over the sensors.
 
 
@@ -432,8 +446,8 @@ check(
 # positive integers in `starts`, return the number of steps until it first equals 1.
 # `jax.lax.while_loop(test, step, carry)` repeats `carry = step(carry)` while `test(carry)` is true.
 #
-# You cannot interrupt an endless loop on the device. Try your answer with the check first, because
-# the check stops every `jax.lax.while_loop` after 1,000 steps.
+# You cannot interrupt an endless loop on the device. So try your answer with the check first: it
+# stops the loop after 1,000 steps, if you write the full name `jax.lax.while_loop`.
 
 
 # %% tags=["exercise"]
@@ -513,8 +527,8 @@ check(
 # ### Puzzle 9: noise inside a loop
 #
 # A particle starts at 0, and in each step its position `x` becomes `jnp.sin(x) + noise`. The noise
-# is a new standard normal number in each step, and `key` must decide all of it. Return the
-# positions after each of 500 steps.
+# is a new standard normal number in each step, and all these numbers must come from `key`. Return
+# the positions after each of 500 steps.
 
 
 # %% tags=["exercise"]
@@ -556,7 +570,8 @@ def _noisy(wander):
 check(wander, lambda: True, lambda rng: [()], run=_noisy)
 
 # %% [markdown] tags=["hint"]
-# `scan` traces its step once. If the step uses `key` directly, what does each step draw?
+# `scan` traces its step once. If the step uses `key` directly, which random number does each step
+# get?
 
 # %% [markdown] tags=["hint"]
 # The noise does not depend on the position. So draw all 500 numbers first, and scan over them.
@@ -617,8 +632,8 @@ check(
 # ### Puzzle 11: a product that must keep its digits
 #
 # `moves[i, j]` is the share of people who move from town `i` to town `j` in a year. Return
-# `people @ moves @ moves @ moves`, in a way that keeps float32's digits on a TPU. A CPU keeps them
-# anyway, so the check reads your graph. Par is 3 operations.
+# `people @ moves @ moves @ moves`, with the full accuracy of float32 on a TPU. A CPU does not show
+# the difference, so the check reads your graph. Par is 3 operations.
 
 
 # %% tags=["exercise"]
@@ -670,8 +685,8 @@ check(
 #
 # ### Puzzle 12: choose the padded lengths
 #
-# Sentences have 1 to 1,000 words, and each different padded length costs one compilation. Return the
-# padded length for `n` words: a Python integer from `n` to `2 * n`. At most 12 compilations are
+# Sentences have 1 to 1,000 words, and each different padded length costs one compilation. Return
+# the padded length for `n` words: a Python integer from `n` to `2 * n`. At most 12 compilations are
 # allowed, and par is 9.
 
 
@@ -726,8 +741,8 @@ check(
 #
 # `jax.jit` passes a *static* argument to your function as a plain Python value, and compiles again
 # for each new value. Return a jitted function with the same arguments and results as `echo_broken`,
-# for a `delay` from 1 to `len(sound) - 1`. The check calls your function six times, with two different
-# delays and three different gains. Two compilations are allowed, and par is 1.
+# for a `delay` from 1 to `len(sound) - 1`. The check calls your function six times, with two
+# different delays and three different gains. Two compilations are allowed, and par is 1.
 
 
 # %%
@@ -850,9 +865,9 @@ check(
 # %% [markdown]
 # ### Puzzle 15: reuse the memory
 #
-# With `jax.jit(f, donate_argnums=...)`, you *donate* the arguments at those positions: JAX may write
-# the results into their memory, and you cannot use them again. Return a jitted `move` whose two
-# results need no new memory. The caller calls it in a loop, always with the same `force`.
+# With `jax.jit(f, donate_argnums=...)`, you *donate* the arguments at those positions: JAX may
+# write the results into their memory, and you cannot use them again. Return a jitted `move` whose
+# two results need no new memory. The caller calls it in a loop, always with the same `force`.
 
 
 # %%
@@ -879,7 +894,7 @@ def _donating(make_move, *arrays):
     results = fn(position, force, velocity)
     reused = position.is_deleted() + velocity.is_deleted()
     assert reused == 2, (
-        f"the memory of {reused} of the arguments is reused, but there are 2 results."
+        f"JAX can reuse the memory of {reused} of the arguments, but 2 results need memory."
     )
     return results
 
@@ -908,9 +923,9 @@ check(
 # ### Puzzle 16: a full log with few waits
 #
 # `x, error = step(x)` runs one step on the device. The error can fall or rise from step to step.
-# Repeat the step until an error is below 0.001. Return the errors as a list of Python floats, which
-# ends with the first error below 0.001. The device may run at most 25 extra steps after that one.
-# For a run of about 200 steps, the host may wait 20 times, and par is 8.
+# Repeat the step until an error is below 0.001. Return the errors as a list of Python floats. The
+# list must end with the first error below 0.001, but the device may run up to 25 more steps. For a
+# run of about 200 steps, the host may wait at most 20 times, and par is 8.
 
 
 # %% tags=["exercise"]
@@ -945,7 +960,9 @@ def _settled(settle, needed):
     def step(x):
         calls.append(x)
         if len(calls) > needed + 25:
-            raise RuntimeError(f"Step {needed} was below 0.001, and more than 25 steps followed.")
+            raise RuntimeError(
+                f"The error of step {needed} was below 0.001, and more than 25 steps followed."
+            )
         return jitted(errors, x)
 
     start = jnp.asarray(0)
@@ -976,7 +993,8 @@ def _few_waits(settle, needed):
     assert waits <= 20, f"the host waited {waits} times in {needed} steps (allowed: 20)."
     extra = _steps_on_device(settle, needed) - needed
     assert extra <= 25, (
-        f"step {needed} was below 0.001, and the device ran {extra} more steps (allowed: 25)."
+        f"the error of step {needed} was below 0.001, and the device ran {extra} more steps "
+        "(allowed: 25)."
     )
     return log
 
@@ -1005,7 +1023,7 @@ check(
 # %% [markdown]
 # ## What to remember
 #
-# - Values may decide other values, but never a shape. Use masks, `size` and padding.
+# - A shape must not depend on the values in an array. Use masks, `size` and padding.
 # - Use `vmap` for independent items, `scan` for a known number of steps, and `while_loop` otherwise.
 # - Wrong indices, reused keys and lost digits raise no error. Test for them.
 # - Make an argument static only if it decides a shape. Pass large arrays as arguments.

@@ -273,7 +273,7 @@ check(hard_swish, **_puzzle("Clip", 4, _hard_swish_cases))
 # ### Puzzle 3: Elu
 #
 # `Elu` gives `x` where `x` is positive, and `alpha * (exp(x) - 1)` elsewhere. `alpha` is a
-# positive number, which you can write into the text as `{alpha:f}`.
+# positive number, which you can write into an f-string as `{alpha:f}`.
 #
 # Operators: `Exp`, `Less`, `Greater`, `Where`, `Cast`, `Min`, `Max`. Par: 5 nodes.
 
@@ -545,7 +545,8 @@ check(log_softmax, **_puzzle("Exp Log ReduceMax ReduceSum", 6, _log_softmax_case
 #
 # The *root mean square* of a row of sound samples measures how loud it is. Divide each row of `x`
 # (along the last axis) by its root mean square, and multiply by the input `scale`. To avoid a
-# division by zero, add `epsilon` to the mean square. No sample is so large that its square overflows.
+# division by zero, add `epsilon` to the mean square. No sample is so large that its square
+# overflows.
 #
 # Operators: `ReduceMean`, `Sqrt`. Par: 6 nodes.
 
@@ -601,8 +602,8 @@ check(rms_norm, **_puzzle("ReduceMean Sqrt", 6, _rms_norm_cases))
 # ### Puzzle 9: LayerNormalization
 #
 # Compute `(x - mean) / sqrt(variance + epsilon) * scale + bias`, with the mean and the variance of
-# each row (along the last axis). The inputs are `x`, `scale` and `bias`. Unlike ONNX's own function
-# body, your nodes must work for prices such as 10,000 to 10,003.
+# each row (along the last axis). The inputs are `x`, `scale` and `bias`. Your nodes must also work
+# for a row of prices from 10,000 to 10,003, where ONNX's own function body fails.
 #
 # Operators: `ReduceMean`, `Sqrt`. Par: 9 nodes.
 
@@ -670,8 +671,8 @@ check(layer_norm, **_puzzle("ReduceMean Sqrt", 9, _layer_norm_cases))
 # ### Puzzle 10: ReduceL2
 #
 # Each row of `x` is a position in space. Its numbers can be as large as 10³⁷, or tiny, or all 0.
-# Compute the distance from the origin, `sqrt(sum(x²))`, which is called the *length* of the row. Sum
-# along the last axis, and keep that axis in the result.
+# Compute the distance from the origin, `sqrt(sum(x²))`, which is called the *length* of the row.
+# Sum along the last axis, and keep that axis in the result.
 #
 # Operators: `Abs`, `Max`, `ReduceMax`, `ReduceSum`, `Sqrt`. Par: 8 nodes.
 
@@ -732,13 +733,13 @@ check(length, **_puzzle("Abs Max ReduceMax ReduceSum Sqrt", 8, _length_cases))
 #
 # `MatMul` works like `@`: it multiplies the last two axes, and broadcasts the others.
 # `Transpose <perm = [0, 2, 1]> (x)` works like `x.transpose(0, 2, 1)`. `Reshape(x, shape)` takes
-# its shape from a constant such as `Constant <value_ints = [0, -1, 3]> ()`. There, 0 keeps the
-# length of the input's axis at that position, and −1 stands for the length that is left.
+# its shape from a constant such as `Constant <value_ints = [0, -1, 3]> ()`. In that list, 0 keeps
+# the length of the input's axis at that position, and −1 works as in NumPy's `reshape`.
 
 # %% [markdown]
 # ### Puzzle 11: Gemm
 #
-# `Gemm` is the operator behind a dense layer. From the matrices `a` and `b` and the bias `c`,
+# `Gemm` means "general matrix multiplication". From the matrices `a` and `b` and the bias `c`,
 # compute `alpha * (a @ b.T) + beta * c`. The bias may have any shape that broadcasts to the result.
 #
 # Operators: `MatMul`, `Transpose`. Par: 5 nodes.
@@ -822,7 +823,7 @@ def _scores(q, k):
 
 def _scores_cases(rng):
     note = (
-        "In the result, the query axis comes before the key axis. "
+        "Follow each axis through your nodes: the result needs (batch, head, query, key). "
         "`Transpose` moves elements to other places. `Reshape` keeps them in the same order."
     )
     for q, k in [((1, 2, 2, 2), (1, 2, 2, 2)), ((2, 3, 4, 5), (2, 6, 4, 5))]:
@@ -905,7 +906,7 @@ check(conv, **_puzzle("MatMul Transpose Reshape", 4, _conv_cases))
 #
 # A model that enlarges photos ends with `DepthToSpace`, which turns the channels of each pixel into
 # a square of `block` × `block` pixels. `x` has the shape (batch, block² × C, height, width), and
-# the result has C channels. For `i` and `j` below `block`, the element
+# the result has C channels. For `i` and `j` in `range(block)`, the element
 # `y[n, c, h * block + i, w * block + j]` is `x[n, (i * block + j) * C + c, h, w]`.
 #
 # Operators: `Reshape`, `Transpose`. Par: 3 nodes.
@@ -962,18 +963,19 @@ check(depth_to_space, **_puzzle("Reshape Transpose", 3, _depth_to_space_cases))
 # `x` is (n, i, j, c, h, w), and `y` is (n, c, h, i, w, j). Split, transpose and merge.
 
 # %% [markdown] tags=["answer"]
-# Split, transpose and merge is the pattern for every operator that only moves elements. ONNX calls
-# this order of channels DCR. PyTorch's `pixel_shuffle` uses the other order, CRD. The two agree
-# when the result has one channel, so test with more.
+# Many operators that only move elements use these three steps: split, transpose and merge. ONNX
+# calls this order of channels DCR. PyTorch's `pixel_shuffle` uses the other order, CRD. The two
+# agree when the result has one channel, so test with more.
 
 # %% [markdown]
 # ### Puzzle 15: Attention
 #
 # The inputs `q`, `k` and `v` have the axes (batch, head, word, feature). Compute
 # `softmax(scale * q @ kᵀ + mask) @ v`, where `kᵀ` has its last two axes swapped, and the softmax is
-# along the last axis. The input `mask` broadcasts to the shape of `q @ kᵀ`. It is minus infinity
-# where a query (a row of `q`) must ignore a word. If a query must ignore every word, its row of the
-# result must be all zeros. `IsNaN` works like `np.isnan`.
+# along the last axis. The input `mask` broadcasts to the shape of `q @ kᵀ`. The mask is minus
+# infinity where a query (a row of `q`) must ignore a word, and any finite number elsewhere. If a
+# query must ignore every word, its row of the result must be all zeros. `IsNaN` works like
+# `np.isnan`.
 #
 # Operators: `MatMul`, `Transpose`, `Softmax`, `IsNaN`, `Where`. Par: 8 nodes.
 

@@ -53,9 +53,10 @@ alt_text(
 )
 
 # %% [markdown]
-# You need not know neural networks. The *weights* are a dict of three arrays, and the *loss* says
-# how wrong the estimates are. Each training step takes a batch of up to 32 sounds, and changes the
-# weights a little, so that the loss of that batch falls. Lesson 08 did not show these parts of JAX:
+# You need not know neural networks. The *weights* are the numbers that the network learns, in a
+# dict of three arrays. The *loss* says how wrong the estimates are. Each training step takes a
+# batch of up to 32 sounds, and changes the weights a little, so that the loss of that batch falls.
+# Lesson 08 did not show these parts of JAX:
 #
 # - `jax.value_and_grad(loss)` returns a function with the same arguments as `loss`. That function
 #   returns the loss, and also its *gradient*: a dict that says how the loss changes with each weight.
@@ -109,7 +110,7 @@ print("losses:", losses.round(2))
 # |:--|:--|
 # | Same results | `train` returns the same dict of weights and the same array of losses as `train_broken` |
 # | One compilation | A call of `train` compiles the network, with its gradient, exactly once. Small programs without the network do not count |
-# | Small graph | The number of operations in that program does not grow with the length of the sounds, or with `steps` |
+# | Small graph | The number of operations in the network's program does not grow with the length of the sounds, or with `steps` |
 # | No captured data | No program holds more than 100 numbers in constant arrays |
 # | Few waits | The host waits for the device at most twice |
 #
@@ -247,13 +248,13 @@ check(
 # ## Your decision
 #
 # A colleague wants to rent a TPU to train this network on a million sounds of 16,000 samples each.
-# Write them an answer of about 150 words in a new cell. Should they do it? What must change first?
+# Is that a good idea? What must change first? Add a text cell, and answer in about 150 words.
 #
 # | A good answer | Points |
 # |:--|:--|
 # | Gives the compilations, operations and waits before and after your repair, and says how you counted them | 2 |
-# | Calculates the size of the data, compares it with a TPU v5e's 16.9 GB, and says what follows for your `train` | 2 |
-# | Compares the size of this network's products with a TPU's matrix unit, which multiplies 128 × 128 matrices | 2 |
+# | Calculates the size of the data, compares it with the 16.9 GB of memory of a TPU v5e, and says what this means for your `train` | 2 |
+# | Compares the size of this network's matrix products with a TPU's matrix unit, which multiplies 128 × 128 matrices | 2 |
 # | Does not present a count as a measured time, and names a measurement that still needs a real TPU | 2 |
 # | Ends with a clear recommendation that follows from this evidence | 2 |
 

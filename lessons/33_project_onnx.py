@@ -4,8 +4,8 @@
 # **A phone's accelerator supports only some of a real model's operators. Can you rewrite the model
 # so that every node is supported, without changing its results too much?**
 #
-# This project has no step-by-step instructions. You get a working model, a goal and an acceptance check. At the end, you
-# write a short decision.
+# This project has no step-by-step instructions. You get a working model, a goal and an acceptance
+# check. At the end, you write a short decision.
 #
 # *120 minutes. After [lesson 10](10_onnx_decomposition.ipynb) and
 # [lesson 16](16_export_to_onnx.ipynb). The [ONNX puzzles](24_onnx_puzzles.ipynb) are good
@@ -19,13 +19,13 @@ setup("onnx", "onnxruntime", "onnxscript", "huggingface_hub")
 # %% [markdown]
 # ## The situation
 #
-# Your team's app searches the user's notes. It uses MiniLM, a language model that turns each *token*
-# of a text into 384 numbers. A token is a word or a part of a word, given as an integer.
+# Your team's app searches the user's notes. It uses MiniLM, a language model that turns each
+# *token* of a text into 384 numbers. A token is a word or a part of a word, given as an integer.
 #
-# On an iPhone, ONNX Runtime can hand nodes to Core ML, which is Apple's library for the phone's
-# accelerators. The app must use Core ML's older format, called NeuralNetwork. A node that this format
-# does not support runs on the CPU, so the model is split into *pieces*. Between two pieces, the data
-# must move from Core ML to the CPU and back.
+# On an iPhone, ONNX Runtime can pass nodes to Core ML, which is Apple's library for the phone's
+# accelerators. The app must use Core ML's older format, called NeuralNetwork. A node that this
+# format does not support runs on the CPU, so the model is split. A *piece* is a group of nodes that
+# Core ML runs together. Between two pieces, the data must move from Core ML to the CPU and back.
 #
 # ONNX Runtime publishes a list of the supported operators, and a tool that counts the pieces.
 # **This project follows that list. Nothing here was run on a phone.**
@@ -53,10 +53,10 @@ for operator, note in re.findall(r"^\|ai\.onnx:(\w+)\|(.*)\|", published, re.MUL
 #
 # | Function | What it does |
 # |:--|:--|
-# | `prepare(model)` | Fixes the inputs at one text of 128 tokens. Then it *folds* the constants: it runs each node whose inputs are all known, and stores the result |
+# | `prepare(model)` | Sets the shape of each input to (1, 128): one text of 128 tokens. Then it *folds* the constants: it runs each node whose inputs are all known, and stores the result |
 # | `shapes(model)` | Returns a dict from the name of each value to its shape |
 # | `pieces(model)` | Prepares the model. Returns the number of pieces, and the operators that are left on the CPU |
-# | `outputs(model)` | Runs the model on three texts of random tokens. Two of them are short, and are filled up to 128 tokens with zeros, called *padding* |
+# | `outputs(model)` | Runs the model on three texts of random tokens. Two of them are short, so zeros, called *padding*, are added to reach 128 tokens |
 # | `session(model)` | Loads the model into ONNX Runtime, with one thread and no optimisations |
 # | `small_encoder()` | Returns a small model of our own, which has random weights and the same problems as MiniLM |
 
@@ -213,18 +213,20 @@ assert count > 1
 # %% [markdown]
 # ### Project: one piece
 #
-# Write `for_core_ml(model)`, which gets a prepared model and returns a new one. There are three goals:
+# Write `for_core_ml(model)`, which gets a prepared model and returns a new one. There are three
+# goals:
 #
 # 1. The new model loads in ONNX Runtime, and has the same inputs.
 # 2. `pieces` finds one piece, and no node that is left on the CPU.
 # 3. `outputs` gives the same shape as for the original model, and no number differs by more than 0.01.
 #
-# The check tries `small_encoder()` first. If MiniLM has been downloaded, it then tries MiniLM, which
-# can take 20 seconds. Your function must work for both.
+# The check tries `small_encoder()` first. If MiniLM has been downloaded, it then tries MiniLM,
+# which can take 20 seconds. Your function must work for both.
 #
-# Both models use opset 11. In that opset, `axes` is an attribute, and a `Constant` node takes only a
-# tensor, as in `value=onnx.numpy_helper.from_array(np.float32(2))`. You can also append such a tensor,
-# with a name, to `model.graph.initializer`, which is the list of the model's stored arrays.
+# Both models use opset 11. In that opset, `axes` is an attribute, and a `Constant` node takes only
+# a tensor (a stored array), as in `value=onnx.numpy_helper.from_array(np.float32(2))`. You can also
+# append such a tensor, with a name, to `model.graph.initializer`, which is the list of the model's
+# stored arrays.
 
 
 # %% tags=["exercise"]
@@ -303,38 +305,41 @@ check(for_core_ml, lambda name: True, lambda rng: [(name,) for name in _models()
 
 # %% [markdown] tags=["hint"]
 # Replace one kind of operator at a time, and call `pieces` and `outputs` after each. Work on
-# `prepare(small_encoder())` first, because it is quick. Two of the operators have exact replacements
-# in the list. The third needs an approximation, which you can test in NumPy against `math.erf`.
+# `prepare(small_encoder())` first, because it is quick. Two of the operators have exact
+# replacements in the list. The third needs an approximation, which you can test in NumPy against
+# `math.erf`.
 
 # %% [markdown] tags=["hint"]
-# A mean is a weighted sum, and a matrix product computes weighted sums. All shapes are fixed, so you
-# know the shape that each `Unsqueeze` gives. `Tanh` has almost the same curve as `Erf`, but
-# `tanh(a * x)` is not accurate enough. Fit `tanh(a * x + b * x³)`, or derive it from the Gelu puzzle.
+# A mean is a weighted sum, and a matrix product computes weighted sums. All shapes are fixed, so
+# you know the shape that each `Unsqueeze` gives. `Tanh` has almost the same curve as `Erf`, but
+# `tanh(a * x)` is not accurate enough. Fit `tanh(a * x + b * x³)`, or derive it from the Gelu
+# puzzle.
 
 # %% [markdown] tags=["answer"]
-# `Unsqueeze` becomes `Reshape`. `ReduceMean` becomes a product with a constant column, in which each
-# number is 1 / width. These two are exact, apart from rounding. `Erf` becomes the `Tanh` of a cubic
-# polynomial, which is the approximation in the `tanh` form of Gelu. It causes almost all of the change
-# in the outputs. A polynomial of degree 5 is more accurate, but you must then check its sign for large
-# inputs.
+# `Unsqueeze` becomes `Reshape`. `ReduceMean` becomes a product with a constant column, in which
+# each number is 1 / width. These two are exact, apart from rounding. `Erf` becomes the `Tanh` of a
+# cubic polynomial, which is the approximation in the `tanh` form of Gelu. It causes almost all of
+# the change in the outputs. A polynomial of degree 5 is more accurate, but you must then check its
+# sign for large inputs.
 
 # %% [markdown]
 # ## Your decision
 #
-# Should the team ship your model? Add a text cell, and answer in at most 200 words. Gather the evidence
-# that you need with `pieces`, `outputs` and `compare` (import it from `helpers`). Read the notes in
-# the list of operators again: the tool that counts pieces ignores them.
+# Should the team ship your model? Add a text cell, and answer in at most 200 words. Gather the
+# evidence that you need with `pieces`, `outputs` and `compare` (import it from `helpers`). Some
+# operators in the list have a note with a condition. Read these notes again, because the tool that
+# counts pieces ignores them.
 #
-# Do not time `outputs`, because it loads the model in every call. Make a `session` for each model, and
-# time only its `run` method. Each input is an int64 array of shape (1, 128). Pass `atol=0.01` to
-# `compare`, because the results of the two models differ a little.
+# Do not time `outputs`, because it loads the model in every call. Make a `session` for each model,
+# and time only its `run` method. Each input is an int64 array of shape (1, 128). Pass `atol=0.01`
+# to `compare`, because the results of the two models differ a little.
 #
 # | A good decision | Points |
 # |:--|--:|
 # | Gives the number of pieces before and after, and names the model that was used | 2 |
 # | Says which replacements are exact, and gives the largest change in the outputs, with the inputs that were tried | 2 |
-# | Gives the time of both models on this CPU, with an interval, and says why that does not predict the time on a phone | 2 |
-# | Names a note in the list that the new model may still break, and counts the nodes that it affects | 2 |
+# | Gives the time of both models on this CPU, with the 95% interval from `compare`, and says why that does not predict the time on a phone | 2 |
+# | Names a condition in the list that the new model may still not meet, and counts the nodes that it affects | 2 |
 # | Recommends one action, and names a test on a real phone, with real texts, that could change the recommendation | 2 |
 #
 # **Further reading:** ONNX Runtime's page on the

@@ -28,6 +28,11 @@ def mean_price(prices, sold):
     return prices.mean(where=sold)
 
 
+# %% says="compiler hides this NaN"
+def mean_price(prices, sold):
+    return (prices * sold.astype(jnp.float32)).sum() / jnp.maximum(sold.sum(), 1)
+
+
 # %% says="number of items that were sold"
 def mean_price(prices, sold):
     return jnp.where(sold, prices, 0).mean()
