@@ -66,8 +66,10 @@ def bincount(x: Any, weights: Any = None, minlength: int | None = None) -> ndarr
         )
     if data.dtype.kind == "f":
         raise TypeError("x must be int array")
-    if data.dtype.kind not in "iu" or data.size == 0:
-        refuse("count this array", "Give one or more integers")
+    if data.dtype.kind not in "iu":
+        refuse(f"count values of dtype {data.dtype}", "Convert them to integers first")
+    if data.size == 0:
+        refuse("call bincount on an empty array", "Test for that case first, with `x.size == 0`")
     record_download(1)
     if (data < 0).any():
         raise ValueError("The first argument of bincount must be non-negative")

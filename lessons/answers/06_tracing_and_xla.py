@@ -146,3 +146,10 @@ def shrink(x):
     while tf.reduce_any(x > 1):
         x *= 0.5
     return x
+
+
+# %% says="Python's own `max`"
+def shrink(x):
+    while max(x) > 1:
+        x = x / 2
+    return x

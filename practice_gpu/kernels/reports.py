@@ -152,7 +152,10 @@ class Reporter:
                 "Let each thread write only its own element, or use an atomic such as atomicAdd."
             )
             if one_warp and first.verb != second.verb:
-                advice += " To pass a value within a warp, put __syncwarp() between the two."
+                advice += (
+                    " If you meant to pass a value within a warp (a group of 32 threads), put "
+                    "__syncwarp() between the two."
+                )
         advice = f"On a GPU, either thread can run first, so the result can change. {advice}"
         return self._error("Race", what, [first, second], advice)
 

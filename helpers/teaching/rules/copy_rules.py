@@ -42,7 +42,7 @@ def same_place(trial: Trial) -> str | None:
     got, want = placement(trial.result), placement(trial.args[0])
     if got != want:
         return (
-            f"{RIGHT} the result is held by {got}, but the input is held by {want}. Use the same "
+            f"{RIGHT} the result is held by {got}, and the input is held by {want}. Use the same "
             "library and device for both."
         )
     return None

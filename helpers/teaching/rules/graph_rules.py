@@ -25,7 +25,8 @@ _MEANINGS = {
     ),
     "TracerBoolConv|TracerIntegerConv|ConcretizationType|OperatorNotAllowedInGraph": (
         "your function needs a Python value for an `if`, a loop or a conversion, but there are "
-        "no values during a trace. Use array operations, such as `where`."
+        "no values during a trace. Use array operations, such as `where`. Python's own `max` and "
+        "`min` also need values."
     ),
     "must (be|have) static": (  # the wording depends on the version of JAX
         "a shape depends on a traced value. Keep the shape fixed, and select values with a mask."

@@ -150,8 +150,8 @@ def one_element_each(plan: Plan) -> Rule:
                     written[touch.thread].add((touch.array, touch.index))
         if (most := max(map(len, written.values()), default=0)) > 1:
             return (
-                f"{RIGHT} one thread writes {most} elements. Give each thread one element, and "
-                "remove the loop. The threads replace it."
+                f"{RIGHT} one thread writes {most} elements. Each thread should write only one. "
+                "Use the thread's index to choose that element."
             )
         return None
 

@@ -186,7 +186,7 @@ def few_arrays(limit: Callable[..., int], hint: str) -> Rule:
 
     def rule(trial: Trial) -> str | None:
         if (made := trial.transfers.arrays) > limit(*trial.args):
-            return f"{RIGHT} you made {made:,} device arrays, but far fewer are enough. {hint}"
+            return f"{RIGHT} you made {made:,} device arrays. Far fewer are enough. {hint}"
         return None
 
     return rule
