@@ -72,7 +72,7 @@ def check_grow(grow):
         library="cupy",
         rules=[rules.at_most(downloads=0, hint="`if` and Python's `min` both download.")],
         mistakes={
-            "you also scale the land up when it is below `cap`.": (
+            "you also scale the heights up when the highest point is below `cap`.": (
                 lambda *a: _grown(*a, lambda z, cap: z * cap / z.max())
             ),
             "you lower only the points above `cap`. The original scales every point.": (
@@ -160,7 +160,7 @@ def check_break_even(break_even):
         lambda launch, fast, slow: launch / (slow - fast) if fast < slow else np.inf,
         lambda rng: [
             (rng.uniform(5e-6, 5e-5), share * slow, slow)
-            for share, slow in zip([0.3, 0.9, 3, 1], rng.uniform(2e-9, 9e-9, 4), strict=True)
+            for share, slow in zip([0.3, 0.9, 3, 1], rng.uniform(2e-9, 9e-9, 4).tolist(), strict=True)
         ],
         mistakes={
             "a size cannot be negative. What should happen if `fast` is larger than `slow`?": (

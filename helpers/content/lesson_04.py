@@ -100,8 +100,8 @@ def check_depth_kernel(depth_kernel):
         same_dtype=True,
         mistakes={
             "dry land gets a negative depth.": lambda z, level: level - z,
-            "the result is the height above the water, not the depth.": lambda z, level: np.maximum(
-                z - level, 0
+            "the result is the height above the water, not the depth. Is `z` your first input?": (
+                lambda z, level: np.maximum(z - level, 0)
             ),
         },
     )

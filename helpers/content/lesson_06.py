@@ -63,6 +63,9 @@ def check_flooded(flooded):
             "TensorFlow's mean of integers is an integer. Cast to float32.": lambda z, level: 0,
             "a point exactly at the level is dry.": lambda z, level: np.mean(z <= level),
             "that is the fraction above the water.": lambda z, level: np.mean(z >= level),
+            "that is the fraction strictly above the water. Count the points below `level`.": (
+                lambda z, level: np.mean(z > level)
+            ),
             "that is a count. Return a fraction from 0 to 1.": lambda z, level: np.sum(z < level),
         },
     )
@@ -113,6 +116,11 @@ def check_shrink(shrink):
         )
         return result
 
+    def _has_loop(trial):
+        graph = tf.function(trial.fn).get_concrete_function(tf.ones(7)).graph.as_graph_def()
+        if "While" not in str(graph):  # the text includes the graphs of nested functions
+            return "the values are right, but the graph has no loop. Divide by 2 in a loop."
+
     return check(
         shrink,
         shrink_numpy,
@@ -121,6 +129,7 @@ def check_shrink(shrink):
             for top in (50, 0.9, 1e30, 8)
         ],
         run=_traced_shrink,
+        rules=[_has_loop],
         mistakes={
             "stop dividing when the largest element is exactly 1.": lambda x: x / 16,
             "that divides by the largest element. Divide by 2 in each step.": lambda x: x / x.max(),

@@ -109,7 +109,10 @@ def check_sign_rules(sign_rules):
     def _rewritten(sign_rules, x, alpha):
         made = rules.returned(sign_rules(), pattern.RewriteRuleSet, "a `pattern.RewriteRuleSet`")
         fused = rules.explained(rewrite, with_sign(alpha, 1 - alpha), made)
-        assert graphs.ops(fused) == ["LeakyRelu"], "nothing was fused. Follow `with_sign` node by node."
+        assert graphs.ops(fused) == ["LeakyRelu"], (
+            "the graph did not become one `LeakyRelu`. Your pattern must follow `with_sign` node by "
+            "node. In your condition, compare sums with `np.isclose`, because floats are rounded."
+        )
         swapped = with_sign(alpha, 1 - alpha)
         for node in [node for node in swapped.graph.node if node.op_type in ("Add", "Mul")]:
             node.input.reverse()
@@ -125,13 +128,20 @@ def check_sign_rules(sign_rules):
             assert "Sign" in graphs.ops(rewrite(other, made)), (
                 f"your rule also fuses a graph {words}, and so changes its values."
             )
+        # This graph is a LeakyRelu, but not with the slope `alpha`. A rule may fuse it or leave it.
+        other = with_sign(alpha, 1 - alpha, shift=2, divisor=3)
+        after = rewrite(with_sign(alpha, 1 - alpha, shift=2, divisor=3), made)
+        assert np.allclose(*(session(m).run(None, {"x": x}) for m in (other, after)), atol=1e-5), (
+            "with `shift=2` and `divisor=3`, your rule changes the values for negative `x`."
+        )
         return session(fused).run(None, {"x": x})
 
     return check(
         sign_rules,
         lambda x, alpha: np.where(x > 0, x, alpha * x),
         lambda rng: [
-            (rng.normal(size=(2, 256)).astype(np.float32), rng.uniform(0.1, 0.4)) for _ in "ab"
+            (rng.normal(size=(2, 256)).astype(np.float32), alpha)
+            for alpha in (rng.uniform(0.15, 0.4), 0.1)  # the stored 0.1 and 0.9 do not sum to 1
         ],
         run=_rewritten,
     )

@@ -92,8 +92,9 @@ def check_step_loops(step_loops):
     def _run_loops(step, z):
         assert not hasattr(step, "py_func"), "remove the decorator: `with_numba` compiles your step."
         p = np.pad(z, 1, mode="edge")
+        from_zeros, from_ones = np.zeros_like(p), np.ones_like(p)
         with rules.call_log() as calls:
-            step(p, np.zeros_like(p))  # as plain Python first, where errors are easy to read
+            step(p, from_zeros)  # as plain Python first, where errors are easy to read
         assert np.array_equal(p[1:-1, 1:-1], z), (
             "your step writes into `p`, so later points read neighbours that have already moved."
         )
@@ -101,6 +102,11 @@ def check_step_loops(step_loops):
             "Numba cannot call `pull` or `pulls`, which are plain Python. Use `pull32`."
         )
         assert calls["prange.__new__"], "use `numba.prange` for the outer loop."
+        step(p, from_ones)
+        assert np.allclose(from_zeros[1:-1, 1:-1], from_ones[1:-1, 1:-1], 0, 1e-3, equal_nan=True), (
+            "some old values of `out` affect the result. Do your loops reach every inner point, "
+            "and set each point with `=` before any `+=`?"
+        )
         return with_numba(step)(z, 3)
 
     if not numba:
@@ -154,6 +160,9 @@ def check_smooth_jax(smooth_jax):
             z = z + pulls(xp.pad(z, 1, mode="edge"))
         return z
 
+    def _run_jitted(fn, z, steps):
+        return rules.traced(jax.jit(lambda z: fn(z, steps)), z)(z)
+
     if not jax:
         print("Left out: this needs JAX.")
     else:
@@ -161,7 +170,7 @@ def check_smooth_jax(smooth_jax):
             smooth_jax,
             lambda z, steps: smooth(z.astype(float), steps),
             lambda rng: [(rng.uniform(300, 400, (n, 14)).astype(np.float32), n // 2) for n in (6, 9)],
-            run=lambda fn, z, steps: jax.jit(fn, static_argnums=1)(z, steps),
+            run=_run_jitted,
             rules=[
                 rules.not_unrolled(lambda fn: jax.jit(fn, static_argnums=1), lambda z, n: (z, 2 * n))
             ],
@@ -284,7 +293,8 @@ extern "C" __global__ void one_step(const float* z, float* out, int rows, int co
         result = with_kernel(rules.returned(body(), str, "the lines of C as a string"))(z, 1)
         right = np.abs(result.get() - smooth(z.get(), 1)) < 1e-3
         assert right[1:-1, 1:-1].all(), (
-            "set `out[i]` to the old height plus the pulls of four neighbours."
+            "some inner points are wrong. Set `out[i]`, with `=`, to the old height plus the pulls of "
+            "four neighbours. The neighbours above and below are `cols` elements away from `i`."
         )
         assert right.all(), (
             "the inner points are right, but points at the edge are not. Each edge point must "

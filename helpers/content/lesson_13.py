@@ -59,6 +59,10 @@ def check_extremes(extremes):
         assert max(sizes, default=0) < z.nbytes, (
             "your function holds the whole grid in memory. Compute only the two numbers."
         )
+        reduced = calls["chunk_min"] + calls["chunk_max"]  # the chunks that Dask's min and max got
+        assert all(np.size(chunk) < z.size for chunk in reduced), (
+            "your function joins the chunks into one, which holds the whole grid. Keep them separate."
+        )
         assert made <= 6, f"your function made {made} chunks, and the grid has only 6."
         assert len(sizes) == 1, "one chunk at a time uses only one core. Compute once, for all chunks."
         return pair

@@ -72,6 +72,12 @@ def check_best_seconds(best_seconds):
             "the differences have the shape `(n, k, 2)`, and so do their squares.": (
                 lambda *a: _seconds(*a, size=48)
             ),
+            "`argmin` reads the last temporary array. Count those bytes too.": (
+                lambda *a: _seconds(*a, size=72)
+            ),
+            "the program uploads `n` heights, and not the `2 * n` numbers of `x`.": (
+                lambda *a: _seconds(*a, copies=3)
+            ),
             "take the longer of the two times. Do not add them.": lambda *a: _seconds(*a, combine=sum),
             "the GPU in this test is limited by its arithmetic rate. Take the longer of the two times.": (
                 lambda *a: _seconds(*a, combine=lambda times: times[0])
@@ -207,6 +213,11 @@ def check_port(port):
             yield np.random.default_rng(seed).uniform(200, 900, shape), k, steps
 
     def _uploads_the_heights(trial):
+        if trial.args[0].nbytes // 2 <= trial.transfers.bytes_up < trial.args[0].nbytes:
+            return (
+                f"the labels are right, but you uploaded only {trial.transfers.bytes_up:,} bytes, and "
+                f"`z` has {trial.args[0].nbytes:,}. Upload `z` itself, and keep its dtype, float64."
+            )
         if not trial.args[0].nbytes <= trial.transfers.bytes_up < 2 * trial.args[0].nbytes:
             return (
                 f"the labels are right, but you made {trial.transfers}, and `z` has "

@@ -141,6 +141,10 @@ def check_xlogy_rule(xlogy_rule):
             while cause.__cause__:
                 cause = cause.__cause__
             # An AttributeError's `obj` is the object that lacked the attribute.
+            assert "magic handler" not in str(cause) and type(getattr(cause, "obj", 0)) is not bool, (
+                "Python's operators, such as `*` and `==`, do not make nodes in a replacement. "
+                "Write calls, such as `op.Mul(a, b)` and `op.Equal(a, b)`."
+            )
             assert not isinstance(getattr(cause, "obj", None), int | float | np.number), (
                 "an operator cannot take a plain Python number. Make the number with `op.Constant`."
             )

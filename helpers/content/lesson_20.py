@@ -563,7 +563,7 @@ def check_pitches(pitches):
     )
 
     def _notes(rng):
-        for rows, n, rate, offset in [(60, 64, 8000, 0), (4, 75, 44_100, 3)]:
+        for rows, n, rate, offset in [(60, 64, 8000, 0), (4, 75, 16_000, 3)]:
             cycles = np.r_[1, rng.integers(2, 30, rows - 1)][:, None]
             wave = -np.cos(2 * np.pi * cycles * np.arange(n) / n + rng.uniform(-1, 1, (rows, 1)))
             yield cp.asarray(offset + wave + rng.normal(0, 0.02, wave.shape)), rate
@@ -584,6 +584,9 @@ def check_pitches(pitches):
             "out.": lambda *a: _pitches(*a, first=0, add=0),
             "each frequency is one step too low. A slice that starts at 1 changes the indices.": (
                 lambda *a: _pitches(*a, add=0)
+            ),
+            "you round the frequencies down. A frequency need not be a whole number.": (
+                lambda *a: np.floor(_pitches(*a))
             ),
         },
     )

@@ -522,7 +522,11 @@ def check_total_distance(total_distance):
         points = trial.args[0].numpy()
         lengths = np.where(_distances(points) > 0, _distances(points), 1)
         expected = ((points[:, None] - points) / lengths[..., None]).sum(axis=1)
-        return gradient_problem(gradient_of(trial.fn, *trial.args), expected, points)
+        found = gradient_of(trial.fn, *trial.args)
+        problem = gradient_problem(found, expected, points)
+        if problem and found is not None and np.isfinite(found).all() and lengths.min() < 1e-6:
+            return f"{problem} In this test, two particles touch, and two others almost touch."
+        return problem
 
     return check(
         total_distance,
@@ -568,7 +572,13 @@ def check_rounded(rounded):
 
     def _passes_through(trial):
         (x,) = trial.args
-        return gradient_problem(gradient_of(trial.fn, x), np.ones(x.shape), x)
+        if problem := gradient_problem(gradient_of(trial.fn, x), np.ones(x.shape), x):
+            return problem
+        if not np.allclose(gradient_of(lambda x: 3 * trial.fn(x), x), 3):
+            return (
+                "the gradient of `rounded(x)` is 1, but the gradient of `3 * rounded(x)` is not 3. "
+                "Pass on the gradient that comes from the later operations."
+            )
 
     return check(
         rounded,

@@ -187,6 +187,16 @@ jit closed_call custom_jvp_call"""
     def _operations_par(count):
         return rules.Par("operation", count, lambda t: len(operations(t.fn, *_arrays(t.args))))
 
+    def _also_uncompiled(mean_price, *args):
+        result = _jitted(mean_price, *args)
+        with jax.disable_jit():
+            uncompiled = mean_price(*_arrays(args))
+        assert np.isnan(result).any() or not np.isnan(uncompiled).any(), (
+            "inside `with jax.disable_jit():`, the result is NaN, because 0.0 * NaN is NaN. The "
+            "compiler hides this NaN here, but you cannot rely on that."
+        )
+        return result
+
     return check(
         mean_price,
         lambda prices, sold: np.mean(np.array(prices)[sold]) if any(sold) else np.float32(0),
@@ -196,7 +206,7 @@ jit closed_call custom_jvp_call"""
             ([4.0, 9.0], [False, False]),
             (rng.uniform(1, 50, 120), np.arange(120) % 3 > 0),
         ],
-        run=_jitted,
+        run=_also_uncompiled,
         rtol=1e-5,
         par=_operations_par(5),
         mistakes={
@@ -800,7 +810,7 @@ def check_make_move(make_move):
         results = fn(position, force, velocity)
         reused = position.is_deleted() + velocity.is_deleted()
         assert reused == 2, (
-            f"the memory of {reused} of the arguments is reused, but there are 2 results."
+            f"JAX can reuse the memory of {reused} of the arguments, but 2 results need memory."
         )
         return results
 
@@ -835,7 +845,9 @@ def check_settle(settle):
         def step(x):
             calls.append(x)
             if len(calls) > needed + 25:
-                raise RuntimeError(f"Step {needed} was below 0.001, and more than 25 steps followed.")
+                raise RuntimeError(
+                    f"The error of step {needed} was below 0.001, and more than 25 steps followed."
+                )
             return jitted(errors, x)
 
         start = jnp.asarray(0)
@@ -864,7 +876,8 @@ def check_settle(settle):
         assert waits <= 20, f"the host waited {waits} times in {needed} steps (allowed: 20)."
         extra = _steps_on_device(settle, needed) - needed
         assert extra <= 25, (
-            f"step {needed} was below 0.001, and the device ran {extra} more steps (allowed: 25)."
+            f"the error of step {needed} was below 0.001, and the device ran {extra} more steps "
+            "(allowed: 25)."
         )
         return log
 

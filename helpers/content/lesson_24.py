@@ -1681,7 +1681,7 @@ def check_scores(scores):
 
     def _scores_cases(rng):
         note = (
-            "In the result, the query axis comes before the key axis. "
+            "Follow each axis through your nodes: the result needs (batch, head, query, key). "
             "`Transpose` moves elements to other places. `Reshape` keeps them in the same order."
         )
         for q, k in [((1, 2, 2, 2), (1, 2, 2, 2)), ((2, 3, 4, 5), (2, 6, 4, 5))]:

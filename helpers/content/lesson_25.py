@@ -813,7 +813,7 @@ BODY
         assert not (y == -1).any(), "some elements of `y` were never set. A row can have 128 scores."
         assert np.isfinite(y).all(), (
             "`y` has NaN or infinity, because `exp` overflowed or a whole row became 0. Subtract the "
-            "row's largest score from each score first."
+            "row's largest score from each score first. That score can be negative."
         )
         return y
 

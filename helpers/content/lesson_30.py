@@ -593,7 +593,7 @@ def check_project(project, cause_8):
         needed += sum(product.nbytes for product in trial.expected)
         crossed = trial.transfers.bytes_up + trial.transfers.bytes_down
         if crossed < needed:
-            return "the products are right, but the device did not compute all of them."
+            return "the products are right, but the device did not compute all of them in float64."
         if crossed > needed:
             return (
                 f"the products are right, but you copied {crossed:,} bytes, and {needed:,} are enough."

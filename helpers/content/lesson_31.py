@@ -203,6 +203,7 @@ def check_report(report):
         )
         assert re.search(rf"(?<!\d){copies} uploads", text) and re.search(r"(?<!\d)1 download", text), (
             f"one call of this port makes {copies} uploads and 1 download, but the report does not say so."
+            f' Write "{copies} uploads" and "1 download".'
         )
         try:
             report(original, lambda image: port(image) + 1, image)
