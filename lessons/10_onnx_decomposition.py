@@ -783,8 +783,8 @@ recorded("leaky_relu_on_gpu", leaky_relu_by_size, size_label="d")
 # On the H100, a large NVIDIA GPU, a decomposition is **4 to 10 times slower** than one kernel. The
 # loss is largest on small arrays, because every node needs its own kernel launch. On large arrays,
 # fusion removes the loss. At the largest size, XLA's kernel is even twice as fast as our simple
-# one, and almost as fast as a plain copy of the array. On small arrays the fused version is still
-# slow, because a call into JAX has a high fixed cost.
+# one. On small arrays the fused version is still slow, because a call into JAX has a high fixed
+# cost.
 #
 #: # Now do the whole job: test, decompose, time
 #: This test accepts the official body of `Softplus`, although that body is wrong for some inputs.

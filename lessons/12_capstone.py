@@ -361,7 +361,8 @@ def _run_loops(step, z):
     )
     assert calls["prange.__new__"], "use `numba.prange` for the outer loop."
     step(p, from_ones)
-    assert np.allclose(from_zeros[1:-1, 1:-1], from_ones[1:-1, 1:-1], 0, 1e-3, equal_nan=True), (
+    inner = np.s_[1:-1, 1:-1]
+    assert np.allclose(from_zeros[inner], from_ones[inner], rtol=0, atol=1e-3, equal_nan=True), (
         "some old values of `out` affect the result. Do your loops reach every inner point, "
         "and set each point with `=` before any `+=`?"
     )

@@ -130,7 +130,7 @@ def check_sign_rules(sign_rules):
             )
         # This graph is a LeakyRelu, but not with the slope `alpha`. A rule may fuse it or leave it.
         other = with_sign(alpha, 1 - alpha, shift=2, divisor=3)
-        after = rewrite(with_sign(alpha, 1 - alpha, shift=2, divisor=3), made)
+        after = rewrite(other, made)
         assert np.allclose(*(session(m).run(None, {"x": x}) for m in (other, after)), atol=1e-5), (
             "with `shift=2` and `divisor=3`, your rule changes the values for negative `x`."
         )

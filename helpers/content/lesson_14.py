@@ -213,15 +213,16 @@ def check_port(port):
             yield np.random.default_rng(seed).uniform(200, 900, shape), k, steps
 
     def _uploads_the_heights(trial):
-        if trial.args[0].nbytes // 2 <= trial.transfers.bytes_up < trial.args[0].nbytes:
+        uploaded, size = trial.transfers.bytes_up, trial.args[0].nbytes
+        if size // 2 <= uploaded < size:
             return (
-                f"the labels are right, but you uploaded only {trial.transfers.bytes_up:,} bytes, and "
-                f"`z` has {trial.args[0].nbytes:,}. Upload `z` itself, and keep its dtype, float64."
+                f"the labels are right, but you uploaded only {uploaded:,} bytes, and "
+                f"`z` has {size:,}. Upload `z` itself, and keep its dtype, float64."
             )
-        if not trial.args[0].nbytes <= trial.transfers.bytes_up < 2 * trial.args[0].nbytes:
+        if not size <= uploaded < 2 * size:
             return (
                 f"the labels are right, but you made {trial.transfers}, and `z` has "
-                f"{trial.args[0].nbytes:,} bytes. Upload `z`, and compute the features on the device."
+                f"{size:,} bytes. Upload `z`, and compute the features on the device."
             )
         return None
 
